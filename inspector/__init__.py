@@ -1,0 +1,3 @@
+"""Surface inspection for wood-panel and timber lines."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Cameras, triggers and the stitching of their frames into boards."""

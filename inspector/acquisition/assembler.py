@@ -1,0 +1,148 @@
+"""Find boards in the strips by their edges, and copy their rows into board images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from inspector.acquisition.slots import BoardSlots
+from inspector.acquisition.strips import Strip
+from inspector.arrays import Flags, Image
+from inspector.config import Settings
+from inspector.messages import Fault
+from inspector.texture.compiler import kernel
+
+_BLOCK_PX = 32
+_LEAST_ROWS = 24  # anything shorter is debris or a belt joint
+
+
+@dataclass
+class Capture:
+    """One board on its way to a verdict. Rows count along the belt from the first pulse."""
+
+    leading_row: int
+    trailing_row: int
+    image: Image | None  # its slot, which the holder must release; None if there was none free
+    exposed_s: float = 0.0
+    fault: Fault | None = None
+    reason: str = ""
+    least_rows: int = _LEAST_ROWS
+
+    def spoil(self, fault: Fault, reason: str) -> None:
+        if self.fault is None:
+            self.fault, self.reason = fault, reason
+
+
+class Assembler:
+    """Takes every strip in order. A board's image starts one margin before its leading edge and is
+    complete one margin of bare belt after its trailing edge.
+    """
+
+    def __init__(self, settings: Settings, slots: BoardSlots) -> None:
+        self._settings = settings
+        self._slots = slots
+        self._margin = settings.image.margin_px
+        self._previous: Strip | None = None
+        self._open: Capture | None = None
+
+    def add(self, strip: Strip) -> list[Capture]:
+        """The boards that this strip completes."""
+        first_row = strip.pulse * len(strip.pixels)
+        end_row = first_row + len(strip.pixels)
+        blind = len(strip.missing) == self._settings.cameras.count
+        covered = first_row + np.flatnonzero(self._covered(strip))
+        done = []
+        while self._open or covered.size:
+            board = self._open = self._open or self._begin(int(covered[0]))
+            top = board.leading_row - self._margin
+            limit = top + self._settings.image.length_px
+            mine = covered[covered < limit]
+            gaps = np.flatnonzero(np.diff(mine, prepend=board.trailing_row) > self._margin)
+            mine = mine[: gaps[0]] if gaps.size else mine
+            covered = covered[len(mine) :]
+            if blind:  # as far as anyone knows, the board goes on
+                board.trailing_row = min(end_row, limit) - 1
+            elif mine.size:
+                board.trailing_row = int(mine[-1])
+            bottom = board.trailing_row + 1 + self._margin
+            if top < first_row and board.leading_row >= first_row:
+                self._copy(board, self._previous, top, first_row)
+            self._copy(board, strip, max(top, first_row), min(bottom, limit, end_row))
+            if min(bottom, limit) > end_row:
+                break
+            self._open = None
+            if bottom > limit:
+                board.spoil(
+                    Fault.OVERLONG,
+                    "longer than the board image: boards touch, or belt.grey is not the belt's",
+                )
+                if covered.size and covered[0] - board.trailing_row <= self._margin:
+                    # The rest is a board of its own only if it is long enough to be one.
+                    self._open = self._begin(int(covered[0]))
+                    self._open.least_rows = self._settings.image.length_px // 2
+                    self._open.spoil(board.fault or Fault.OVERLONG, board.reason)
+            done += self._finish(board, bottom - top, strip.exposed_s)
+        self._previous = strip
+        return done
+
+    def abandon(self) -> list[Capture]:
+        """The board that is still under the cameras, as the line stops."""
+        board, self._open = self._open, None
+        if board is None or self._previous is None:
+            return []
+        board.spoil(Fault.SHUTDOWN, "the service stopped with the board under the cameras")
+        rows = board.trailing_row + 1 - board.leading_row + self._margin
+        return self._finish(board, rows, self._previous.exposed_s)
+
+    def _covered(self, strip: Strip) -> Flags:
+        seen = np.ones(strip.pixels.shape[1], np.bool_)
+        for camera in strip.missing:
+            seen[self._settings.cameras.band(camera)] = False
+        blocks = seen[: len(seen) - len(seen) % _BLOCK_PX].reshape(-1, _BLOCK_PX).all(axis=1)
+        belt = self._settings.belt
+        return _rows_unlike_belt(strip.pixels, blocks, belt.grey, belt.tolerance_grey)
+
+    def _begin(self, row: int) -> Capture:
+        board = Capture(row, row, self._slots.take())
+        if board.image is None:
+            board.spoil(Fault.OVERLOAD, "boards arrive faster than they are scored: slow the belt")
+        return board
+
+    def _copy(self, board: Capture, strip: Strip | None, start_row: int, end_row: int) -> None:
+        if strip is None:
+            board.spoil(Fault.MISSING_FRAME, "already under the cameras when the service started")
+            return
+        if strip.missing and end_row > start_row:
+            cameras = ", ".join(map(str, strip.missing))
+            board.spoil(Fault.MISSING_FRAME, f"no frame from camera {cameras}")
+        if board.image is not None:
+            source = start_row - strip.pulse * len(strip.pixels)
+            target = start_row - board.leading_row + self._margin
+            count = end_row - start_row
+            board.image[target : target + count] = strip.pixels[source : source + count]
+
+    def _finish(self, board: Capture, rows: int, exposed_s: float) -> list[Capture]:
+        board.exposed_s = exposed_s
+        is_board = board.trailing_row - board.leading_row >= board.least_rows
+        if board.image is not None:
+            board.image[rows:] = 0
+            if not is_board:
+                self._slots.release(board.image)
+        return [board] if is_board else []
+
+
+@kernel
+def _rows_unlike_belt(pixels: Image, blocks: Flags, belt_grey: int, tolerance: int) -> Flags:
+    """Darker counts as well as brighter, so that a black board is seen and gets its reject."""
+    covered = np.zeros(len(pixels), np.bool_)
+    for y in range(len(pixels)):
+        unlike = 0
+        for block in range(len(blocks)):
+            some = pixels[y, block * _BLOCK_PX :]
+            total = np.uint16(0)
+            for x in range(_BLOCK_PX):
+                total = np.uint16(total + some[x])
+            unlike += blocks[block] and abs(total / _BLOCK_PX - belt_grey) > tolerance
+            if unlike == 2:
+                covered[y] = True
+                break
+    return covered

@@ -1,0 +1,39 @@
+"""Which cameras a line has, and what triggers them."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from inspector.acquisition.pulses import ClockPulses, Pulses
+from inspector.config import Settings
+
+FEED_FRAMES = 8  # an emulated camera reads a ring of this many files, one per trigger
+
+
+@dataclass(frozen=True)
+class Device:
+    device_class: Literal["BaslerGigE", "BaslerCamEmu"]
+    serial: str
+    feed: Path | None = None  # the folder whose images an emulated camera shows
+
+
+@dataclass(frozen=True)
+class Rig:
+    devices: tuple[Device, ...]  # from left to right
+    pulses: Pulses
+
+    @property
+    def emulated(self) -> bool:
+        return any(device.device_class == "BaslerCamEmu" for device in self.devices)
+
+
+def emulated_device(index: int, feed: Path | None = None) -> Device:
+    return Device("BaslerCamEmu", f"0815-{index:04d}", feed)
+
+
+def gige_rig(settings: Settings) -> Rig:
+    return Rig(
+        tuple(Device("BaslerGigE", serial.strip()) for serial in settings.cameras.serials),
+        ClockPulses(time.monotonic(), settings.strip_period_s, settings.cameras.strip_rows),
+    )

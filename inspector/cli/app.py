@@ -1,0 +1,116 @@
+"""The commands and their options. Each imports its work only when it runs, so --help is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from inspector import __version__
+from inspector.errors import InputError, LineError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
+Seed = Annotated[int, Option(min=0, metavar="S", help="The same seed gives the same boards.")]
+Decors = Annotated[
+    list[str] | None,
+    Option("--decor", metavar="NAME", help="white, grey, dark, oak, walnut, rustic or timber."),
+]
+MmPerPx = Annotated[
+    float | None,
+    Option(min=0.001, max=100, metavar="X", help="A pixel's size.", show_default="0.53"),
+]
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_version, help="Print it.")] = False,
+) -> None:
+    """Inspect wood panels and timber, on a line or from image files."""
+
+
+@app.command()
+def demo(
+    boards: Annotated[
+        int | None, Option(min=1, metavar="N", show_default="12, or each image once")
+    ] = None,
+    speed: Annotated[float, Option(metavar="M_S", help="The belt's speed in m/s.")] = 1.0,
+    images: Annotated[
+        Path | None, Option(exists=True, metavar="DIR", help="Put your own images on the belt.")
+    ] = None,
+    decors: Decors = None,
+    publish: Annotated[
+        str, Option(metavar="ENDPOINT", show_default="a free port on loopback")
+    ] = "tcp://127.0.0.1:*",
+    pictures: Annotated[
+        Path, Option(file_okay=False, metavar="DIR", help="Where annotated boards are saved.")
+    ] = Path("demo-boards"),
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Run the real service on a simulated line."""
+    from inspector.cli.demo import demo_settings, run_demo
+
+    run_demo(demo_settings(speed, publish, seed, decors), boards, images, pictures, json)
+
+
+@app.command()
+def run(
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Settings; see config/line.toml.")
+    ] = None,
+) -> None:
+    """Run the service. With no cameras configured it runs on the emulator."""
+    from inspector.cli.run import run_service
+
+    run_service(config)
+
+
+@app.command()
+def inspect(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
+    mm_per_px: MmPerPx = None,
+    maps: Annotated[
+        Path | None,
+        Option(file_okay=False, metavar="DIR", help="Save defect maps and marked pictures here."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Give one verdict for each image file."""
+    from inspector.cli.inspect import inspect_files
+
+    inspect_files(paths, mm_per_px, maps, json)
+
+
+@app.command()
+def simulate(
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    decors: Decors = None,
+    train: Annotated[int, Option(min=0, metavar="N", help="Good boards to teach on.")] = 20,
+    good: Annotated[int, Option(min=0, metavar="N", help="Good boards to test on.")] = 10,
+    defective: Annotated[int, Option(min=0, metavar="N", help="Boards with a defect.")] = 10,
+    seed: Seed = 0,
+) -> None:
+    """Write simulated boards as a labelled data set: of oak, or a folder for each --decor."""
+    from inspector.cli.simulate import simulate_boards
+
+    simulate_boards(out, decors or ["oak"], (train, good, defective), seed)
+
+
+def main() -> None:
+    # The worker pool owns the cores; BLAS's idle threads would only spin on them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="inspector")
+    except (InputError, LineError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

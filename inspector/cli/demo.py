@@ -1,0 +1,158 @@
+"""`inspector demo`"""
+
+import time
+from pathlib import Path
+
+import numpy as np
+import typer
+from rich.table import Table
+from rich.text import Text
+
+from inspector.arrays import Image
+from inspector.cli import output
+from inspector.cli.run import Happening, run_simulated
+from inspector.config import Settings
+from inspector.errors import InputError
+from inspector.images import find_images, write_image
+from inspector.line.service import Service
+from inspector.messages import Status, Verdict
+from inspector.pictures import annotate
+from inspector.scoring.board import Inspector
+from inspector.simulation.belt import Finished, Load, Notice, Truth
+from inspector.simulation.flaws import SEVERITIES
+from inspector.simulation.line import simulated_line
+from inspector.simulation.tally import Tally
+from inspector.texture.workers import Workers
+from inspector.typed_toml import validate
+
+_BOARDS = 12
+_GATE_DISTANCE_MM = 13_600  # ten metres after a board's last frame, to the next whole pulse
+_UNSEEN_AFTER_S = 10.0
+_MOST_PICTURES = 500
+
+
+def demo_settings(speed_m_s: float, publish: str, seed: int, decors: list[str] | None) -> Settings:
+    values = {
+        "line": {"simulated": True},
+        "belt": {"speed_m_s": speed_m_s, "gate_distance_mm": _GATE_DISTANCE_MM},
+        "publish": {"endpoint": publish},
+        "simulation": {"seed": seed} | ({"decors": decors} if decors else {}),
+    }
+    return validate(values, Settings, "options")
+
+
+def run_demo(
+    settings: Settings, boards: int | None, images: Path | None, pictures: Path, json: bool
+) -> None:
+    output.start_logging()
+    load = Load(boards, _files(images)) if images else Load(boards or _BOARDS)
+    inspector = Inspector(settings.image.pitch, Workers())
+    watcher = _Watcher(Tally(settings), json)
+
+    def keep_picture(verdict: Verdict, image: Image) -> None:
+        if verdict.board_id <= _MOST_PICTURES:
+            write_image(pictures / f"board-{verdict.board_id:04d}.jpg", annotate(image, verdict))
+
+    with simulated_line(settings, load) as line:
+        service = Service(settings, line.rig, inspector, keep_picture)
+        output.aside.print(
+            f"A simulated line: {settings.cameras.count} emulated cameras, belt at "
+            f"{settings.belt.speed_m_s:g} m/s, verdicts on {service.endpoint}"
+        )
+        run_simulated(service, line, watcher.carry_on)
+    console = output.aside if json else output.out
+    console.print()
+    console.print(_summary(watcher.tally, watcher.finished, pictures))
+    raise typer.Exit(2 if watcher.skipped else 0)
+
+
+def _files(images: Path) -> tuple[Path, ...]:
+    found = list(find_images([images]))
+    for entry in found:
+        if isinstance(entry, InputError):
+            raise entry
+    return tuple(entry for entry in found if isinstance(entry, Path))
+
+
+class _Watcher:
+    def __init__(self, tally: Tally, json: bool) -> None:
+        self.tally = tally
+        self.finished: Finished | None = None
+        self.skipped = False
+        self._json = json
+        self._news_s = time.monotonic()
+
+    def carry_on(self, happening: Happening) -> bool:
+        if not isinstance(happening, Status):
+            self._news_s = time.monotonic()
+        match happening:
+            case Truth():
+                self.tally.lay(happening)
+            case Verdict():
+                self._show(happening, self.tally.count(happening))
+            case Notice():
+                self.skipped |= happening.skipped_a_file
+                output.aside.print(happening.text, style="yellow")
+            case Finished():
+                self.finished = happening
+        # A file that looks just like the belt never gets a verdict.
+        hopeful = self.tally.awaited and time.monotonic() - self._news_s < _UNSEEN_AFTER_S
+        return self.finished is None or bool(hopeful)
+
+    def _show(self, verdict: Verdict, truth: Truth | None) -> None:
+        if self._json:
+            output.print_json(verdict.model_copy(update={"source": truth and truth.source}))
+            return
+        if verdict.sequence == 1:
+            heading = f"Board  Verdict  Score  Latency  {'On the belt':<32}  Reason"
+            output.out.print(heading, style="bold")
+        row = Text.assemble(
+            f"{verdict.board_id:>5}  ",
+            output.verdict_word(verdict),
+            f" {output.score_text(verdict):>7} {verdict.latency_ms:>5.0f} ms  ",
+            (f"{_describe(truth):<32.32}  ", "dim"),
+            verdict.reason,
+        )
+        terminal = output.out.is_terminal
+        output.out.print(
+            row, no_wrap=True, overflow="ellipsis" if terminal else "ignore", crop=terminal
+        )
+
+
+def _describe(truth: Truth | None) -> str:
+    if truth is None:
+        return "nothing"
+    if truth.source:
+        return Path(truth.source).name
+    flaws = ", ".join(f"{flaw.severity} {flaw.kind}" for flaw in truth.flaws)
+    return f"{truth.decor}: {flaws or 'clean'}"
+
+
+def _summary(tally: Tally, finished: Finished | None, pictures: Path) -> Table:
+    table = Table("Summary against the simulator's truth", "", box=None, pad_edge=False)
+    table.add_row("Boards laid", str(tally.laid))
+    table.add_row("Verdicts", f"{len(tally.latencies_ms)}, {tally.faults} with a fault")
+    if tally.awaited:
+        why = "they cannot be told from the belt" if finished else "the demo was stopped"
+        table.add_row("Boards without a verdict", f"{len(tally.awaited)}: {why}")
+    if tally.surplus:
+        table.add_row("Verdicts without a board", str(tally.surplus))
+    for kind, name in (
+        ("clean", "Clean boards"),
+        ("defective", "Defective boards"),
+        ("file", "Files"),
+    ):
+        rejected = tally.boards[kind, "reject"]
+        if total := rejected + tally.boards[kind, "accept"]:
+            table.add_row(f"{name} rejected", f"{rejected} of {total}")
+    for severity in reversed(SEVERITIES):
+        found = tally.flaws[severity, True]
+        if total := found + tally.flaws[severity, False]:
+            table.add_row(f"{severity.capitalize()} defects found", f"{found} of {total}")
+    if tally.latencies_ms:
+        median, worst = np.median(tally.latencies_ms), max(tally.latencies_ms)
+        table.add_row("Latency", f"{median:.0f} ms median, {worst:.0f} ms at worst")
+        table.add_row("Pictures", str(pictures))
+    if finished:
+        table.add_row("Belt speed held", f"{finished.speed_m_s:.2f} m/s")
+    return table

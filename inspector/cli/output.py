@@ -1,0 +1,46 @@
+"""Results go to stdout, everything else to stderr. Users' text is never read as markup."""
+
+import logging
+import sys
+
+from pydantic import BaseModel
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.text import Text
+
+from inspector.messages import Result
+from inspector.texture import compiler
+
+out = Console(markup=False, emoji=False, highlight=False)
+aside = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+class _Aside(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        aside.print(self.format(record), style="yellow" if record.levelno > logging.INFO else None)
+
+
+def start_logging(level: int = logging.WARNING) -> None:
+    logging.basicConfig(level=level, format="%(message)s", handlers=[_Aside()])
+    compiler.announce_first_compilation(
+        lambda: aside.print("Compiling for this processor. This is done once, in under a minute.")
+    )
+
+
+def progress_bar() -> Progress:
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
+    return Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal)
+
+
+def print_json(message: BaseModel) -> None:
+    sys.stdout.buffer.write(message.model_dump_json().encode() + b"\n")
+    sys.stdout.flush()
+
+
+def verdict_word(result: Result) -> Text:
+    style = "yellow" if result.fault else "green" if result.verdict == "accept" else "red"
+    return Text(result.verdict.upper(), f"bold {style}")
+
+
+def score_text(result: Result) -> str:
+    return "fault" if result.fault else f"{result.score:.2f}"

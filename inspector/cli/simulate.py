@@ -1,0 +1,21 @@
+"""`inspector simulate`"""
+
+from pathlib import Path
+
+from inspector.cli import output
+from inspector.config import Settings
+from inspector.simulation.dataset import write_dataset
+from inspector.typed_toml import validate
+
+
+def simulate_boards(out: Path, decors: list[str], counts: tuple[int, int, int], seed: int) -> None:
+    output.start_logging()
+    wanted = {"simulation": {"decors": list(dict.fromkeys(decors)), "seed": seed}}
+    settings = validate(wanted, Settings, "options")
+    for decor in settings.simulation.decors:
+        folder = out / decor if len(settings.simulation.decors) > 1 else out
+        with output.progress_bar() as progress:
+            task = progress.add_task(decor, total=sum(counts))
+            for written in write_dataset(settings, decor, folder, counts):
+                progress.advance(task, written)
+        output.out.print(f"{sum(counts)} simulated {decor} boards are in {folder}", soft_wrap=True)

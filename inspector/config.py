@@ -1,0 +1,152 @@
+"""The line's settings. config/line.toml explains each one."""
+
+from typing import Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from inspector.typed_toml import Section
+
+DEFAULT_MM_PER_PX = 0.53
+MIN_MM_PER_PX, MAX_MM_PER_PX = 0.001, 100.0
+BELT_MAX_GREY = 48  # anything brighter is board, so that a dark defect is not taken for belt
+MIN_STRIP_PERIOD_S = 0.02  # the sensor's readout takes 14.7 ms
+
+DecorName = Literal["white", "grey", "dark", "oak", "walnut", "rustic", "timber"]
+
+
+class Pitch(NamedTuple):
+    """Millimetres per pixel."""
+
+    across: float = DEFAULT_MM_PER_PX
+    along: float = DEFAULT_MM_PER_PX
+
+
+class LineSettings(Section):
+    simulated: bool = False
+    workers: int = Field(default=0, ge=0, le=256, description="0 means one per core.")
+    board_slots: int = Field(default=4, ge=3, le=64)
+
+
+class BeltSettings(Section):
+    speed_m_s: float = Field(default=1.0, ge=0.01, le=100)
+    gate_distance_mm: float = Field(default=5000.0, gt=0, le=1e6)
+    grey: int = Field(
+        default=18, ge=1, le=BELT_MAX_GREY, description="Use a darker belt or less exposure."
+    )
+    tolerance_grey: int = Field(default=6, ge=1, le=BELT_MAX_GREY)
+
+
+class CameraSettings(Section):
+    serials: list[str] = Field(default=[], description='For example ["21734501", "21734502"].')
+    count: int = Field(default=3, ge=1, le=16)
+    width_px: int = Field(default=1280, ge=64, le=4096, multiple_of=4)
+    height_px: int = Field(default=1024, ge=64, le=4096)
+    overlap_px: int = Field(default=135, ge=0)
+    strip_overlap_px: int = Field(default=64, ge=0)
+    exposure_us: float = Field(default=200.0, ge=10, le=100_000)
+
+    @property
+    def strip_width_px(self) -> int:
+        return self.count * (self.width_px - self.overlap_px) + self.overlap_px
+
+    @property
+    def strip_rows(self) -> int:
+        """Rows by which the belt advances from one pulse to the next."""
+        return self.height_px - self.strip_overlap_px
+
+    def first_column(self, camera: int) -> int:
+        return camera * (self.width_px - self.overlap_px)
+
+    def band(self, camera: int) -> slice:
+        """The strip's columns that come from this camera. Seams lie midway in the overlaps."""
+        half = self.overlap_px // 2
+        last = camera == self.count - 1
+        return slice(
+            self.first_column(camera) + half if camera else 0,
+            self.strip_width_px if last else self.first_column(camera + 1) + half,
+        )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.serials and len(self.serials) != self.count:
+            raise ValueError(
+                f"cameras.serials names {len(self.serials)} cameras, but cameras.count is "
+                f"{self.count}. List one serial for each camera, or change the count."
+            )
+        if len(set(self.serials)) < len(self.serials) or not all(map(str.strip, self.serials)):
+            raise ValueError("cameras.serials has an empty or repeated entry. Name each one once.")
+        for overlap, size in ("overlap_px", "width_px"), ("strip_overlap_px", "height_px"):
+            if getattr(self, overlap) > (most := getattr(self, size) // 2):
+                raise ValueError(
+                    f"cameras.{overlap} is over half of cameras.{size}. Use {most} or less."
+                )
+        return self
+
+
+class ImageSettings(Section):
+    mm_per_px_across: float = Field(default=DEFAULT_MM_PER_PX, ge=MIN_MM_PER_PX, le=MAX_MM_PER_PX)
+    mm_per_px_along: float = Field(default=DEFAULT_MM_PER_PX, ge=MIN_MM_PER_PX, le=MAX_MM_PER_PX)
+    length_px: int = Field(default=5770, ge=256, le=65_000)
+    margin_px: int = Field(default=64, ge=16)
+
+    @property
+    def pitch(self) -> Pitch:
+        return Pitch(self.mm_per_px_across, self.mm_per_px_along)
+
+
+class PublishSettings(Section):
+    endpoint: str = Field(
+        default="tcp://127.0.0.1:5555",
+        pattern="^(tcp|ipc)://.+",
+        description='For example "tcp://127.0.0.1:5555".',
+    )
+    heartbeat_s: float = Field(default=0.5, ge=0.05, le=60)
+
+
+class SimulationSettings(Section):
+    seed: int = Field(default=0, ge=0)
+    decors: list[DecorName] = Field(
+        default=["white", "oak", "dark", "timber", "grey", "walnut"], min_length=1
+    )
+    defective_share: float = Field(default=0.4, ge=0, le=1)
+    board_width_mm: float = Field(default=1830.0, ge=100)
+    board_length_mm: float = Field(default=2500.0, ge=100)
+    gap_mm: float = Field(default=100.0, ge=0, le=100_000)
+
+
+class Settings(Section):
+    line: LineSettings = LineSettings()
+    belt: BeltSettings = BeltSettings()
+    cameras: CameraSettings = CameraSettings()
+    image: ImageSettings = ImageSettings()
+    publish: PublishSettings = PublishSettings()
+    simulation: SimulationSettings = SimulationSettings()
+
+    @property
+    def image_shape(self) -> tuple[int, int]:
+        return self.image.length_px, self.cameras.strip_width_px
+
+    @property
+    def strip_mm(self) -> float:
+        return self.cameras.strip_rows * self.image.mm_per_px_along
+
+    @property
+    def strip_period_s(self) -> float:
+        return self.strip_mm / 1000 / self.belt.speed_m_s
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.strip_period_s < MIN_STRIP_PERIOD_S:
+            raise ValueError(
+                f"belt.speed_m_s = {self.belt.speed_m_s:g} is faster than the cameras can follow. "
+                f"Use {self.strip_mm / 1000 / MIN_STRIP_PERIOD_S - 0.05:.1f} or less."
+            )
+        if self.image.margin_px > (most := min(self.cameras.strip_rows, self.image.length_px // 4)):
+            raise ValueError(f"image.margin_px does not fit the strips. Use {most} or less.")
+        if self.belt.gate_distance_mm < (least := self.image.length_px * self.image.pitch.along):
+            raise ValueError(
+                f"belt.gate_distance_mm = {self.belt.gate_distance_mm:g} puts a board at the gate "
+                f"before its end has been seen. Use {least + 1:.0f} or more, or lower "
+                "image.length_px."
+            )
+        return self

@@ -1,0 +1,1 @@
+"""The service: supervision, scoring against a deadline, publication."""

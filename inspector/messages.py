@@ -1,0 +1,109 @@
+"""The one schema: what `inspect` prints and what the line publishes. See docs/messages.md."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+VERDICT_TOPIC = b"verdict"
+STATUS_TOPIC = b"status"
+MAP_CELL_PX = 8
+MAP_FINDING = 128
+TOP_SCORE = 999.0
+
+
+class Fault(StrEnum):
+    """Why a board was not wholly inspected."""
+
+    NO_BOARD = "no_board"
+    SATURATED = "saturated"
+    OUT_OF_VIEW = "out_of_view"
+    MISSING_FRAME = "missing_frame"
+    OVERLONG = "overlong"
+    OVERLOAD = "overload"
+    DEADLINE = "deadline"
+    SCORING_ERROR = "scoring_error"
+    SHUTDOWN = "shutdown"
+
+
+class CameraState(StrEnum):
+    STARTING = "starting"
+    GRABBING = "grabbing"
+    MISSING = "missing"
+    FAILED = "failed"
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True
+    )
+
+
+class Defect(Message):
+    kind: str
+    score: float
+    box_px: tuple[int, int, int, int]
+    x_mm: float
+    y_mm: float
+    area_mm2: float
+    length_mm: float
+
+
+class Result(Message):
+    """What one image says about its board. It is a reject until someone says otherwise."""
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    source: str | None = None
+    recipe: str
+    verdict: Literal["accept", "reject"] = "reject"
+    fault: Fault | None = None
+    grade: str | None = None
+    reason: str
+    score: float = TOP_SCORE
+    width_mm: float | None = None
+    length_mm: float | None = None
+    defects: tuple[Defect, ...] = ()
+
+    @model_validator(mode="after")
+    def _no_accept_with_a_fault(self) -> Self:
+        if self.verdict == "accept" and self.fault is not None:
+            raise ValueError("a board with a fault cannot be accepted")
+        return self
+
+
+class Verdict(Result):
+    """A result on the line."""
+
+    boot_id: str
+    sequence: int
+    board_id: int
+    time: str
+    simulated: bool
+    latency_ms: float
+    belt_mm: float
+
+
+class CameraStatus(Message):
+    serial: str
+    state: CameraState
+    pid: int | None
+    detail: str = ""
+
+
+class Status(Message):
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    boot_id: str
+    time: str
+    heartbeat: int
+    sequence: int
+    ready: bool
+    fault: Literal["camera"] | None
+    replay: str | None = None
+    simulated: bool
+    declared_simulated: bool
+    cameras: tuple[CameraStatus, ...]
+
+
+def time_now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

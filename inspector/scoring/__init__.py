@@ -1,0 +1,1 @@
+"""From one board image to its verdict. No sockets, clocks or files."""

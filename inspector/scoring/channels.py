@@ -1,0 +1,112 @@
+"""Channels: maps of how much each place looks like one sort of defect at one scale.
+
+Contrasts are logarithms of grey ratios, so that they do not change with the light. A level is
+the face halved that many times.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from inspector.arrays import Flags, Floats, Image
+from inspector.messages import MAP_CELL_PX
+from inspector.texture import cells, paths
+from inspector.texture.workers import Workers
+
+Family = Literal["spot", "line", "tone", "texture", "widespread"]
+DARK, BRIGHT = -1, 1
+BLACK_GREY = 24  # added to both sides of a ratio, or noise in the dark would look like contrast
+
+_LEVELS = 7
+_LINE_LEVELS = 3
+_TONE_LEVEL = 3
+_LEAST_SIDE_PX = 10
+_SAMPLE = 2000
+_LEAST_USUAL = 0.002
+_SHADES = ((DARK, "dark"), (BRIGHT, "bright"))
+_DIRECTIONS = ("across", "along", "falling", "rising")
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    family: Family
+    response: Floats  # zero off the board
+    level: int = 0
+    sign: int = 0
+    background: Floats | None = None  # the grey that each cell was compared with
+
+    @property
+    def cell_px(self) -> int:
+        return max(MAP_CELL_PX, cells.CELL_PX << self.level)
+
+    @cached_property
+    def peak(self) -> float:
+        return float(self.response.max())
+
+    @cached_property
+    def usual(self) -> float:
+        """The response of this board's sound parts, even where those are the lesser part."""
+        return max(_LEAST_USUAL, min(self.quantile(0.75), 3 * self.quantile(0.25)))
+
+    def quantile(self, share: float) -> float:
+        return float(self._sample[int(share * len(self._sample))]) if self._sample.size else 0.0
+
+    @cached_property
+    def _sample(self) -> Floats:
+        some = self.response.ravel()[:: self.response.size // _SAMPLE | 1]
+        return np.sort(some[some > 0])
+
+
+def pyramid_of(pixels: Image) -> list[Image]:
+    levels = [pixels]
+    while len(levels) < _LEVELS and min(levels[-1].shape) >= 2 * _LEAST_SIDE_PX - 1:
+        levels.append(cv2.pyrDown(levels[-1]))
+    return levels
+
+
+def contrast_channels(pyramid: list[Image], on_board: Flags, workers: Workers) -> list[Channel]:
+    """Spots, lines and tone. `on_board` has one flag for each cell of the defect map."""
+    channels = []
+    visible = on_board.astype(np.float32)
+    for level, pixels in enumerate(pyramid):
+        if level > 1:
+            visible = cv2.dilate(visible, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
+        darkest, brightest, mean = cells.cell_greys(pixels)
+        if level == 0:  # single pixels are the sensor's business
+            around = cv2.blur(mean, (5, 5))[::2, ::2]
+        else:
+            around = cv2.medianBlur(mean, 5)
+            backgrounds: dict[Family, Floats] = {"spot": around}
+            if level == min(_TONE_LEVEL, len(pyramid) - 1):
+                backgrounds["tone"] = np.full_like(mean, np.median(mean))
+            for family, background in backgrounds.items():
+                for (sign, shade), extreme in zip(_SHADES, (darkest, brightest), strict=True):
+                    contrast = sign * np.log((extreme + BLACK_GREY) / (background + BLACK_GREY))
+                    response = np.maximum(contrast, 0) * visible
+                    name = f"{shade} {family}" + (f" {level}" if family == "spot" else "")
+                    channels.append(Channel(name, family, response, level, sign, background))
+        if level < _LINE_LEVELS:
+            channels += _lines(pixels, level, mean, around, visible, workers)
+    return channels
+
+
+def _lines(
+    pixels: Image, level: int, mean: Floats, around: Floats, visible: Floats, workers: Workers
+) -> list[Channel]:
+    ridges = cells.cell_ridges(pixels, workers)
+    weights = 1 / ((mean + BLACK_GREY) * cells.RIDGE_LENGTH_PX)
+
+    def pooled(which: tuple[int, ...]) -> Channel:
+        (sign, shade), direction = _SHADES[which[0]], which[1]
+        response = paths.pool_paths(
+            ridges[which], weights, paths.STEPS[direction], 1 if level else 2
+        )
+        response *= visible
+        name = f"{shade} line {level} {_DIRECTIONS[direction]}"
+        return Channel(name, "line", response, level, sign, around)
+
+    return workers.map(pooled, np.ndindex(ridges.shape[:2]))

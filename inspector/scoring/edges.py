@@ -1,0 +1,56 @@
+"""Edge damage: where the board's real edge leaves its straight sides."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from inspector.arrays import Floats, Image
+from inspector.scoring.outline import Outline, edge_points, reach_of, turned_views
+from inspector.scoring.silhouette import LEFT, RIGHT, TRAILING
+
+
+@dataclass(frozen=True)
+class EdgeDamage:
+    outline: Outline
+    depths_px: tuple[Floats, ...]  # as seen from each side, one for each row or column
+
+    @property
+    def deepest_px(self) -> float:
+        return max(float(depths.max()) for depths in self.depths_px)
+
+    def paint(self, limit_px: float, mask: Image) -> Iterator[tuple[tuple[int, ...], float]]:
+        """Mark what is missing or sticks out, line by line. Yield each line's box, and the depth
+        of the damage that it belongs to.
+        """
+        straight = reach_of(self.outline.sides, self.outline.shape)
+        for name, (view, depths) in enumerate(zip(turned_views(mask), self.depths_px, strict=True)):
+            size = view.shape[1]
+            off = depths > limit_px / 3
+            runs = np.cumsum(~off)
+            deepest = np.zeros(runs[-1] + 1)
+            np.maximum.at(deepest, runs, depths)
+            for line in np.flatnonzero(off & (deepest[runs] > limit_px)).tolist():
+                real, ideal = int(self.outline.edge[name][line]), int(straight[name][line])
+                first, last = sorted((real, ideal if ideal < size else real))
+                last = max(last, first + 1)
+                view[line, first:last] = 1
+                if name in (RIGHT, TRAILING):
+                    first, last = size - last, size - first
+                across = name in (LEFT, RIGHT)
+                box = (first, line, last, line + 1) if across else (line, first, line + 1, last)
+                yield box, float(deepest[runs[line]])
+
+
+def edge_damage(outline: Outline) -> EdgeDamage:
+    depths = []
+    for name, reach in enumerate(outline.edge):
+        depth = np.zeros(len(reach))
+        if outline.sides:
+            points = edge_points(outline.edge, name, outline.shape)
+            inside = np.min([side.depth_px(points) for side in outline.sides.values()], axis=0)
+            meets_board = reach + outline.edge[name ^ 1] < outline.shape[name < 2]
+            # Where the board runs out of the frame, the frame stands in for its side.
+            depth = np.where(meets_board, np.abs(np.minimum(inside, reach)), 0)
+        depths.append(depth)
+    return EdgeDamage(outline, tuple(depths))

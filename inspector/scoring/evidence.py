@@ -1,0 +1,38 @@
+"""Everything that is measured on a board, before any limit is applied."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from inspector.arrays import Image
+from inspector.scoring.channels import Channel
+from inspector.scoring.edges import EdgeDamage
+from inspector.scoring.face import Face
+
+EDGE = "edge"
+
+
+class Limit(NamedTuple):
+    """A response scores (response / threshold) ** power."""
+
+    threshold: float
+    power: float = 1.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    face: Face
+    pyramid: list[Image]
+    channels: list[Channel]
+    edges: EdgeDamage
+    tile_px: int
+
+    @property
+    def peaks(self) -> dict[str, float]:
+        return {each.name: each.peak for each in self.channels} | {EDGE: self.edges.deepest_px}
+
+
+def board_score(peaks: dict[str, float], limits: dict[str, Limit]) -> float:
+    scores = [(peaks[name] / limit.threshold) ** limit.power for name, limit in limits.items()]
+    return float(np.max(scores))  # unlike max(), this keeps a NaN

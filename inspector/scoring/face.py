@@ -1,0 +1,126 @@
+"""The board's surface as a plain rectangle, so that no detector needs to know about edges."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from inspector.arrays import Flags, Image, Ints
+from inspector.errors import InputError
+from inspector.messages import MAP_CELL_PX, Fault
+from inspector.scoring.outline import Outline, find_outline
+from inspector.scoring.silhouette import NotInspectable
+from inspector.texture.compiler import kernel
+
+MIN_SIDE_PX = 32
+MIN_PIXELS = 64 * 64
+_SATURATED_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Face:
+    """The box around the surface. Where it is not board, it mirrors the board beside it."""
+
+    pixels: Image
+    top_px: int  # in the image, on the defect map's grid
+    left_px: int
+    row_spans: Ints  # first and one-past-last column of surface in each row
+    column_spans: Ints
+
+    @cached_property
+    def cells_on_board(self) -> Flags:
+        """Which cells of the defect map hold any real surface."""
+        rows, columns = (np.arange(0, size, MAP_CELL_PX) for size in self.pixels.shape)
+        return self.touched(rows, columns, MAP_CELL_PX)
+
+    def touched(self, tops: Ints, lefts: Ints, side_px: int) -> Flags:
+        """Which squares have a corner or their middle on the surface."""
+        far = side_px - 1
+        probes = (0, 0), (0, far), (far, 0), (far, far), (far // 2, far // 2)
+        return np.any([self.on_board(tops + y, lefts + x) for y, x in probes], axis=0)
+
+    def on_board(self, rows: Ints, columns: Ints) -> Flags:
+        """Which crossings of these rows and columns are real surface."""
+        rows = np.minimum(rows, len(self.row_spans) - 1).astype(np.int32)
+        columns = np.minimum(columns, len(self.column_spans) - 1).astype(np.int32)
+        left, right = self.row_spans[rows].T.astype(np.int32, order="C")[..., None]
+        top, bottom = self.column_spans[columns].T.astype(np.int32, order="C")
+        rows = rows[:, None]
+        return np.asarray((columns >= left) & (columns < right) & (rows >= top) & (rows < bottom))
+
+
+def find_face(image: Image) -> tuple[Outline, Face]:
+    """Raises InputError for an unusable array, and NotInspectable if it shows no surface."""
+    if image.ndim != 2 or image.dtype != np.uint8:
+        raise InputError(f"pixels of {image.dtype} {image.shape} are not 8-bit grey. Convert them.")
+    if min(image.shape) < MIN_SIDE_PX or image.size < MIN_PIXELS:
+        raise InputError(
+            f"{image.shape[1]} x {image.shape[0]} px is too small to judge. Use an image of at "
+            f"least 64 x 64 px, or of the same area and at least {MIN_SIDE_PX} px each way."
+        )
+    image = np.ascontiguousarray(image).view()
+    image.flags.writeable = False  # as a file's pixels are, so that kernels compile only once
+    outline = find_outline(image)
+    face = cut_face(image, outline)
+    some = face.pixels[:: len(face.pixels) // 200 | 1, :: face.pixels.shape[1] // 200 | 1]
+    if np.count_nonzero(some >= 254) > _SATURATED_SHARE * some.size:
+        raise NotInspectable(
+            Fault.SATURATED, "overexposed, so defects would not show: shorten the exposure"
+        )
+    return outline, face
+
+
+def cut_face(image: Image, outline: Outline) -> Face:
+    rows, columns = image.shape
+    surface = outline.surface
+    row_spans = np.stack([surface.left, columns - surface.right], axis=1)
+    column_spans = np.stack([surface.leading, rows - surface.trailing], axis=1)
+    ys = np.flatnonzero(row_spans[:, 0] < row_spans[:, 1])
+    xs = np.flatnonzero(column_spans[:, 0] < column_spans[:, 1])
+    if min(len(ys), len(xs)) < MIN_SIDE_PX * 3 // 4 or len(ys) * len(xs) < MIN_PIXELS // 2:
+        raise NotInspectable(Fault.NO_BOARD, "too little of a board is in view to judge it")
+    top, left = (int(first - first % MAP_CELL_PX) for first in (ys[0], xs[0]))
+    pixels = image[top : ys[-1] + 1, left : xs[-1] + 1].copy()
+    row_spans = np.clip(row_spans[top : ys[-1] + 1] - left, 0, pixels.shape[1])
+    column_spans = np.clip(column_spans[left : xs[-1] + 1] - top, 0, pixels.shape[0])
+    _mirror_outside(pixels, row_spans, column_spans)
+    return Face(pixels, top, left, row_spans, column_spans)
+
+
+@kernel
+def _mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
+    rows, columns = pixels.shape
+    for y in range(rows):
+        for first, last in ((0, row_spans[y, 0]), (row_spans[y, 1], columns)):
+            for x in range(first, last):
+                pixels[y, x] = pixels[_source(y, x, row_spans, column_spans)]
+    for x in range(columns):
+        for first, last in ((0, column_spans[x, 0]), (column_spans[x, 1], rows)):
+            for y in range(first, last):
+                pixels[y, x] = pixels[_source(y, x, row_spans, column_spans)]
+
+
+@kernel
+def _source(y: int, x: int, row_spans: Ints, column_spans: Ints) -> tuple[int, int]:
+    """Reflect in the nearest edge, and again at a corner, until the pixel is on the surface."""
+    for _ in range(6):
+        to_x = _reflect(x, row_spans[y, 0], row_spans[y, 1], len(column_spans))
+        to_y = _reflect(y, column_spans[x, 0], column_spans[x, 1], len(row_spans))
+        if to_x == x and to_y == y:
+            break
+        if to_y == y or (to_x != x and abs(to_x - x) <= abs(to_y - y)):
+            x = to_x
+        else:
+            y = to_y
+    return y, x
+
+
+@kernel
+def _reflect(at: int, first: int, last: int, size: int) -> int:
+    if first >= last:  # this line misses the board: head for the middle
+        return size // 2
+    if at < first:
+        return min(2 * first - at, last - 1)
+    if at >= last:
+        return max(2 * last - at - 2, first)
+    return at

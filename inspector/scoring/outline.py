@@ -1,0 +1,173 @@
+"""The board's outline to the pixel: its surface, its straight sides and its size."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from inspector.arrays import Floats, Image, Ints
+from inspector.config import Pitch
+from inspector.scoring.silhouette import (
+    LEADING,
+    LEFT,
+    RIGHT,
+    TRAILING,
+    Side,
+    Silhouette,
+    find_silhouette,
+    line_through,
+)
+from inspector.texture.compiler import kernel
+
+
+class Reach(NamedTuple):
+    """A shape, as the belt pixels between it and the frame, seen from each side.
+
+    `left` and `right` have one entry per row, the other two one per column.
+    """
+
+    left: Ints
+    right: Ints
+    leading: Ints
+    trailing: Ints
+
+
+@dataclass(frozen=True)
+class Outline:
+    shape: tuple[int, int]
+    sides: dict[int, Side]  # without those where the frame cuts the board
+    edge: Reach  # where the board really ends
+    surface: Reach  # the same, less the pixels in which board and belt blur together
+    belt_grey: float
+    roughness_px: float  # how far a sound edge of this board strays from straight
+
+    @property
+    def corners_px(self) -> Floats:
+        """Leading left, leading right, trailing right and trailing left, as (x, y)."""
+        rows, columns = self.shape
+        frame = [((1, 0), 0), ((-1, 0), -columns), ((0, 1), 0), ((0, -1), -rows)]
+        sides = {name: Side(np.array(to, float), at) for name, (to, at) in enumerate(frame)}
+        sides |= self.sides
+        pairs = (LEFT, LEADING), (RIGHT, LEADING), (RIGHT, TRAILING), (LEFT, TRAILING)
+        normals = np.array([[sides[name].inward for name in pair] for pair in pairs])
+        offsets = np.array([[sides[name].offset_px for name in pair] for pair in pairs])
+        return np.asarray((np.linalg.pinv(normals) @ offsets[..., None])[..., 0])
+
+    def size_mm(self, pitch: Pitch) -> tuple[float, float]:
+        """Width and length of what is in view."""
+        corners = self.corners_px * pitch
+        spans = np.linalg.norm(corners - np.roll(corners, -1, axis=0), axis=1)
+        return float(spans[0] + spans[2]) / 2, float(spans[1] + spans[3]) / 2
+
+    def board_mm(self, points_px: Floats, pitch: Pitch) -> Floats:
+        """Positions across and along the board, from its leading left corner."""
+        corners = self.corners_px * pitch
+        along = corners[2] + corners[3] - corners[0] - corners[1]
+        along /= np.linalg.norm(along)
+        axes = np.array([[along[1], -along[0]], along])
+        return np.asarray((points_px * pitch - corners[0]) @ axes.T)
+
+
+def find_outline(image: Image) -> Outline:
+    """Raises NotInspectable if no board can be told from the belt."""
+    rows, columns = image.shape
+    rough = find_silhouette(image)
+    if not rough.sides:
+        whole = Reach(*(np.zeros(count, np.int64) for count in (rows, rows, columns, columns)))
+        return Outline((rows, columns), {}, whole, whole, 0.0, 0.0)
+
+    slack_px = 2 * rough.cell_px + 2
+    starts = reach_of(rough.sides, (rows, columns), -slack_px)
+    edges, blurs_px = [], []
+    for name, (view, start) in enumerate(zip(turned_views(image), starts, strict=True)):
+        start = np.minimum(start, _bright_reach(rough, name, view.shape))
+        edges.append(_first_board_pixel(view, start, rough.board_above_grey))
+        blurs_px.append(_blur_px(view, edges[-1], rough.belt_grey) if name in rough.sides else 0)
+    edge = Reach(*edges)
+
+    sides, strays = {}, []
+    for name, side in rough.sides.items():
+        points = edge_points(edge, name, (rows, columns))
+        for limit_px in (slack_px, max(1.5, slack_px / 4)):
+            near = points[np.abs(side.depth_px(points)) <= limit_px]
+            side = line_through(near, side.inward) if len(near) > 8 else side
+        sides[name] = side
+        depths = np.abs(side.depth_px(points))
+        strays.append(np.quantile(np.minimum(depths, 2 * slack_px), 0.6))
+
+    window = np.ones((2 * max(blurs_px) + 1, 1), np.uint8)
+    surface = Reach(
+        *(
+            cv2.dilate(np.where(reach > 0, reach + max(blur, 1), 0).astype(np.float32), window)
+            .ravel()
+            .astype(np.int64)
+            for reach, blur in zip(edge, blurs_px, strict=True)
+        )
+    )
+    return Outline((rows, columns), sides, edge, surface, rough.belt_grey, float(max(strays)))
+
+
+def edge_points(reach: Reach, name: int, shape: tuple[int, int]) -> Floats:
+    """The (x, y) at which each row or column meets the shape, coming from side `name`."""
+    across = name in (LEFT, RIGHT)
+    depth = reach[name] if name in (LEFT, LEADING) else shape[across] - reach[name]
+    points = np.stack([depth, np.arange(len(depth)) + 0.5], axis=1)
+    return points if across else points[:, ::-1]
+
+
+def reach_of(sides: dict[int, Side], shape: tuple[int, int], inset_px: float = 0) -> Reach:
+    """The shape that straight sides enclose."""
+    reaches = []
+    for axis in (0, 1):
+        size, lines = shape[1 - axis], np.arange(shape[axis]) + 0.5
+        low, high = np.zeros(len(lines)), np.full(len(lines), float(size))
+        for side in sides.values():
+            slope = side.inward[axis] or 1e-12
+            crossing = (side.offset_px + inset_px - side.inward[1 - axis] * lines) / slope
+            if slope > 0:
+                low = np.maximum(low, crossing)
+            else:
+                high = np.minimum(high, crossing)
+        for reach in (low, size - high):
+            reaches.append(np.where(low < high, np.round(reach), size).astype(np.int64))
+    return Reach(*reaches)
+
+
+def turned_views(image: Image) -> tuple[Image, ...]:
+    """The image turned so that each side in turn is on the left."""
+    return image, image[:, ::-1], image.T, image.T[:, ::-1]
+
+
+def _bright_reach(rough: Silhouette, name: int, shape: tuple[int, ...]) -> Ints:
+    """Where plain board begins. What sticks out past a straight side is inspected too."""
+    cells = turned_views(rough.bright)[name]
+    first = np.where(cells.any(axis=1), (cells.argmax(axis=1) - 1) * rough.cell_px, shape[1])
+    line = np.minimum(np.arange(shape[0]) // rough.cell_px, len(first) - 1)
+    return np.asarray(np.maximum(first[line], 0))
+
+
+def _blur_px(view: Image, reach: Ints, belt_grey: float) -> int:
+    """How many pixels the edge takes to rise to the board's tone."""
+    most_px = int(np.clip(min(view.shape) // 40, 6, 32))
+    lines = np.flatnonzero((reach > 0) & (reach < view.shape[1] - most_px))
+    if not lines.size:
+        return 1
+    lines = lines[:: max(1, len(lines) // 100)]
+    profiles = view[lines[:, None], reach[lines, None] + np.arange(most_px)] - belt_grey
+    risen = profiles >= 0.85 * np.median(profiles[:, most_px // 2 :], axis=1, keepdims=True)
+    rise_px = np.quantile(risen.argmax(axis=1), 0.75)
+    return int(1.5 * rise_px) + 1
+
+
+@kernel
+def _first_board_pixel(view: Image, start: Ints, above_grey: int) -> Ints:
+    reach = np.full(len(view), view.shape[1], np.int64)
+    for line in range(len(view)):
+        run = 0
+        for at in range(start[line], view.shape[1]):
+            run = run + 1 if view[line, at] > above_grey else 0
+            if run == 3:  # fewer may be noise
+                reach[line] = at - 2
+                break
+    return reach

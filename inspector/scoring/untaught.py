@@ -1,0 +1,53 @@
+"""The untaught rule: a board is its own reference.
+
+The timber paper's chi-square cut-off flags some tile on every sound board, since real features
+have heavier tails than Gaussian ones. These limits are for a whole board's *strongest* response.
+They lie just over what sound simulated boards and the public sets' training images reach.
+"""
+
+from inspector.scoring import tiling
+from inspector.scoring.channels import BRIGHT, Channel, contrast_channels, pyramid_of
+from inspector.scoring.edges import edge_damage
+from inspector.scoring.evidence import EDGE, Evidence, Limit
+from inspector.scoring.face import Face
+from inspector.scoring.outline import Outline
+from inspector.texture.workers import Workers
+
+_GLARE_ALLOWANCE = 1.3  # sound surfaces shine more often than they darken
+
+
+class Untaught:
+    name = "untaught"
+
+    def measure(self, face: Face, outline: Outline, workers: Workers) -> Evidence:
+        grid = tiling.lay_grid(face, tiling.tile_side_px(face))
+        step = tiling.grey_step(face.pixels, grid)
+        features = tiling.describe_tiles(face.pixels, grid, step, workers)
+        distances = tiling.fit_own_texture(features).distance_sq(features) ** 0.5
+        pyramid = pyramid_of(face.pixels)
+        channels = contrast_channels(pyramid, face.cells_on_board, workers)
+        channels += tiling.texture_channels(distances, grid, face.cells_on_board)
+        return Evidence(face, pyramid, channels, edge_damage(outline), grid.side_px)
+
+    def limits(self, evidence: Evidence) -> dict[str, Limit]:
+        limits = {channel.name: Limit(_threshold(channel)) for channel in evidence.channels}
+        return limits | {EDGE: Limit(3 + 8 * evidence.edges.outline.roughness_px)}
+
+
+def _threshold(channel: Channel) -> float:
+    """Grows in step with the usual response on quiet surfaces, and more slowly on lively ones."""
+    usual = channel.usual
+    allowance = _GLARE_ALLOWANCE if channel.sign == BRIGHT else 1.0
+    match channel.family:
+        case "spot":
+            lively = (2.2 if channel.level == 1 else 1.5) * usual**0.5
+            short_tailed = 2.8 * channel.quantile(0.99)
+            return allowance * min(lively, 0.03 + min(9 * usual, short_tailed))
+        case "line":
+            return allowance * min(1.3 * usual + 1.2 * usual**0.5, 0.02 + 6 * usual)
+        case "tone":
+            return 0.25 + 4 * usual
+        case "texture":
+            return 30.0
+        case "widespread":
+            return 9.0

@@ -1,0 +1,1 @@
+"""A belt of seeded boards with known defects, shown to emulated cameras."""

@@ -1,0 +1,56 @@
+"""A simulated line: emulated cameras, and the process that moves a belt under them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import cast
+
+from inspector.acquisition.pulses import EncoderPulses
+from inspector.acquisition.rig import Rig, emulated_device
+from inspector.config import Settings
+from inspector.errors import LineError
+from inspector.processes import SPAWN, end, spawn
+from inspector.simulation.belt import Finished, Load, Notice, Truth, run_belt
+from inspector.simulation.boards import check_fit
+from inspector.simulation.feed import feed_folders
+
+
+@dataclass
+class SimulatedLine:
+    rig: Rig
+    _start: Connection
+    _news: list[Connection]
+    _moving: bool = False
+
+    def start_belt(self) -> None:
+        if not self._moving:
+            self._moving = True
+            self._start.send(True)
+
+    def news(self) -> Iterator[Truth | Notice | Finished]:
+        """What has happened since the last call. The belt stalls if this is never called."""
+        try:
+            while readable := wait(self._news, 0):
+                yield cast(Connection, readable[0]).recv()
+        except EOFError as error:
+            raise LineError("the simulator stopped unexpectedly; see its error above") from error
+
+
+@contextmanager
+def simulated_line(settings: Settings, load: Load) -> Iterator[SimulatedLine]:
+    if not load.files:
+        check_fit(settings)
+    pulses = EncoderPulses(settings.cameras.count)
+    with feed_folders(settings.cameras) as folders:
+        started, start = SPAWN.Pipe(duplex=False)
+        # Two pipes, because two of the belt's threads write.
+        ours, theirs = zip(SPAWN.Pipe(duplex=False), SPAWN.Pipe(duplex=False), strict=True)
+        belt = spawn("belt", run_belt, settings, load, folders, pulses, started, *theirs)
+        for connection in theirs:
+            connection.close()
+        devices = tuple(emulated_device(index, folder) for index, folder in enumerate(folders))
+        try:
+            yield SimulatedLine(Rig(devices, pulses), start, list(ours))
+        finally:
+            end(belt)

@@ -1,0 +1,46 @@
+"""Verdicts against the simulator's truth."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from inspector.config import Settings
+from inspector.messages import Verdict
+from inspector.simulation.belt import Truth
+from inspector.simulation.boards import Flaw
+
+
+@dataclass
+class Tally:
+    settings: Settings
+    awaited: list[Truth] = field(default_factory=list)
+    laid: int = 0
+    surplus: int = 0  # verdicts that belong to no board, or to one that has had its own
+    faults: int = 0
+    boards: Counter[tuple[str, str]] = field(default_factory=Counter)  # by class and verdict
+    flaws: Counter[tuple[str, bool]] = field(default_factory=Counter)  # by severity and "found"
+    latencies_ms: list[float] = field(default_factory=list)
+
+    def lay(self, truth: Truth) -> None:
+        self.laid += 1
+        self.awaited.append(truth)
+
+    def count(self, verdict: Verdict) -> Truth | None:
+        """Pair by belt position, so that one missed board cannot shift all the rest."""
+        self.faults += verdict.fault is not None
+        self.latencies_ms.append(verdict.latency_ms)
+        for at, truth in enumerate(self.awaited):
+            if truth.start_mm - 1 <= verdict.belt_mm < truth.end_mm:
+                del self.awaited[at]
+                kind = "file" if truth.source else "defective" if truth.flaws else "clean"
+                self.boards[kind, verdict.verdict] += 1
+                for flaw in truth.flaws:
+                    self.flaws[flaw.severity, self._found(flaw, truth, verdict)] += 1
+                return truth
+        self.surplus += 1
+        return None
+
+    def _found(self, flaw: Flaw, truth: Truth, verdict: Verdict) -> bool:
+        image = self.settings.image
+        down = round((verdict.belt_mm - truth.start_mm) / image.mm_per_px_along) - image.margin_px
+        boxes = (defect.box_px for defect in verdict.defects)
+        return any(flaw.touches((x0, y0 + down, x1, y1 + down)) for x0, y0, x1, y1 in boxes)

@@ -1,0 +1,30 @@
+"""The one way in which this project compiles a kernel."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and run without the GIL."""
+    compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    return cast(Function, compile_(function))
+
+
+def announce_first_compilation(announce: Callable[[], None]) -> None:
+    """Call `announce` once if a kernel turns out not to be in the cache."""
+    pending = [announce]
+
+    def on_start(_: object, __: object) -> None:
+        while pending:
+            pending.pop()()
+
+    methods = {"on_start": on_start, "on_end": lambda *_: None}
+    event.register("numba:compile", type("Announcer", (event.Listener,), methods)())
