@@ -79,7 +79,7 @@ def _to_grey(picture: Pillow.Image) -> Image:
     if picture.mode.startswith("I;16"):
         deep = np.asarray(picture)
         # Cameras store their 12 bits at the low end of the 16.
-        return (deep >> (4 if deep.max() <= _MONO12_TOP else 8)).astype(np.uint8)
+        return np.asarray(deep >> (4 if deep.max() <= _MONO12_TOP else 8), np.uint8)
     if picture.has_transparency_data:
         grey, alpha = np.moveaxis(np.asarray(picture.convert("RGBA").convert("LA")), 2, 0)
         return np.where(alpha > 0, grey, np.uint8(0))  # what is cut away is belt

@@ -99,7 +99,7 @@ class Assembler:
             seen[self._settings.cameras.band(camera)] = False
         blocks = seen[: len(seen) - len(seen) % _BLOCK_PX].reshape(-1, _BLOCK_PX).all(axis=1)
         belt = self._settings.belt
-        return _rows_unlike_belt(strip.pixels, blocks, belt.grey, belt.tolerance_grey)
+        return _rows_unlike_belt(strip.pixels, np.asarray(blocks), belt.grey, belt.tolerance_grey)
 
     def _begin(self, row: int) -> Capture:
         board = Capture(row, row, self._slots.take())
@@ -141,7 +141,8 @@ def _rows_unlike_belt(pixels: Image, blocks: Flags, belt_grey: int, tolerance: i
             total = np.uint16(0)
             for x in range(_BLOCK_PX):
                 total = np.uint16(total + some[x])
-            unlike += blocks[block] and abs(total / _BLOCK_PX - belt_grey) > tolerance
+            if blocks[block] and abs(total / _BLOCK_PX - belt_grey) > tolerance:
+                unlike += 1
             if unlike == 2:
                 covered[y] = True
                 break

@@ -48,7 +48,7 @@ def inspect_files(
 
 def _named(paths: list[Path], maps: Path | None) -> Iterator[tuple[Path | InputError, str]]:
     """Each image, with a name for its maps that no other image has."""
-    taken = set()
+    taken: set[str] = set()
     for root in paths:
         for path in find_images([root]):
             if isinstance(path, InputError):

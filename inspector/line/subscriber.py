@@ -7,8 +7,8 @@ from inspector.messages import VERDICT_TOPIC, Status, Verdict
 
 class Subscriber:
     def __init__(self, endpoint: str) -> None:
-        self._socket = zmq.Context.instance().socket(zmq.SUB)
-        self._socket.linger = 0
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        self._socket.setsockopt(zmq.LINGER, 0)
         self._socket.subscribe(b"")
         self._socket.connect(endpoint)
 

@@ -30,7 +30,7 @@ class Inspection:
 
 @dataclass(frozen=True)
 class Inspector:
-    pitch: Pitch = Pitch()
+    pitch: Pitch = field(default_factory=Pitch)
     workers: Workers = ALONE
     model: Untaught = field(default_factory=Untaught)
 

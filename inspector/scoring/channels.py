@@ -71,7 +71,7 @@ def pyramid_of(pixels: Image) -> list[Image]:
 def contrast_channels(pyramid: list[Image], on_board: Flags, workers: Workers) -> list[Channel]:
     """Spots, lines and tone. `on_board` has one flag for each cell of the defect map."""
     channels = []
-    visible = on_board.astype(np.float32)
+    visible: Image = on_board.astype(np.float32)
     for level, pixels in enumerate(pyramid):
         if level > 1:
             visible = cv2.dilate(visible, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
@@ -86,7 +86,9 @@ def contrast_channels(pyramid: list[Image], on_board: Flags, workers: Workers) -
             for family, background in backgrounds.items():
                 for (sign, shade), extreme in zip(_SHADES, (darkest, brightest), strict=True):
                     contrast = sign * np.log((extreme + BLACK_GREY) / (background + BLACK_GREY))
-                    response = np.maximum(contrast, 0) * visible
+                    # Flat board counts as usual for spots; the other side of the median does not
+                    # count for tone.
+                    response = np.maximum(contrast, 1e-6 if family == "spot" else 0) * visible
                     name = f"{shade} {family}" + (f" {level}" if family == "spot" else "")
                     channels.append(Channel(name, family, response, level, sign, background))
         if level < _LINE_LEVELS:

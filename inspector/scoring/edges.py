@@ -47,7 +47,7 @@ def edge_damage(outline: Outline) -> EdgeDamage:
     for name, reach in enumerate(outline.edge):
         depth = np.zeros(len(reach))
         if outline.sides:
-            points = edge_points(outline.edge, name, outline.shape)
+            points = edge_points(reach, name, outline.shape)
             inside = np.min([side.depth_px(points) for side in outline.sides.values()], axis=0)
             meets_board = reach + outline.edge[name ^ 1] < outline.shape[name < 2]
             # Where the board runs out of the frame, the frame stands in for its side.

@@ -1,7 +1,7 @@
 """The board's surface as a plain rectangle, so that no detector needs to know about edges."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Face:
         """Which squares have a corner or their middle on the surface."""
         far = side_px - 1
         probes = (0, 0), (0, far), (far, 0), (far, far), (far // 2, far // 2)
-        return np.any([self.on_board(tops + y, lefts + x) for y, x in probes], axis=0)
+        return reduce(np.logical_or, (self.on_board(tops + y, lefts + x) for y, x in probes))
 
     def on_board(self, rows: Ints, columns: Ints) -> Flags:
         """Which crossings of these rows and columns are real surface."""

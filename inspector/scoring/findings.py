@@ -29,7 +29,7 @@ def list_defects(marks: Marks, outline: Outline, pitch: Pitch) -> list[Defect]:
         return []
     count, labels = cv2.connectedComponents(cv2.dilate(found, np.ones((2, 2), np.uint8)))
     rows, columns = np.nonzero(found)
-    owners = labels[rows, columns] - 1
+    owners = labels[rows, columns].astype(np.int64) - 1
     scores, edge_cells = np.zeros(count - 1), np.bincount(owners, marks.at_edge[rows, columns])
     np.maximum.at(scores, owners, marks.scores[rows, columns])
     areas_px, boxes_px, middles_px, lengths_mm = _measure(

@@ -60,7 +60,7 @@ def _scores(responses: Floats, limit: Limit) -> Floats:
 
 
 def _closeness(channels: list[Channel], limits: dict[str, Limit], shape: tuple[int, int]) -> Floats:
-    total = np.zeros((1, 1), np.float32)
+    total: Image = np.zeros((1, 1), np.float32)
     cell_px = 0
     for channel in sorted(channels, key=lambda channel: -channel.cell_px):
         if channel.cell_px != cell_px:
@@ -85,7 +85,7 @@ def _mark_edges(evidence: Evidence, limit: Limit, marks: Marks) -> None:
         marks.at_edge[cells] = True
 
 
-def _seeds(channel: Channel, limit: Limit) -> Ints:
+def _seeds(channel: Channel, limit: Limit) -> Image:
     assert channel.background is not None
     rows, columns = np.nonzero(channel.response > limit.threshold)
     seeds = np.empty(len(rows), _SEED)
@@ -99,7 +99,7 @@ def _seeds(channel: Channel, limit: Limit) -> Ints:
 
 
 def _grow_seeds(
-    seeds: Ints, evidence: Evidence, over: Flags, pixels: Image, scores: Floats
+    seeds: Image, evidence: Evidence, over: Flags, pixels: Image, scores: Floats
 ) -> None:
     spread = np.ones((2 * _SPREAD_CELLS + 1,) * 2, np.uint8)
     near = cv2.dilate(over.astype(np.uint8), spread)
@@ -133,7 +133,7 @@ def _mark_tiles(
     tile_cells = -(-evidence.tile_px // MAP_CELL_PX)
     tile = np.ones((2 * tile_cells + 1,) * 2, np.uint8)
     explained = cv2.dilate((scores > 0).astype(np.uint8), tile)
-    whole = (over > explained) | (cv2.erode(over, tile) > 0)
+    whole = (over > explained) | (cv2.erode(over, tile, borderValue=(0,)) > 0)
     scored = whole | ((over > 0) & (scores > 0))
     scores[scored] = np.maximum(scores[scored], _scores(channel.response[scored], limit))
     _fill_cells(whole, evidence.face.row_spans, evidence.face.column_spans, pixels)
@@ -185,7 +185,7 @@ def _credit(scores: Floats, y: int, x: int, reach_px: int, score: float) -> bool
 
 @kernel
 def _grow(
-    seeds: Ints,
+    seeds: Image,
     pyramid: tuple[Image, ...],
     noises: Floats,
     tone: float,
@@ -197,7 +197,8 @@ def _grow(
 ) -> None:
     """Flood from each seed to half its contrast, on the finest level that is quiet enough."""
     queue = np.empty((1 << 16, 2), np.int32)
-    # Sound board beside a dark defect looks bright. Such echoes go second, and find it marked.
+    # Sound board beside a defect may look bright, or lie on a path through it. Such echoes go
+    # second, and find the defect marked.
     for echoes in (False, True):
         for seed in seeds:
             level, sign = seed.level, seed.sign
@@ -206,7 +207,8 @@ def _grow(
             for _ in range(0 if seed.on_line else 3):
                 y, x = _extreme(image, y - 1, x - 1, 3, sign)
             contrast = sign * (image[y, x] - seed.background)
-            if echoes != (sign * (image[y, x] - tone) < contrast / 2):
+            doubtful = contrast < 2 * noises[level] or sign * (image[y, x] - tone) < contrast / 2
+            if echoes != doubtful:
                 continue
             reach_px = (12 if echoes else 1 if seed.on_line else 2) << level
             if seed.on_line and not echoes and level == 0:

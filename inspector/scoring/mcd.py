@@ -69,7 +69,7 @@ def best_subset(rows: Floats, size: int, floor: Floats | float = 0.0) -> Flags:
 def fit_mcd(rows: Floats, support: float = 0.75, floor: Floats | float = 0.0) -> Gaussian:
     """The MCD of a share `support` of the rows, scaled to be consistent for Gaussian data."""
     count, width = rows.shape
-    size = min(count, max(round(support * count), (count + width + 1) // 2))
+    size = min(count, max(round(support * count), 2 * width))
     kept = rows[best_subset(rows, size, floor)]
     consistency = size / count / chdtr(width + 2, chdtri(width, 1 - size / count))
     covariance = np.atleast_2d(np.cov(kept.T, bias=True)) * consistency

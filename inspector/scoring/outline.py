@@ -77,24 +77,30 @@ def find_outline(image: Image) -> Outline:
         whole = Reach(*(np.zeros(count, np.int64) for count in (rows, rows, columns, columns)))
         return Outline((rows, columns), {}, whole, whole, 0.0, 0.0)
 
-    slack_px = 2 * rough.cell_px + 2
+    views, slack_px = turned_views(image), 2 * rough.cell_px + 2
     starts = reach_of(rough.sides, (rows, columns), -slack_px)
-    edges, blurs_px = [], []
-    for name, (view, start) in enumerate(zip(turned_views(image), starts, strict=True)):
-        start = np.minimum(start, _bright_reach(rough, name, view.shape))
-        edges.append(_first_board_pixel(view, start, rough.board_above_grey))
-        blurs_px.append(_blur_px(view, edges[-1], rough.belt_grey) if name in rough.sides else 0)
-    edge = Reach(*edges)
-
     sides, strays = {}, []
     for name, side in rough.sides.items():
-        points = edge_points(edge, name, (rows, columns))
+        ends = np.minimum(starts[name] + 4 * slack_px, views[name].shape[1])
+        reach = _first_board_pixel(views[name], starts[name], ends, rough.board_above_grey)
+        points = edge_points(reach, name, (rows, columns))
         for limit_px in (slack_px, max(1.5, slack_px / 4)):
             near = points[np.abs(side.depth_px(points)) <= limit_px]
             side = line_through(near, side.inward) if len(near) > 8 else side
         sides[name] = side
-        depths = np.abs(side.depth_px(points))
-        strays.append(np.quantile(np.minimum(depths, 2 * slack_px), 0.6))
+        strays.append(np.quantile(np.minimum(np.abs(side.depth_px(points)), 2 * slack_px), 0.6))
+
+    # Inside the sides anything unlike the belt is board. Outside them it must be plainly so.
+    starts = reach_of(sides, (rows, columns), -1)
+    edges, blurs_px = [], []
+    for name, view in enumerate(views):
+        ends = view.shape[1] - starts[name ^ 1]
+        reach = _first_board_pixel(view, starts[name], ends, rough.board_above_grey)
+        first, ends = _bright_reach(rough, name, view.shape), np.minimum(reach + 2, view.shape[1])
+        beyond = _first_board_pixel(view, first, ends, rough.bright_above_grey)
+        edges.append(np.minimum(reach, beyond))
+        blurs_px.append(_blur_px(view, edges[-1], rough.belt_grey) if name in sides else 0)
+    edge = Reach(*edges)
 
     window = np.ones((2 * max(blurs_px) + 1, 1), np.uint8)
     surface = Reach(
@@ -108,10 +114,10 @@ def find_outline(image: Image) -> Outline:
     return Outline((rows, columns), sides, edge, surface, rough.belt_grey, float(max(strays)))
 
 
-def edge_points(reach: Reach, name: int, shape: tuple[int, int]) -> Floats:
+def edge_points(reach: Ints, name: int, shape: tuple[int, int]) -> Floats:
     """The (x, y) at which each row or column meets the shape, coming from side `name`."""
     across = name in (LEFT, RIGHT)
-    depth = reach[name] if name in (LEFT, LEADING) else shape[across] - reach[name]
+    depth = reach if name in (LEFT, LEADING) else shape[across] - reach
     points = np.stack([depth, np.arange(len(depth)) + 0.5], axis=1)
     return points if across else points[:, ::-1]
 
@@ -161,11 +167,11 @@ def _blur_px(view: Image, reach: Ints, belt_grey: float) -> int:
 
 
 @kernel
-def _first_board_pixel(view: Image, start: Ints, above_grey: int) -> Ints:
+def _first_board_pixel(view: Image, start: Ints, end: Ints, above_grey: int) -> Ints:
     reach = np.full(len(view), view.shape[1], np.int64)
     for line in range(len(view)):
         run = 0
-        for at in range(start[line], view.shape[1]):
+        for at in range(start[line], end[line]):
             run = run + 1 if view[line, at] > above_grey else 0
             if run == 3:  # fewer may be noise
                 reach[line] = at - 2

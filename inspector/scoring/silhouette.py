@@ -39,6 +39,7 @@ class Side:
 class Silhouette:
     cell_px: int
     bright: Image  # cells that are plainly board
+    bright_above_grey: int
     board_above_grey: int
     belt_grey: float
     sides: dict[int, Side]  # without those where the frame cuts the board
@@ -52,7 +53,7 @@ def find_silhouette(image: Image) -> Silhouette:
     step = _MIN_STEP_GREY
     board_grey = _quantile(coarse, 0.5, above=0 if belt_grey is None else belt_grey + 2 * step)
     if belt_grey is None and board_grey > BELT_MAX_GREY:
-        return Silhouette(cell_px, np.ones_like(coarse), -1, 0.0, {})
+        return Silhouette(cell_px, np.ones_like(coarse), -1, -1, 0.0, {})
 
     no_board = NotInspectable(
         Fault.NO_BOARD, "no board can be told from the belt: check the light and the exposure"
@@ -62,14 +63,15 @@ def find_silhouette(image: Image) -> Silhouette:
     # Close to the belt, so that a dark defect at the edge stays part of the board.
     above_grey = round(belt_grey + max(step, 0.12 * (board_grey - belt_grey)))
     board = _large_pieces(coarse > above_grey)
-    lit = _large_pieces(board & (coarse > (belt_grey + board_grey) / 2))
+    bright_grey = round((belt_grey + board_grey) / 2)
+    lit = _large_pieces(board & (coarse > bright_grey))
     if np.count_nonzero(lit) * cell_px**2 < 1024:
         raise no_board
     sides = _fit_sides(_without_dirt(board, lit), cell_px)
     # Without an edge against a darker belt, this may be nothing but belt.
     if board_grey <= BELT_MAX_GREY and len(sides) < 2:
         raise no_board
-    return Silhouette(cell_px, lit, above_grey, belt_grey, sides)
+    return Silhouette(cell_px, lit, bright_grey, above_grey, belt_grey, sides)
 
 
 def _quantile(cells: Image, share: float, above: float = 0) -> int:
@@ -95,7 +97,9 @@ def _belt_grey(coarse: Image) -> float | None:
     if not belts:
         return 0.0 if len(seen) < len(coarse) else None
     # A dark board that the frame cuts must not raise the estimate to its own tone.
-    board_grey = _quantile(seen, 0.5, above=min(belts) + 2 * _MIN_STEP_GREY) or 255
+    board_grey = _quantile(seen, 0.5, above=BELT_MAX_GREY)
+    if np.count_nonzero(seen > BELT_MAX_GREY) < 0.02 * seen.size:
+        board_grey = _quantile(seen, 0.5, above=min(belts) + 2 * _MIN_STEP_GREY) or 255
     return max(belt for belt in belts if belt <= (min(belts) + board_grey) / 2)
 
 
@@ -113,7 +117,7 @@ def _without_dirt(board: Image, lit: Image) -> Image:
     contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     hull = cv2.convexHull(np.concatenate(contours))
     inside = cv2.fillConvexPoly(np.zeros_like(lit), hull, (1,))
-    beyond = cv2.morphologyEx(board & ~inside, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    beyond = cv2.morphologyEx(board & (inside == 0), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     kept = board & inside
     for patch in cv2.findContours(beyond, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         large = cv2.contourArea(patch) >= _MIN_PIECE_SHARE * cv2.contourArea(hull)

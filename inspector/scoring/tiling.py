@@ -90,8 +90,11 @@ def describe_tiles(pixels: Image, grid: Grid, step: int, workers: Workers) -> Fl
 
 
 def fit_own_texture(features: Floats) -> Gaussian:
-    """Fit the most uniform half of a board. If that half is a defect, the rest stands out."""
-    return fit_mcd(features, 0.5, FLOORS)
+    """Fit the most uniform part of a board. If that part is a defect, the rest stands out.
+
+    The paper's 75% would take in a defect that covers over a quarter of the board.
+    """
+    return fit_mcd(features, 0.4, FLOORS)
 
 
 def texture_channels(distances: Floats, grid: Grid, on_board: Flags) -> list[Channel]:

@@ -116,7 +116,7 @@ def _lay(size_px: Floats, settings: Settings, random: Generator) -> tuple[Floats
     skew = random.uniform(-1, 1) * min(np.radians(_SKEW_DEGREES), room_px / size_px[1])
     wander_px = random.uniform(-1, 1) * min(_WANDER_MM / settings.image.pitch.across, room_px / 2)
     turn = np.array([[np.cos(skew), -np.sin(skew)], [np.sin(skew), np.cos(skew)]])
-    rows = int(np.ceil(np.abs(turn[1]) @ size_px)) + 2 * margin_px
+    rows = int(np.ceil(np.abs(turn[1]) @ size_px)) + 2 * margin_px + 2  # and the edges' blur
     shift = np.array([columns / 2 + wander_px, rows / 2]) - turn @ size_px / 2
     return np.column_stack([turn, shift]), rows
 

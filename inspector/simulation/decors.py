@@ -1,6 +1,7 @@
 """Sound surfaces: plain decors, printed wood grain and natural timber."""
 
 from functools import cache, lru_cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -48,7 +49,8 @@ def _print(decor: DecorName, shape: tuple[int, int], pitch: Pitch) -> Image:
         area_mm2 = paper.size * pitch.across * pitch.along
         for _ in range(max(3, round(area_mm2 / _MM_PER_KNOT**2))):
             stamp = knot(random.uniform(0.3, 0.8), pitch.across, random)
-            stamp.press(paper, *(int(random.uniform(0.1, 0.85) * size) for size in shape))
+            top, left = (int(random.uniform(0.1, 0.85) * size) for size in shape)
+            stamp.press(paper, top, left)
     return paper
 
 
@@ -58,7 +60,7 @@ def _planks(grey: float, shape: tuple[int, int], pitch: Pitch, random: Generator
     wood = np.empty(shape, np.uint8)
     count = max(1, round(columns * pitch.across / _PLANK_MM))
     joints = np.linspace(0, columns, count + 1).astype(int)
-    for left, right in zip(joints, joints[1:], strict=False):
+    for left, right in pairwise(joints):
         small = (rows // _FIELD_PX + 2, (right - left) // _FIELD_PX + 2)
         cell_mm = _FIELD_PX * pitch.across
         x_mm = (np.arange(small[1]) - random.uniform(-0.3, 1.3) * small[1]) * cell_mm
@@ -84,7 +86,7 @@ def _ring_tones(steps: int, random: Generator) -> Floats:
     )
     depth = random.uniform(0.1, 0.2, len(years_mm))[age.astype(int)]
     tones = 1.04 - depth * (age % 1) ** 3
-    return cv2.GaussianBlur(tones[None], (0, 1), 0.4 * _STEPS_PER_MM)[0]
+    return np.asarray(cv2.GaussianBlur(tones[None], (0, 1), 0.4 * _STEPS_PER_MM)[0])
 
 
 @cache
@@ -101,7 +103,7 @@ def _saw(steps: Floats, tones: Floats, fibres: Floats, out: Image) -> None:
 
 
 @kernel
-def _emboss(level: Floats, noise: Floats, offsets: Image, out: Image) -> None:
+def _emboss(level: Image, noise: Floats, offsets: Image, out: Image) -> None:
     for y in range(len(out)):
         relief = noise[offsets[y] :]
         for x in range(out.shape[1]):

@@ -57,7 +57,8 @@ def _radius(size_px: float, random: Generator, ragged: float, stretch: float = 1
 
 
 def _bare_core(shape: tuple[int, ...], random: Generator) -> Floats:
-    return _CORE_GREY + 13 * smooth_noise(shape, 2, random) + 5 * smooth_noise(shape, 9, random)
+    fibres = 13 * smooth_noise(shape, 2, random) + 5 * smooth_noise(shape, 9, random)
+    return np.asarray(_CORE_GREY + fibres)
 
 
 def _path(length_px: float, angle: float, wiggle_px: float, random: Generator) -> Floats:

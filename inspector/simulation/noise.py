@@ -20,7 +20,7 @@ def grit() -> Floats:
 
 def smooth_noise(
     shape: tuple[int, ...], scale_px: float | tuple[float, float], random: Generator
-) -> Floats:
+) -> Image:
     """Noise of about unit deviation whose features are `scale_px` (rows, columns) in size."""
     knots = np.ceil(np.divide(shape, scale_px)).astype(int) + 2
     coarse = random.standard_normal(tuple(knots), np.float32)

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def need(available, reason):
+    """Skip for want of a system peer, except in CI, where everything must run."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    need(SHARED.is_dir(), "the labelled images and reference values are not in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """Fill the kernel cache once, so that no command under test has to."""
+    from inspector.scoring.board import Inspector
+
+    Inspector().warm_up()

@@ -1,0 +1,98 @@
+"""See tools/bench. Boards are simulated; times are CPU times."""
+
+import platform
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+from inspector.arrays import Image
+from inspector.config import DecorName, Settings
+from inspector.images import write_image
+from inspector.scoring.mcd import fit_mcd
+from inspector.simulation.boards import make_board, order
+from inspector.simulation.flaws import KINDS
+from inspector.texture import tiles
+from tools import peers
+
+SETTINGS = Settings()
+FILES = 12
+
+
+def cpu_ms(work: Callable[[], object], repeats: int = 5) -> float:
+    times = []
+    for _ in range(repeats):
+        started = time.process_time()
+        work()
+        times.append(time.process_time() - started)
+    return 1000 * float(np.median(times))
+
+
+def command_cpu_ms(*arguments: object) -> float:
+    def used_s() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    before = used_s()
+    command = [sys.executable, "-m", "inspector", *map(str, arguments)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return 1000 * (used_s() - before)
+
+
+def inspect_ms(images: list[Image], *options: object) -> float:
+    """Per BMP file through the real command, start-up aside: many files less one."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{number}.bmp") for number in range(len(images))]
+        for file, image in zip(files, images, strict=True):
+            write_image(file, image)
+        one = min(command_cpu_ms("inspect", files[0], "--json", *options) for _ in range(2))
+        many = command_cpu_ms("inspect", files[0], *files * 3, "--json", *options)
+    return (many - one) / (3 * len(files))
+
+
+def board(decor: DecorName, seed: int, defects: int = 0) -> Image:
+    random = np.random.default_rng([seed, 2027])
+    kinds = random.choice(list(KINDS), defects)
+    orders = [order(kind, "clear", SETTINGS, random) for kind in kinds]
+    stretch = make_board(SETTINGS, decor, orders, random).stretch
+    return np.pad(stretch, ((0, SETTINGS.image.length_px - len(stretch)), (0, 0)))
+
+
+def main() -> None:
+    # The peers have no outline, so for the kernels both sides get an image full of timber.
+    wood = np.pad(board("timber", 0)[100:4700, 100:-100], ((0, 1170), (0, 200)), mode="wrap")
+    corners = peers.corners_of(wood)
+
+    def features() -> np.ndarray:
+        return tiles.tile_features(wood, corners, peers.SIDE_PX, 4)
+
+    matrix = features()[:, tiles.GLDM].copy()
+    our_features, our_mcd = cpu_ms(features), cpu_ms(lambda: fit_mcd(matrix).distance_sq(matrix))
+    their_features = cpu_ms(lambda: (peers.gldm(wood), peers.lbp(wood)), 3)
+    their_mcd = cpu_ms(lambda: peers.mcd(matrix), 3)
+    theirs = their_features + their_mcd
+
+    rows = [
+        (f"GLDM + LBP, {len(corners):,} tiles", our_features, their_features),
+        (f"MCD, {len(corners):,} x 15", our_mcd, their_mcd),
+        ("GLDM + LBP + MCD", our_features + our_mcd, theirs),
+    ]
+    cases: list[tuple[DecorName, int]] = [("white", 0), ("oak", 2), ("timber", 100)]
+    for decor, defects in cases:
+        images = [board(decor, seed, defects) for seed in range(FILES)]
+        rows.append((f"inspect, untaught, {decor}, {defects} defects", inspect_ms(images), theirs))
+
+    table = Table("3570 x 5770 px", "Ours, ms", "Peers, ms", "Ratio", title=platform.machine())
+    for name, ours, peer in rows:
+        table.add_row(name, f"{ours:.1f}", f"{peer:.0f}", f"{peer / ours:.0f}x")
+    Console(width=100).print(table)
+
+
+if __name__ == "__main__":
+    main()
