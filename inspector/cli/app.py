@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work only when it runs, so --help is quick."""
 
+import ctypes
 import os
 import sys
 from pathlib import Path
@@ -106,9 +107,20 @@ def simulate(
     simulate_boards(out, decors or ["oak"], (train, good, defective), seed)
 
 
+def _keep_freed_memory() -> None:
+    """Every board needs the same large arrays; fetching them from the kernel anew costs a tenth."""
+    if sys.platform == "linux":
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 << 20)
+        mallopt(trim_threshold, 256 << 20)
+        mallopt(arena_max, 1)
+
+
 def main() -> None:
     # The worker pool owns the cores; BLAS's idle threads would only spin on them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _keep_freed_memory()
     try:
         app(prog_name="inspector")
     except (InputError, LineError) as error:

@@ -58,7 +58,9 @@ class Channel:
     @cached_property
     def _sample(self) -> Floats:
         some = self.response.ravel()[:: self.response.size // _SAMPLE | 1]
-        return np.sort(some[some > 0])
+        responding = some[some > 0]
+        # On a perfectly flat surface only the defects respond at all.
+        return np.sort(responding if responding.size > 0.1 * some.size else some)
 
 
 def pyramid_of(pixels: Image) -> list[Image]:
@@ -77,7 +79,7 @@ def contrast_channels(pyramid: list[Image], on_board: Flags, workers: Workers) -
             visible = cv2.dilate(visible, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
         darkest, brightest, mean = cells.cell_greys(pixels)
         if level == 0:  # single pixels are the sensor's business
-            around = cv2.blur(mean, (5, 5))[::2, ::2]
+            around = cv2.blur(mean[::2, ::2], (3, 3))
         else:
             around = cv2.medianBlur(mean, 5)
             backgrounds: dict[Family, Floats] = {"spot": around}
@@ -86,9 +88,7 @@ def contrast_channels(pyramid: list[Image], on_board: Flags, workers: Workers) -
             for family, background in backgrounds.items():
                 for (sign, shade), extreme in zip(_SHADES, (darkest, brightest), strict=True):
                     contrast = sign * np.log((extreme + BLACK_GREY) / (background + BLACK_GREY))
-                    # Flat board counts as usual for spots; the other side of the median does not
-                    # count for tone.
-                    response = np.maximum(contrast, 1e-6 if family == "spot" else 0) * visible
+                    response = np.maximum(contrast, 0) * visible
                     name = f"{shade} {family}" + (f" {level}" if family == "spot" else "")
                     channels.append(Channel(name, family, response, level, sign, background))
         if level < _LINE_LEVELS:
@@ -100,7 +100,7 @@ def _lines(
     pixels: Image, level: int, mean: Floats, around: Floats, visible: Floats, workers: Workers
 ) -> list[Channel]:
     ridges = cells.cell_ridges(pixels, workers)
-    weights = 1 / ((mean + BLACK_GREY) * cells.RIDGE_LENGTH_PX)
+    weights = (1 / cells.RIDGE_LENGTH_PX) / (mean + BLACK_GREY)
 
     def pooled(which: tuple[int, ...]) -> Channel:
         (sign, shade), direction = _SHADES[which[0]], which[1]

@@ -90,29 +90,32 @@ def cut_face(image: Image, outline: Outline) -> Face:
 @kernel
 def _mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
     rows, columns = pixels.shape
+
+    def mend(y: int, x: int) -> None:
+        """Reflect in the nearest edge, and again at a corner, until the source is surface."""
+        from_y, from_x = y, x
+        for _ in range(6):
+            to_x = _reflect(from_x, row_spans[from_y, 0], row_spans[from_y, 1], columns)
+            to_y = _reflect(from_y, column_spans[from_x, 0], column_spans[from_x, 1], rows)
+            across, along = abs(to_x - from_x), abs(to_y - from_y)
+            if not across and not along:
+                break
+            if not along or 0 < across <= along:
+                from_x = to_x
+            else:
+                from_y = to_y
+        pixels[y, x] = pixels[from_y, from_x]
+
     for y in range(rows):
-        for first, last in ((0, row_spans[y, 0]), (row_spans[y, 1], columns)):
-            for x in range(first, last):
-                pixels[y, x] = pixels[_source(y, x, row_spans, column_spans)]
+        for x in range(row_spans[y, 0]):
+            mend(y, x)
+        for x in range(row_spans[y, 1], columns):
+            mend(y, x)
     for x in range(columns):
         for first, last in ((0, column_spans[x, 0]), (column_spans[x, 1], rows)):
             for y in range(first, last):
-                pixels[y, x] = pixels[_source(y, x, row_spans, column_spans)]
-
-
-@kernel
-def _source(y: int, x: int, row_spans: Ints, column_spans: Ints) -> tuple[int, int]:
-    """Reflect in the nearest edge, and again at a corner, until the pixel is on the surface."""
-    for _ in range(6):
-        to_x = _reflect(x, row_spans[y, 0], row_spans[y, 1], len(column_spans))
-        to_y = _reflect(y, column_spans[x, 0], column_spans[x, 1], len(row_spans))
-        if to_x == x and to_y == y:
-            break
-        if to_y == y or (to_x != x and abs(to_x - x) <= abs(to_y - y)):
-            x = to_x
-        else:
-            y = to_y
-    return y, x
+                if row_spans[y, 0] <= x < row_spans[y, 1]:
+                    mend(y, x)
 
 
 @kernel

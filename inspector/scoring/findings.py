@@ -6,7 +6,7 @@ import numpy as np
 from inspector.arrays import Floats, Image, Ints
 from inspector.config import Pitch
 from inspector.messages import MAP_CELL_PX, MAP_FINDING, Defect
-from inspector.scoring.masks import Marks
+from inspector.scoring.masks import Marks, where
 from inspector.scoring.outline import Outline
 from inspector.texture.compiler import kernel
 
@@ -28,7 +28,7 @@ def list_defects(marks: Marks, outline: Outline, pitch: Pitch) -> list[Defect]:
     if not found.any():
         return []
     count, labels = cv2.connectedComponents(cv2.dilate(found, np.ones((2, 2), np.uint8)))
-    rows, columns = np.nonzero(found)
+    rows, columns = where(found > 0)
     owners = labels[rows, columns].astype(np.int64) - 1
     scores, edge_cells = np.zeros(count - 1), np.bincount(owners, marks.at_edge[rows, columns])
     np.maximum.at(scores, owners, marks.scores[rows, columns])

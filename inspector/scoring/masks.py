@@ -9,7 +9,7 @@ from inspector.arrays import Flags, Floats, Image, Ints
 from inspector.messages import MAP_CELL_PX, TOP_SCORE
 from inspector.scoring.channels import BLACK_GREY, Channel
 from inspector.scoring.evidence import EDGE, Evidence, Limit
-from inspector.texture.compiler import kernel
+from inspector.texture.compiler import inner_kernel, kernel
 
 _SEED = np.dtype(
     [(name, np.int32) for name in ("row", "column", "side", "level", "sign", "on_line")]
@@ -55,6 +55,11 @@ def mark_defects(evidence: Evidence, limits: dict[str, Limit]) -> Marks:
     return marks
 
 
+def where(flags: Flags) -> tuple[Ints, Ints]:
+    """np.nonzero, several times faster."""
+    return np.divmod(np.flatnonzero(flags), flags.shape[1])
+
+
 def _scores(responses: Floats, limit: Limit) -> Floats:
     return np.minimum((responses / limit.threshold) ** limit.power, TOP_SCORE)
 
@@ -87,7 +92,7 @@ def _mark_edges(evidence: Evidence, limit: Limit, marks: Marks) -> None:
 
 def _seeds(channel: Channel, limit: Limit) -> Image:
     assert channel.background is not None
-    rows, columns = np.nonzero(channel.response > limit.threshold)
+    rows, columns = where(channel.response > limit.threshold)
     seeds = np.empty(len(rows), _SEED)
     side = channel.cell_px >> channel.level
     seeds["row"], seeds["column"], seeds["side"] = rows * side, columns * side, side
@@ -118,6 +123,7 @@ def _grow_seeds(
         np.array([noises.get(level, 1.3 * noises.get(1, 0)) for level in range(7)]),
         tone,
         allowed,
+        np.empty((1 << 16, 2), np.int32),
         evidence.face.row_spans,
         evidence.face.column_spans,
         pixels,
@@ -147,7 +153,7 @@ def _fill_cells(cells: Flags, row_spans: Ints, column_spans: Ints, pixels: Image
                 _fill(row, column, 3, row_spans, column_spans, pixels)
 
 
-@kernel
+@inner_kernel
 def _fill(
     row: int, column: int, level: int, row_spans: Ints, column_spans: Ints, pixels: Image
 ) -> None:
@@ -160,7 +166,7 @@ def _fill(
                 pixels[y, x] = 1
 
 
-@kernel
+@inner_kernel
 def _extreme(image: Image, top: int, left: int, side: int, sign: int) -> tuple[int, int]:
     best_y, best_x = min(max(top, 0), image.shape[0] - 1), min(max(left, 0), image.shape[1] - 1)
     for y in range(max(top, 0), min(top + side, image.shape[0])):
@@ -170,7 +176,7 @@ def _extreme(image: Image, top: int, left: int, side: int, sign: int) -> tuple[i
     return best_y, best_x
 
 
-@kernel
+@inner_kernel
 def _credit(scores: Floats, y: int, x: int, reach_px: int, score: float) -> bool:
     """Give the score to a marked cell within reach, if there is one."""
     for row in range(max(0, y - reach_px) >> 3, min(((y + reach_px) >> 3) + 1, scores.shape[0])):
@@ -183,20 +189,20 @@ def _credit(scores: Floats, y: int, x: int, reach_px: int, score: float) -> bool
     return False
 
 
-@kernel
+@inner_kernel
 def _grow(
     seeds: Image,
     pyramid: tuple[Image, ...],
     noises: Floats,
     tone: float,
     allowed: Image,
+    queue: Ints,
     row_spans: Ints,
     column_spans: Ints,
     pixels: Image,
     scores: Floats,
 ) -> None:
     """Flood from each seed to half its contrast, on the finest level that is quiet enough."""
-    queue = np.empty((1 << 16, 2), np.int32)
     # Sound board beside a defect may look bright, or lie on a path through it. Such echoes go
     # second, and find the defect marked.
     for echoes in (False, True):
@@ -232,7 +238,7 @@ def _grow(
             queue[0, 0], queue[0, 1] = y, x
             head, tail = 0, 1
             while head < tail:
-                y, x = queue[head & 0xFFFF]
+                y, x = queue[head & 0xFFFF, 0], queue[head & 0xFFFF, 1]
                 head += 1
                 _fill(y, x, level, row_spans, column_spans, pixels)
                 for row in range(

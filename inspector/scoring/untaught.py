@@ -50,4 +50,4 @@ def _threshold(channel: Channel) -> float:
         case "texture":
             return 30.0
         case "widespread":
-            return 9.0
+            return 10.0

@@ -75,7 +75,7 @@ def _ridges(image: Image, first: int, last: int, out: Ints) -> None:
     rows, columns = image.shape
     width = out.shape[3] * CELL_PX
     stride = width + 2 * _REACH_PX
-    ring = 16  # rows: a cell's own, and the filters' reach above and below
+    ring = 8  # rows kept: those of a cell, and the flanks above and below
     pixels = np.zeros((ring, stride + 4), np.int16)
     sums = np.zeros((len(DIRECTIONS), ring, stride), np.int16)
     dark, bright = np.empty(width, np.int16), np.empty(width, np.int16)

@@ -10,12 +10,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS = {"cache": True, "nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(Function, compile_(function))
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inner_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing. Its slices then skip their atomic reference counts."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
 
 
 def announce_first_compilation(announce: Callable[[], None]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from inspector.arrays import Floats, Ints
-from inspector.texture.compiler import kernel
+from inspector.texture.compiler import inner_kernel, kernel
 
 REACH_CELLS = 7  # each way from the middle of a path
 # For each of cells.DIRECTIONS, the three steps (row, column) that a path may take.
@@ -62,14 +62,14 @@ def pool_paths(ridges: Ints, weights: Floats, steps: Ints, shrink: int) -> Float
             if y % shrink == 0:
                 best.fill(0)
             for x in range(columns):
-                total = np.int32(one[x]) + np.int32(other[x]) - np.int32(middle[x])
+                total = np.int32(one[x] + other[x] - middle[x])
                 best[x] = max(best[x], np.int16(min(total, np.int32(middle[x] * 21))))
             if y % shrink == shrink - 1 or y == count - 1:
                 _store(best, shrink, out[(top + y) // shrink])
     return out
 
 
-@kernel
+@inner_kernel
 def _extend(own: Ints, before: Ints, offsets: Ints, first: int, last: int, after: Ints) -> None:
     here, target = own[first:last], after[first:last]
     a, b, c = (
@@ -81,7 +81,7 @@ def _extend(own: Ints, before: Ints, offsets: Ints, first: int, last: int, after
         target[i] = here[i] + max(a[i], max(b[i], c[i]))
 
 
-@kernel
+@inner_kernel
 def _store(sums: Ints, shrink: int, out: Floats) -> None:
     scale = np.float32(1 / (_UNIT * (2 * REACH_CELLS + 1)))
     if shrink == 1:
