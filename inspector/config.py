@@ -22,6 +22,7 @@ class Pitch(NamedTuple):
 
 
 class LineSettings(Section):
+    recipe: str = ""
     simulated: bool = False
     workers: int = Field(default=0, ge=0, le=256, description="0 means one per core.")
     board_slots: int = Field(default=4, ge=3, le=64)
@@ -143,10 +144,12 @@ class Settings(Section):
             )
         if self.image.margin_px > (most := min(self.cameras.strip_rows, self.image.length_px // 4)):
             raise ValueError(f"image.margin_px does not fit the strips. Use {most} or less.")
-        if self.belt.gate_distance_mm < (least := self.image.length_px * self.image.pitch.along):
+        # One strip to finish the board's image, and one in which to score it.
+        least = self.image.length_px * self.image.pitch.along + 2 * self.strip_mm
+        if self.belt.gate_distance_mm < least:
             raise ValueError(
                 f"belt.gate_distance_mm = {self.belt.gate_distance_mm:g} puts a board at the gate "
-                f"before its end has been seen. Use {least + 1:.0f} or more, or lower "
+                f"before it can be scored. Use {least + 1:.0f} or more, or lower "
                 "image.length_px."
             )
         return self

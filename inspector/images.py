@@ -1,6 +1,7 @@
 """Image files in and out."""
 
 import io
+import logging
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,8 @@ from PIL import ImageOps, UnidentifiedImageError
 
 from inspector.arrays import Image
 from inspector.errors import InputError
+
+log = logging.getLogger(__name__)
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"}
 MAX_PIXELS = 250_000_000  # twelve full boards
@@ -25,7 +28,7 @@ warnings.filterwarnings("ignore", module="PIL")
 def find_images(paths: Iterable[Path]) -> Iterator[Path | InputError]:
     """Named files as they are, and the images below each folder, in name order."""
     for path in paths:
-        if not path.is_dir():
+        if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
             yield path
             continue
         found = list(_walk(path, set()))
@@ -50,7 +53,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path | InputError]:
 
 def read_grey(path: Path) -> Image:
     """The file's pixels as 8-bit grey, the way up that a viewer shows them."""
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113
         raise InputError(f"{path}: no such file. Check the path.")
     try:
         with path.open("rb") as file, Pillow.open(file, formats=_FORMATS) as picture:
@@ -64,7 +67,7 @@ def read_grey(path: Path) -> Image:
             if picture.mode in ("F", "I"):
                 raise InputError(f"{path} has 32-bit or signed pixels. Save it with 8 or 16 bits.")
             ImageOps.exif_transpose(picture, in_place=True)
-            return _to_grey(picture)
+            return _to_grey(picture, path)
     except UnidentifiedImageError as error:
         raise InputError(
             f"{path} is not a readable PNG, JPEG, BMP or TIFF image. Save or copy it again."
@@ -75,11 +78,12 @@ def read_grey(path: Path) -> Image:
         raise InputError(f"{path} is truncated or damaged ({error}). Copy it again.") from error
 
 
-def _to_grey(picture: Pillow.Image) -> Image:
+def _to_grey(picture: Pillow.Image, path: Path) -> Image:
     if picture.mode.startswith("I;16"):
         deep = np.asarray(picture)
-        # Cameras store their 12 bits at the low end of the 16.
-        return np.asarray(deep >> (4 if deep.max() <= _MONO12_TOP else 8), np.uint8)
+        if twelve := deep.max() <= _MONO12_TOP:  # cameras store 12 bits at the low end of 16
+            log.warning("%s has no value over %d, so it is read as 12-bit", path, _MONO12_TOP)
+        return np.asarray(deep >> (4 if twelve else 8), np.uint8)
     if picture.has_transparency_data:
         grey, alpha = np.moveaxis(np.asarray(picture.convert("RGBA").convert("LA")), 2, 0)
         return np.where(alpha > 0, grey, np.uint8(0))  # what is cut away is belt

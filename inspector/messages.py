@@ -44,6 +44,7 @@ class Defect(Message):
     kind: str
     score: float
     box_px: tuple[int, int, int, int]
+    box_mm: tuple[float, float, float, float]
     x_mm: float
     y_mm: float
     area_mm2: float
@@ -56,6 +57,7 @@ class Result(Message):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     source: str | None = None
     recipe: str
+    rules: str
     verdict: Literal["accept", "reject"] = "reject"
     fault: Fault | None = None
     grade: str | None = None
@@ -63,6 +65,7 @@ class Result(Message):
     score: float = TOP_SCORE
     width_mm: float | None = None
     length_mm: float | None = None
+    edge_damage_mm: float | None = None
     defects: tuple[Defect, ...] = ()
 
     @model_validator(mode="after")
@@ -103,6 +106,10 @@ class Status(Message):
     simulated: bool
     declared_simulated: bool
     cameras: tuple[CameraStatus, ...]
+
+
+def map_shape(image_shape: tuple[int, ...]) -> tuple[int, int]:
+    return -(-image_shape[0] // MAP_CELL_PX), -(-image_shape[1] // MAP_CELL_PX)
 
 
 def time_now() -> str:

@@ -3,16 +3,17 @@
 import cv2
 import numpy as np
 
-from inspector.arrays import Image
+from inspector.arrays import Flags, Image
 from inspector.messages import Result
 
 _LONG_SIDE_PX = 1100
 _BANNER_PX = 34
 _MOST_LABELS = 25
+_BLUE = (0, 90, 255)
 _RED, _GREEN, _AMBER, _WHITE = (215, 35, 35), (25, 125, 60), (190, 110, 0), (255, 255, 255)
 
 
-def annotate(image: Image, result: Result) -> Image:
+def annotate(image: Image, result: Result, truth: Flags | None = None) -> Image:
     """A small RGB picture: the verdict in words above the board, and a box around each defect."""
     filled = np.flatnonzero(image[:, ::16].any(axis=1))
     image = image[: filled[-1] + 1] if filled.size else image
@@ -22,6 +23,12 @@ def annotate(image: Image, result: Result) -> Image:
     picture = cv2.cvtColor(
         cv2.resize(whole, size, interpolation=cv2.INTER_AREA), cv2.COLOR_GRAY2RGB
     )
+    if truth is not None:
+        grown = cv2.dilate(truth.view(np.uint8), np.ones((2 * shrink + 3,) * 2, np.uint8))
+        rims, _ = cv2.findContours(
+            grown[::shrink, ::shrink].copy(), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
+        cv2.drawContours(picture, rims, -1, _BLUE, 1)
     for rank, defect in enumerate(result.defects):
         x0, y0, x1, y1 = (at // shrink for at in defect.box_px)
         cv2.rectangle(picture, (x0 - 4, y0 - 4), (x1 + 4, y1 + 4), _RED, 2)

@@ -34,7 +34,7 @@ def test_a_file_saved_by_notepad_reads_the_same(tmp_path):
         ('[belt]\nspeed_m_s = "1"', "without quotes"),
         ("[belt]\nspeed_m_s = 1,5", "decimals with a point"),
         ("[belt]\nspeed_m_s = 40", "Use 25.4 or less"),
-        ("[belt]\ngate_distance_mm = 900", "Use 3059 or more"),
+        ("[belt]\ngate_distance_mm = 900", "Use 4077 or more"),
         ("[cameras]\nserials = [1, 2, 3]", "text in quotes"),
         ('[cameras]\nserials = ["1"]', "List one serial for each camera"),
         ('[cameras]\nserials = ["1", "2", "1"]', "Name each one once"),

@@ -43,7 +43,8 @@ def test_every_way_of_saving_gives_the_same_result(tmp_path, pixels):
     (tmp_path / "deep" / "loop").symlink_to(tmp_path)
     done = run("inspect", tmp_path, "--json")
     results = json_lines(done)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert done.stderr.endswith("12 bit.tif has no value over 4095, so it is read as 12-bit\n")
     assert {result.pop("source") for result in results} == {
         str(tmp_path / name) for name in [*pictures, "phone.png"]
     }

@@ -149,6 +149,7 @@ def test_the_demo_lays_files_in_name_order(tmp_path):
         "d.png": np.zeros((400, 400), np.uint8),
         "e.bmp": surface(shape=(300, 5000)),
         "f.png": on_belt(spotted)[100:-100] + 15,
+        "g.png": on_belt(surface()) + 15,
     }
     for name, pixels in files.items():
         write_image(tmp_path / "in" / name, pixels)
@@ -163,6 +164,7 @@ def test_the_demo_lays_files_in_name_order(tmp_path):
         ("d.png", "reject", "no_board"),
         ("e.bmp", "accept", None),
         ("f.png", "reject", None),
+        ("g.png", "accept", None),
     ]
     assert demo.returncode == 2
     assert "bb.png" in demo.stderr

@@ -204,3 +204,33 @@ def test_real_knots_are_marked_and_the_conveyor_is_not(shared):
         if path.parent.name in ("combined", "dead_knot", "live_knot"):
             truth = read_grey(folder / "ground_truth" / path.parent.name / f"{path.stem}_mask.png")
             assert (marked & (truth[::8, ::8] > 0)).any(), path.name
+
+
+@pytest.mark.parametrize("share", [0.2, 0.42, 0.7])
+def test_a_long_notch_does_not_excuse_itself(share):
+    pixels = surface()
+    pixels[: int(share * len(pixels)), :60] = 18
+    assert judge(on_belt(pixels)).verdict == "reject"
+
+
+@pytest.mark.parametrize("part", [np.s_[:180], np.s_[:, :480]])
+@pytest.mark.parametrize(("grey", "belt"), [(30, True), (45, False)])
+def test_a_nearly_black_end_is_not_taken_for_belt(part, grey, belt):
+    pixels = surface(180)
+    pixels[part] = surface(grey)[part]
+    assert judge(on_belt(pixels) if belt else pixels).verdict == "reject"
+
+
+def test_a_board_that_is_snapped_off_askew_is_rejected():
+    pixels = surface()
+    y, x = np.indices(pixels.shape)
+    pixels[y < x * 0.2] = 18
+    assert "out of square" in judge(on_belt(pixels)).reason
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+@pytest.mark.parametrize("fall_off", [0.05, 0.2])
+def test_uneven_light_is_no_defect(noise, fall_off):
+    light = 1 - fall_off * np.linspace(-1, 1, 2000) ** 2
+    pixels = surface(180 * light, (1500, 2000), noise=noise)
+    assert judge(on_belt(pixels)).verdict == "accept"

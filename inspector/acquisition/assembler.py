@@ -76,9 +76,11 @@ class Assembler:
                     "longer than the board image: boards touch, or belt.grey is not the belt's",
                 )
                 if covered.size and covered[0] - board.trailing_row <= self._margin:
-                    # The rest is a board of its own only if it is long enough to be one.
+                    # The rest is a board of its own if it is long enough to be one, or if lost
+                    # frames may have hidden a gap.
                     self._open = self._begin(int(covered[0]))
-                    self._open.least_rows = self._settings.image.length_px // 2
+                    if board.fault is not Fault.MISSING_FRAME:
+                        self._open.least_rows = self._settings.image.length_px // 2
                     self._open.spoil(board.fault or Fault.OVERLONG, board.reason)
             done += self._finish(board, bottom - top, strip.exposed_s)
         self._previous = strip

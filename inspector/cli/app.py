@@ -1,6 +1,7 @@
 """The commands and their options. Each imports its work only when it runs, so --help is quick."""
 
 import ctypes
+import math
 import os
 import sys
 from pathlib import Path
@@ -14,6 +15,13 @@ from inspector.errors import InputError, LineError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
+
+def _finite(value: float | None) -> float | None:
+    if value is not None and math.isnan(value):  # the one value that passes any range
+        raise typer.BadParameter("it must be a number.")
+    return value
+
+
 Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
 Seed = Annotated[int, Option(min=0, metavar="S", help="The same seed gives the same boards.")]
 Decors = Annotated[
@@ -22,7 +30,27 @@ Decors = Annotated[
 ]
 MmPerPx = Annotated[
     float | None,
-    Option(min=0.001, max=100, metavar="X", help="A pixel's size.", show_default="0.53"),
+    Option(
+        min=0.001,
+        max=100,
+        callback=_finite,
+        metavar="X",
+        help="A pixel's size.",
+        show_default="the recipe's, or 0.53",
+    ),
+]
+RecipePath = Annotated[
+    Path | None, Option(metavar="R", help="A taught recipe's folder; R@2 is its version 2.")
+]
+FalseRejects = Annotated[
+    float,
+    Option(
+        min=1e-4,
+        max=0.4,
+        callback=_finite,
+        metavar="SHARE",
+        help="Of good boards, to score over 1.",
+    ),
 ]
 
 
@@ -48,6 +76,7 @@ def demo(
     images: Annotated[
         Path | None, Option(exists=True, metavar="DIR", help="Put your own images on the belt.")
     ] = None,
+    recipe: RecipePath = None,
     decors: Decors = None,
     publish: Annotated[
         str, Option(metavar="ENDPOINT", show_default="a free port on loopback")
@@ -61,7 +90,7 @@ def demo(
     """Run the real service on a simulated line."""
     from inspector.cli.demo import demo_settings, run_demo
 
-    run_demo(demo_settings(speed, publish, seed, decors), boards, images, pictures, json)
+    run_demo(demo_settings(speed, publish, seed, decors), recipe, boards, images, pictures, json)
 
 
 @app.command()
@@ -79,6 +108,7 @@ def run(
 @app.command()
 def inspect(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
+    recipe: RecipePath = None,
     mm_per_px: MmPerPx = None,
     maps: Annotated[
         Path | None,
@@ -88,8 +118,48 @@ def inspect(
 ) -> None:
     """Give one verdict for each image file."""
     from inspector.cli.inspect import inspect_files
+    from inspector.cli.recipes import chosen_recipe
+    from inspector.scoring.board import Inspector
+    from inspector.texture.workers import Workers
 
-    inspect_files(paths, mm_per_px, maps, json)
+    chosen, pitch = chosen_recipe(recipe, mm_per_px)
+    inspect_files(paths, Inspector(pitch, Workers(), chosen), maps, json)
+
+
+@app.command()
+def teach(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Ten or more good boards.")],
+    out: Annotated[Path, Option(metavar="R", help="The recipe's folder; it gains a version.")],
+    false_rejects: FalseRejects = 0.01,
+    mm_per_px: MmPerPx = None,
+) -> None:
+    """Make a recipe from good boards of one decor."""
+    from inspector.cli.recipes import chosen_recipe
+    from inspector.cli.teach import teach_recipe
+
+    teach_recipe(paths, out, false_rejects, chosen_recipe(None, mm_per_px)[1])
+
+
+@app.command()
+def evaluate(
+    folder: Annotated[Path, Argument(exists=True, file_okay=False, metavar="DIR")],
+    report: Annotated[Path, Option(dir_okay=False, metavar="FILE")] = Path("evaluation.html"),
+    untaught: Annotated[bool, Option("--untaught", help="Score without teaching.")] = False,
+    recipe: RecipePath = None,
+    false_rejects: FalseRejects = 0.01,
+    mm_per_px: MmPerPx = None,
+    json: Json = False,
+) -> None:
+    """Teach on DIR/train/good, then score DIR/test against its labels."""
+    from inspector.cli.evaluate import evaluate_folder
+    from inspector.cli.recipes import chosen_recipe
+
+    if untaught and recipe:
+        raise typer.BadParameter("give --untaught or --recipe, not both.")
+    chosen, pitch = chosen_recipe(recipe, mm_per_px)
+    evaluate_folder(
+        folder, report, chosen if untaught or recipe else None, false_rejects, pitch, json
+    )
 
 
 @app.command()

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from inspector.arrays import Image
 from inspector.cli import output
+from inspector.cli.recipes import line_inspector
 from inspector.cli.run import Happening, run_simulated
 from inspector.config import Settings
 from inspector.errors import InputError
@@ -17,12 +18,10 @@ from inspector.images import find_images, write_image
 from inspector.line.service import Service
 from inspector.messages import Status, Verdict
 from inspector.pictures import annotate
-from inspector.scoring.board import Inspector
 from inspector.simulation.belt import Finished, Load, Notice, Truth
 from inspector.simulation.flaws import SEVERITIES
 from inspector.simulation.line import simulated_line
 from inspector.simulation.tally import Tally
-from inspector.texture.workers import Workers
 from inspector.typed_toml import validate
 
 _BOARDS = 12
@@ -42,11 +41,18 @@ def demo_settings(speed_m_s: float, publish: str, seed: int, decors: list[str] |
 
 
 def run_demo(
-    settings: Settings, boards: int | None, images: Path | None, pictures: Path, json: bool
+    settings: Settings,
+    recipe: Path | None,
+    boards: int | None,
+    images: Path | None,
+    pictures: Path,
+    json: bool,
 ) -> None:
     output.start_logging()
     load = Load(boards, _files(images)) if images else Load(boards or _BOARDS)
-    inspector = Inspector(settings.image.pitch, Workers())
+    inspector = line_inspector(settings, recipe)
+    if recipe and not images and len(settings.simulation.decors) > 1:
+        output.aside.print("A recipe rejects every decor but its own: choose that with --decor.")
     watcher = _Watcher(Tally(settings), json)
 
     def keep_picture(verdict: Verdict, image: Image) -> None:

@@ -8,42 +8,44 @@ import typer
 from rich.text import Text
 
 from inspector.cli import output
-from inspector.config import DEFAULT_MM_PER_PX, Pitch
 from inspector.errors import InputError
 from inspector.images import find_images, printable, read_grey, write_image
 from inspector.messages import Fault, Result
 from inspector.pictures import annotate
 from inspector.scoring.board import Inspector
-from inspector.texture.workers import Workers
 
 
-def inspect_files(
-    paths: list[Path], mm_per_px: float | None, maps: Path | None, json: bool
-) -> None:
+def inspect_files(paths: list[Path], inspector: Inspector, maps: Path | None, json: bool) -> None:
     output.start_logging()
-    pitch = Pitch(*[mm_per_px or DEFAULT_MM_PER_PX] * 2)
-    inspector = Inspector(pitch, Workers())
     counts: Counter[str] = Counter()
     for path, name in _named(paths, maps):
         try:
             if isinstance(path, InputError):
                 raise path
-            result = _inspect(inspector, path, maps and maps / name)
+            image = read_grey(path)
+            inspection = inspector.inspect(image)
+            result = inspection.result.model_copy(update={"source": printable(path)})
+            counts[result.verdict] += 1
+            counts["crashed"] += result.fault is Fault.SCORING_ERROR
+            _show(result, json)
+            if maps:
+                write_image(maps / f"{name}.map.png", inspection.defect_map)
+                write_image(maps / f"{name}.marked.jpg", annotate(image, result))
         except InputError as error:
-            output.aside.print(f"Error: {error}", style="red")
-            counts["unusable"] += 1
-            continue
-        counts[result.verdict] += 1
-        counts["crashed"] += result.fault is Fault.SCORING_ERROR
-        if json:
-            output.print_json(result)
-        else:
-            rest = f"  {output.score_text(result):>6}  {result.source}: {result.reason}"
-            output.out.print(Text.assemble(output.verdict_word(result), rest), soft_wrap=True)
+            output.error(error, path if isinstance(path, Path) else None)
+            counts["errors"] += 1
     if not json:
-        unusable = f", {counts['unusable']} unusable" if counts["unusable"] else ""
-        output.out.print(f"{counts['accept']} accepted, {counts['reject']} rejected{unusable}")
-    raise typer.Exit(2 if counts["unusable"] else 1 if counts["crashed"] else 0)
+        errors = f", {counts['errors']} with an error" if counts["errors"] else ""
+        output.out.print(f"{counts['accept']} accepted, {counts['reject']} rejected{errors}")
+    raise typer.Exit(2 if counts["errors"] else 1 if counts["crashed"] else 0)
+
+
+def _show(result: Result, json: bool) -> None:
+    if json:
+        output.print_json(result)
+    else:
+        rest = f" {result.grade or '-'} {output.score_text(result):>6}  {result.source}: {result.reason}"
+        output.out.print(Text.assemble(output.verdict_word(result), rest), soft_wrap=True)
 
 
 def _named(paths: list[Path], maps: Path | None) -> Iterator[tuple[Path | InputError, str]]:
@@ -63,16 +65,3 @@ def _named(paths: list[Path], maps: Path | None) -> Iterator[tuple[Path | InputE
                 name = f"{stem}-{len(taken)}" if name == stem else f"{name}+"
             taken.add(name.casefold())
             yield path, name
-
-
-def _inspect(inspector: Inspector, path: Path, maps_stem: Path | None) -> Result:
-    image = read_grey(path)
-    try:
-        inspection = inspector.inspect(image)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    result = inspection.result.model_copy(update={"source": printable(path)})
-    if maps_stem:
-        write_image(Path(f"{maps_stem}.map.png"), inspection.defect_map)
-        write_image(Path(f"{maps_stem}.marked.jpg"), annotate(image, result))
-    return result

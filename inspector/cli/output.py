@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from pathlib import Path
 
 from pydantic import BaseModel
 from rich.console import Console
@@ -25,6 +26,12 @@ def start_logging(level: int = logging.WARNING) -> None:
     compiler.announce_first_compilation(
         lambda: aside.print("Compiling for this processor. This is done once, in under a minute.")
     )
+
+
+def error(problem: object, file: Path | None = None) -> None:
+    """Report one bad file among many."""
+    named = file is None or str(file) in str(problem)
+    aside.print(f"Error: {problem}" if named else f"Error: {file}: {problem}", style="red")
 
 
 def progress_bar() -> Progress:

@@ -10,14 +10,13 @@ from threading import Event
 
 from inspector.acquisition.rig import gige_rig
 from inspector.cli import output
+from inspector.cli.recipes import line_inspector
 from inspector.config import Settings
 from inspector.line.service import Service
 from inspector.line.subscriber import Subscriber
 from inspector.messages import Status, Verdict
-from inspector.scoring.board import Inspector
 from inspector.simulation.belt import Finished, Load, Notice, Truth
 from inspector.simulation.line import SimulatedLine, simulated_line
-from inspector.texture.workers import Workers
 from inspector.typed_toml import read_toml
 
 log = logging.getLogger(__name__)
@@ -28,7 +27,8 @@ Happening = Verdict | Status | Truth | Notice | Finished
 def run_service(config: Path | None) -> None:
     output.start_logging(logging.INFO)
     settings = read_toml(config, Settings) if config else Settings()
-    inspector = Inspector(settings.image.pitch, Workers(settings.line.workers))
+    recipe = settings.line.recipe
+    inspector = line_inspector(settings, config.parent / recipe if config and recipe else None)
     if settings.cameras.serials:
         service = Service(settings, gige_rig(settings), inspector)
         _stop_on_signals(service)

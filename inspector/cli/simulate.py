@@ -16,6 +16,6 @@ def simulate_boards(out: Path, decors: list[str], counts: tuple[int, int, int], 
         folder = out / decor if len(settings.simulation.decors) > 1 else out
         with output.progress_bar() as progress:
             task = progress.add_task(decor, total=sum(counts))
-            for written in write_dataset(settings, decor, folder, counts):
-                progress.advance(task, written)
+            for _ in write_dataset(settings, decor, folder, counts):
+                progress.advance(task)
         output.out.print(f"{sum(counts)} simulated {decor} boards are in {folder}", soft_wrap=True)

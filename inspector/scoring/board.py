@@ -9,13 +9,15 @@ import numpy as np
 from inspector.arrays import Image
 from inspector.config import Pitch
 from inspector.errors import InputError
-from inspector.messages import MAP_CELL_PX, TOP_SCORE, Defect, Fault, Result
+from inspector.messages import Fault, Result, map_shape
 from inspector.scoring.evidence import board_score
 from inspector.scoring.face import find_face
-from inspector.scoring.findings import defect_map, list_defects, round_score
+from inspector.scoring.findings import defect_map, list_defects, round_score, whole_board, whole_map
+from inspector.scoring.grading import BoardSize, Grading, grade_board
 from inspector.scoring.masks import mark_defects
+from inspector.scoring.recipe import Recipe
 from inspector.scoring.silhouette import NotInspectable
-from inspector.scoring.untaught import Untaught
+from inspector.scoring.taught import Taught
 from inspector.texture.workers import ALONE, Workers
 
 log = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ class Inspection:
 class Inspector:
     pitch: Pitch = field(default_factory=Pitch)
     workers: Workers = ALONE
-    model: Untaught = field(default_factory=Untaught)
+    recipe: Recipe = field(default_factory=Recipe)
 
     def inspect(self, image: Image, whole_in_view: bool = False) -> Inspection:
         """Judge an 8-bit grey image. Whatever goes wrong in the scoring ends as a fault.
@@ -52,9 +54,10 @@ class Inspector:
 
     def refuse(self, shape: tuple[int, ...], fault: Fault, reason: str) -> Inspection:
         """The whole map is marked: no part of this board is known to be sound."""
-        cells = [-(-size // MAP_CELL_PX) for size in shape]
-        result = Result(recipe=self.model.name, fault=fault, reason=reason)
-        return Inspection(result, np.full(cells, 255, np.uint8))
+        result = Result(
+            recipe=self.recipe.name, rules=self.recipe.rules_digest, fault=fault, reason=reason
+        )
+        return Inspection(result, np.full(map_shape(shape), 255, np.uint8))
 
     def warm_up(self) -> None:
         """Compile or load every kernel, so that the first board is as quick as the rest."""
@@ -62,6 +65,8 @@ class Inspector:
         image[100:140, 100:140] = image[:6, 200:220] = 18
         image[250:, :] //= 2
         Inspector(self.pitch, self.workers)._inspect(np.pad(image, 20, constant_values=18), False)
+        if isinstance(self.recipe.model, Taught) and self.recipe.model.template:
+            self.recipe.model.template.warm_up()
 
     def _inspect(self, image: Image, whole_in_view: bool) -> Inspection:
         outline, face = find_face(image)
@@ -70,30 +75,37 @@ class Inspector:
                 Fault.OUT_OF_VIEW,
                 "part of the board is outside the cameras' view: check the guides",
             )
-        evidence = self.model.measure(face, outline, self.workers)
-        limits = self.model.limits(evidence)
+        evidence = self.recipe.model.measure(face, outline, self.workers)
+        limits = self.recipe.model.limits(evidence)
         score = board_score(evidence.peaks, limits)
-        if np.isnan(score):
+        if np.isnan([score, *(each.score for each in evidence.mismatches)]).any():
             raise ArithmeticError("a detector gave NaN")
-        marks = mark_defects(evidence, limits)
-        defects = list_defects(marks, outline, self.pitch)
-        width_mm, length_mm = outline.size_mm(self.pitch)
-        sound = score <= 1
+        size = BoardSize(
+            *outline.size_mm(self.pitch),
+            outline.whole_width,
+            outline.whole_length,
+            outline.out_of_square_degrees(self.pitch),
+        )
+        if mismatch := evidence.mismatch:
+            score = max(score, mismatch.score)
+            defects = [whole_board(mismatch.kind, score, outline, self.pitch)]
+            grading, marked = Grading("C", False, mismatch.reason), whole_map(face, image.shape)
+        else:
+            marks = mark_defects(evidence, limits)
+            defects, marked = list_defects(marks, outline, self.pitch), defect_map(marks)
+            if score > 1.001 and not defects:
+                raise ArithmeticError("a finding could not be located")
+            grading = grade_board(defects, size, self.recipe.rules)
         result = Result(
-            recipe=self.model.name,
-            verdict="accept" if sound else "reject",
-            grade="A" if sound else "C",
-            reason="no defects" if sound else _reason(defects),
-            score=float(round_score(np.minimum(score, TOP_SCORE))),
-            width_mm=round(width_mm, 1),
-            length_mm=round(length_mm, 1),
+            recipe=self.recipe.name,
+            rules=self.recipe.rules_digest,
+            verdict="accept" if grading.accepted else "reject",
+            grade=grading.grade,
+            reason=grading.reason,
+            score=float(round_score(np.array(score))),
+            width_mm=round(size.width_mm, 1),
+            length_mm=round(size.length_mm, 1),
+            edge_damage_mm=round(evidence.edges.deepest_px * max(self.pitch), 1),
             defects=tuple(defects),
         )
-        return Inspection(result, defect_map(marks))
-
-
-def _reason(defects: list[Defect]) -> str:
-    worst, others = defects[0], f", and {len(defects) - 1} more" if defects[1:] else ""
-    return (
-        f"{worst.kind} of {worst.area_mm2:.0f} mm² at {worst.x_mm:.0f}, {worst.y_mm:.0f} mm{others}"
-    )
+        return Inspection(result, marked)

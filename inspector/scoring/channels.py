@@ -4,7 +4,7 @@ Contrasts are logarithms of grey ratios, so that they do not change with the lig
 the face halved that many times.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -38,6 +38,7 @@ class Channel:
     level: int = 0
     sign: int = 0
     background: Floats | None = None  # the grey that each cell was compared with
+    noise_grey: float = 0.0  # how far a sound cell's extreme usually lies from that
 
     @property
     def cell_px(self) -> int:
@@ -78,6 +79,10 @@ def contrast_channels(pyramid: list[Image], on_board: Flags, workers: Workers) -
         if level > 1:
             visible = cv2.dilate(visible, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
         darkest, brightest, mean = cells.cell_greys(pixels)
+        some = slice(None, None, mean.size // _SAMPLE | 1)
+        noise_grey = (
+            float(np.quantile(brightest.ravel()[some] - darkest.ravel()[some], 0.35)) / 1.7 + 0.3
+        )
         if level == 0:  # single pixels are the sensor's business
             around = cv2.blur(mean[::2, ::2], (3, 3))
         else:
@@ -90,14 +95,17 @@ def contrast_channels(pyramid: list[Image], on_board: Flags, workers: Workers) -
                     contrast = sign * np.log((extreme + BLACK_GREY) / (background + BLACK_GREY))
                     response = np.maximum(contrast, 0) * visible
                     name = f"{shade} {family}" + (f" {level}" if family == "spot" else "")
-                    channels.append(Channel(name, family, response, level, sign, background))
+                    channels.append(
+                        Channel(name, family, response, level, sign, background, noise_grey)
+                    )
         if level < _LINE_LEVELS:
-            channels += _lines(pixels, level, mean, around, visible, workers)
+            lines = _lines(pixels, level, mean, visible, workers)
+            channels += [replace(each, background=around, noise_grey=noise_grey) for each in lines]
     return channels
 
 
 def _lines(
-    pixels: Image, level: int, mean: Floats, around: Floats, visible: Floats, workers: Workers
+    pixels: Image, level: int, mean: Floats, visible: Floats, workers: Workers
 ) -> list[Channel]:
     ridges = cells.cell_ridges(pixels, workers)
     weights = (1 / cells.RIDGE_LENGTH_PX) / (mean + BLACK_GREY)
@@ -109,6 +117,6 @@ def _lines(
         )
         response *= visible
         name = f"{shade} line {level} {_DIRECTIONS[direction]}"
-        return Channel(name, "line", response, level, sign, around)
+        return Channel(name, "line", response, level, sign)
 
     return workers.map(pooled, np.ndindex(ridges.shape[:2]))

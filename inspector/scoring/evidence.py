@@ -1,5 +1,6 @@
 """Everything that is measured on a board, before any limit is applied."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,6 +21,14 @@ class Limit(NamedTuple):
     power: float = 1.0
 
 
+class Mismatch(NamedTuple):
+    """A way in which the whole board may differ from its recipe: it does if `score` is over 1."""
+
+    kind: str
+    score: float
+    reason: str
+
+
 @dataclass(frozen=True)
 class Evidence:
     face: Face
@@ -27,6 +36,12 @@ class Evidence:
     channels: list[Channel]
     edges: EdgeDamage
     tile_px: int
+    mismatches: Sequence[Mismatch] = ()
+
+    @property
+    def mismatch(self) -> Mismatch | None:
+        """The first that holds. One that could not be measured holds."""
+        return next((each for each in self.mismatches if not each.score <= 1), None)
 
     @property
     def peaks(self) -> dict[str, float]:

@@ -33,6 +33,13 @@ class Face:
         rows, columns = (np.arange(0, size, MAP_CELL_PX) for size in self.pixels.shape)
         return self.touched(rows, columns, MAP_CELL_PX)
 
+    @property
+    def map_window(self) -> tuple[slice, slice]:
+        """Where those cells lie in the image's defect map."""
+        top, left = self.top_px // MAP_CELL_PX, self.left_px // MAP_CELL_PX
+        rows, columns = self.cells_on_board.shape
+        return slice(top, top + rows), slice(left, left + columns)
+
     def touched(self, tops: Ints, lefts: Ints, side_px: int) -> Flags:
         """Which squares have a corner or their middle on the surface."""
         far = side_px - 1
@@ -83,20 +90,24 @@ def cut_face(image: Image, outline: Outline) -> Face:
     pixels = image[top : ys[-1] + 1, left : xs[-1] + 1].copy()
     row_spans = np.clip(row_spans[top : ys[-1] + 1] - left, 0, pixels.shape[1])
     column_spans = np.clip(column_spans[left : xs[-1] + 1] - top, 0, pixels.shape[0])
-    _mirror_outside(pixels, row_spans, column_spans)
+    mirror_outside(pixels, row_spans, column_spans)
     return Face(pixels, top, left, row_spans, column_spans)
 
 
 @kernel
-def _mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
+def mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
     rows, columns = pixels.shape
 
     def mend(y: int, x: int) -> None:
         """Reflect in the nearest edge, and again at a corner, until the source is surface."""
         from_y, from_x = y, x
         for _ in range(6):
-            to_x = _reflect(from_x, row_spans[from_y, 0], row_spans[from_y, 1], columns)
-            to_y = _reflect(from_y, column_spans[from_x, 0], column_spans[from_x, 1], rows)
+            to_x = _reflect(from_x, row_spans[from_y, 0], row_spans[from_y, 1])
+            to_y = _reflect(from_y, column_spans[from_x, 0], column_spans[from_x, 1])
+            if to_x == from_x and to_y == from_y and row_spans[to_y, 0] >= row_spans[to_y, 1]:
+                # Past a corner, both lines miss the board.
+                middle = column_spans[columns // 2]
+                to_y = _reflect(from_y, middle[0], middle[1])
             across, along = abs(to_x - from_x), abs(to_y - from_y)
             if not across and not along:
                 break
@@ -119,9 +130,9 @@ def _mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
 
 
 @kernel
-def _reflect(at: int, first: int, last: int, size: int) -> int:
-    if first >= last:  # this line misses the board: head for the middle
-        return size // 2
+def _reflect(at: int, first: int, last: int) -> int:
+    if first >= last:  # this line misses the board
+        return at
     if at < first:
         return min(2 * first - at, last - 1)
     if at >= last:

@@ -5,7 +5,8 @@ import numpy as np
 
 from inspector.arrays import Floats, Image, Ints
 from inspector.config import Pitch
-from inspector.messages import MAP_CELL_PX, MAP_FINDING, Defect
+from inspector.messages import MAP_CELL_PX, MAP_FINDING, TOP_SCORE, Defect, map_shape
+from inspector.scoring.face import Face
 from inspector.scoring.masks import Marks, where
 from inspector.scoring.outline import Outline
 from inspector.texture.compiler import kernel
@@ -19,6 +20,12 @@ def defect_map(marks: Marks) -> Image:
     found = marks.scores > 0
     grey = np.minimum(marks.closeness * (MAP_FINDING - 1), MAP_FINDING - 1).astype(np.uint8)
     grey[found] = np.clip(MAP_FINDING + 32 * np.log2(marks.scores[found]), MAP_FINDING, 255)
+    return grey
+
+
+def whole_map(face: Face, shape: tuple[int, ...]) -> Image:
+    grey = np.zeros(map_shape(shape), np.uint8)
+    grey[face.map_window] = 255 * face.cells_on_board
     return grey
 
 
@@ -45,24 +52,44 @@ def list_defects(marks: Marks, outline: Outline, pitch: Pitch) -> list[Defect]:
         "patch",
     )
     order = np.argsort(-scores, kind="stable")
-    order = order[areas_px[order] > 0]
-    figures = np.column_stack([outline.board_mm(middles_px, pitch), lengths_mm]).round(1)
-    return [
-        Defect(kind=kind, score=score, box_px=box, x_mm=x, y_mm=y, area_mm2=area, length_mm=length)
-        for kind, score, box, area, (x, y, length) in zip(
-            kinds[order].tolist(),
-            round_score(scores[order]).tolist(),
-            boxes_px[order].tolist(),
-            areas_mm2[order].round(4 if min(pitch) < 0.3 else 2).tolist(),
-            figures[order].tolist(),
-            strict=True,
-        )
-    ]
+    columns_of_figures = kinds, scores, boxes_px, middles_px, areas_mm2, lengths_mm
+    return _defects(
+        outline, pitch, *(each[order[areas_px[order] > 0]] for each in columns_of_figures)
+    )
+
+
+def whole_board(kind: str, score: float, outline: Outline, pitch: Pitch) -> Defect:
+    corners, (width_mm, length_mm) = outline.corners_px, outline.size_mm(pitch)
+    box_px = np.clip([corners.min(axis=0), corners.max(axis=0)], 0, outline.shape[::-1])
+    figures = kind, score, box_px.ravel().astype(int), corners.mean(axis=0)
+    sizes = width_mm * length_mm, max(width_mm, length_mm)
+    return _defects(outline, pitch, *(np.array([each]) for each in (*figures, *sizes)))[0]
+
+
+def _defects(outline: Outline, pitch: Pitch, *figures: Image) -> list[Defect]:
+    kinds, scores, boxes_px, middles_px, areas_mm2, lengths_mm = figures
+    corners_mm = outline.board_mm(boxes_px[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2), pitch)
+    boxes_mm = np.hstack([corners_mm.min(axis=1), corners_mm.max(axis=1)])
+    boxes_mm = np.clip(boxes_mm, 0, outline.size_mm(pitch) * 2)
+    digits = 1 if min(pitch) >= 0.3 else 3
+    x_mm, y_mm = np.maximum(outline.board_mm(middles_px, pitch), 0).round(digits).T
+    fields = {
+        "kind": kinds,
+        "score": round_score(scores),
+        "box_px": boxes_px,
+        "box_mm": boxes_mm.round(digits),
+        "x_mm": x_mm,
+        "y_mm": y_mm,
+        "area_mm2": areas_mm2.round(2 * digits),
+        "length_mm": lengths_mm.round(digits),
+    }
+    rows = zip(*(values.tolist() for values in fields.values()), strict=True)
+    return [Defect(**dict(zip(fields, row, strict=True))) for row in rows]
 
 
 def round_score(scores: Floats) -> Floats:
     """Upward, so that a score over 1 never prints as 1."""
-    return np.ceil(scores.astype(np.float64) * 10_000) / 10_000
+    return np.ceil(np.minimum(scores, TOP_SCORE, dtype=np.float64) * 10_000) / 10_000
 
 
 @kernel

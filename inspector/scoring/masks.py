@@ -6,15 +6,18 @@ import cv2
 import numpy as np
 
 from inspector.arrays import Flags, Floats, Image, Ints
-from inspector.messages import MAP_CELL_PX, TOP_SCORE
-from inspector.scoring.channels import BLACK_GREY, Channel
+from inspector.messages import MAP_CELL_PX, TOP_SCORE, map_shape
+from inspector.scoring.channels import Channel
 from inspector.scoring.evidence import EDGE, Evidence, Limit
+from inspector.texture.cells import CELL_PX
 from inspector.texture.compiler import inner_kernel, kernel
+from inspector.texture.paths import REACH_CELLS
 
 _SEED = np.dtype(
     [(name, np.int32) for name in ("row", "column", "side", "level", "sign", "on_line")]
     + [(name, np.float32) for name in ("background", "score")]
 )
+_PATH_PX = (REACH_CELLS + 2) * CELL_PX
 _SPREAD_CELLS = 6  # how far a defect may reach beyond the cells that found it
 
 
@@ -30,18 +33,16 @@ class Marks:
 
 def mark_defects(evidence: Evidence, limits: dict[str, Limit]) -> Marks:
     face, shape = evidence.face, evidence.edges.outline.shape
-    grid = -(-shape[0] // MAP_CELL_PX), -(-shape[1] // MAP_CELL_PX)
+    grid = map_shape(shape)
     marks = Marks(
         np.zeros(shape, np.uint8),
         np.zeros(grid, np.float32),
         np.zeros(grid, np.bool_),
         np.zeros(grid, np.float32),
     )
-    top, left = face.top_px // MAP_CELL_PX, face.left_px // MAP_CELL_PX
-    rows, columns = face.cells_on_board.shape
-    window = np.s_[top : top + rows, left : left + columns]
+    window = face.map_window
     channels = [channel for channel in evidence.channels if channel.name in limits]
-    marks.closeness[window] = _closeness(channels, limits, (rows, columns)) * face.cells_on_board
+    marks.closeness[window] = _closeness(channels, limits) * face.cells_on_board
 
     _mark_edges(evidence, limits[EDGE], marks)
     over = [channel for channel in channels if channel.peak > limits[channel.name].threshold]
@@ -64,7 +65,7 @@ def _scores(responses: Floats, limit: Limit) -> Floats:
     return np.minimum((responses / limit.threshold) ** limit.power, TOP_SCORE)
 
 
-def _closeness(channels: list[Channel], limits: dict[str, Limit], shape: tuple[int, int]) -> Floats:
+def _closeness(channels: list[Channel], limits: dict[str, Limit]) -> Floats:
     total: Image = np.zeros((1, 1), np.float32)
     cell_px = 0
     for channel in sorted(channels, key=lambda channel: -channel.cell_px):
@@ -74,7 +75,7 @@ def _closeness(channels: list[Channel], limits: dict[str, Limit], shape: tuple[i
             factor, cell_px = max(1, cell_px // channel.cell_px), channel.cell_px
             total = total.repeat(factor, axis=1)[:, :columns].repeat(factor, axis=0)[:rows]
         np.maximum(total, channel.response / np.float32(limits[channel.name].threshold), out=total)
-    return total[: shape[0], : shape[1]]
+    return total
 
 
 def _mark_edges(evidence: Evidence, limit: Limit, marks: Marks) -> None:
@@ -111,19 +112,16 @@ def _grow_seeds(
     rims, _ = cv2.findContours(near, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     allowed = cv2.drawContours(near, rims, -1, (1,), cv2.FILLED)  # a large flaw shows at its rim
     tone = float(np.median(evidence.pyramid[-1]))
-    noises = {
-        channel.level: channel.usual * (tone + BLACK_GREY)
-        for channel in evidence.channels
-        if channel.family == "spot" and channel.sign < 0
-    }
+    noises = {each.level: each.noise_grey for each in evidence.channels if each.noise_grey}
     _grow(
         seeds[np.argsort(-seeds["score"], kind="stable")],
         # The same type for every image, or each depth of pyramid would be compiled anew.
         tuple(evidence.pyramid[min(level, len(evidence.pyramid) - 1)] for level in range(7)),
-        np.array([noises.get(level, 1.3 * noises.get(1, 0)) for level in range(7)]),
+        np.array([noises.get(level, 0.0) for level in range(7)]),
         tone,
         allowed,
         np.empty((1 << 16, 2), np.int32),
+        np.zeros_like(scores),
         evidence.face.row_spans,
         evidence.face.column_spans,
         pixels,
@@ -177,13 +175,13 @@ def _extreme(image: Image, top: int, left: int, side: int, sign: int) -> tuple[i
 
 
 @inner_kernel
-def _credit(scores: Floats, y: int, x: int, reach_px: int, score: float) -> bool:
+def _credit(marked: Floats, scores: Floats, y: int, x: int, reach_px: int, score: float) -> bool:
     """Give the score to a marked cell within reach, if there is one."""
     for row in range(max(0, y - reach_px) >> 3, min(((y + reach_px) >> 3) + 1, scores.shape[0])):
         for column in range(
             max(0, x - reach_px) >> 3, min(((x + reach_px) >> 3) + 1, scores.shape[1])
         ):
-            if scores[row, column] > 0:
+            if marked[row, column] > 0:
                 scores[row, column] = max(scores[row, column], score)
                 return True
     return False
@@ -197,6 +195,7 @@ def _grow(
     tone: float,
     allowed: Image,
     queue: Ints,
+    sure: Floats,
     row_spans: Ints,
     column_spans: Ints,
     pixels: Image,
@@ -206,6 +205,9 @@ def _grow(
     # Sound board beside a defect may look bright, or lie on a path through it. Such echoes go
     # second, and find the defect marked.
     for echoes in (False, True):
+        for row in range(len(scores) if echoes else 0):
+            for column in range(scores.shape[1]):
+                sure[row, column] = scores[row, column]
         for seed in seeds:
             level, sign = seed.level, seed.sign
             image = pyramid[level]
@@ -213,15 +215,20 @@ def _grow(
             for _ in range(0 if seed.on_line else 3):
                 y, x = _extreme(image, y - 1, x - 1, 3, sign)
             contrast = sign * (image[y, x] - seed.background)
-            doubtful = contrast < 2 * noises[level] or sign * (image[y, x] - tone) < contrast / 2
+            doubtful = (
+                contrast < (2 + seed.on_line) * noises[level]
+                or sign * (image[y, x] - tone) < contrast / 2
+            )
             if echoes != doubtful:
                 continue
-            reach_px = (12 if echoes else 1 if seed.on_line else 2) << level
-            if seed.on_line and not echoes and level == 0:
-                if pixels[y, x]:
-                    _credit(scores, y, x, 0, seed.score)
+            if echoes:
+                reach_px = (_PATH_PX if seed.on_line else 12) << level
+                if _credit(sure, scores, y << level, x << level, reach_px, seed.score):
                     continue
-            elif _credit(scores, y << level, x << level, reach_px, seed.score):
+            # A line is followed pixel by pixel, so that no gap in it stops the mask.
+            reach_px = 0 if seed.on_line and level == 0 else 2 << level
+            marked = reach_px > 0 or pixels[y, x] > 0
+            if marked and _credit(scores, scores, y << level, x << level, reach_px, seed.score):
                 continue
             while level > 0:
                 finer = pyramid[level - 1]
@@ -232,7 +239,8 @@ def _grow(
                 level, image, y, x = level - 1, finer, to_y, to_x
                 # On the finest level the extreme is the contrast plus the worst of the noise.
                 contrast = max(contrast, sharper - noises[level] / 2)
-            half = sign * seed.background + contrast / 2
+            # Never so low that the flood could run on through the noise.
+            half = sign * seed.background + max(contrast / 2, 1.2 * noises[level])
 
             pixels[y << level, x << level] = 2
             queue[0, 0], queue[0, 1] = y, x

@@ -1,6 +1,7 @@
 """The board's outline to the pixel: its surface, its straight sides and its size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -43,6 +44,14 @@ class Outline:
     roughness_px: float  # how far a sound edge of this board strays from straight
 
     @property
+    def whole_width(self) -> bool:
+        return {LEFT, RIGHT} <= self.sides.keys()
+
+    @property
+    def whole_length(self) -> bool:
+        return {LEADING, TRAILING} <= self.sides.keys()
+
+    @cached_property
     def corners_px(self) -> Floats:
         """Leading left, leading right, trailing right and trailing left, as (x, y)."""
         rows, columns = self.shape
@@ -59,6 +68,16 @@ class Outline:
         corners = self.corners_px * pitch
         spans = np.linalg.norm(corners - np.roll(corners, -1, axis=0), axis=1)
         return float(spans[0] + spans[2]) / 2, float(spans[1] + spans[3]) / 2
+
+    def out_of_square_degrees(self, pitch: Pitch) -> float:
+        """Of the worst corner; 0 unless the whole board is in view."""
+        if len(self.sides) < 4:
+            return 0.0
+        corners = self.corners_px * pitch
+        runs = corners - np.roll(corners, 1, axis=0)
+        runs /= np.linalg.norm(runs, axis=1, keepdims=True)
+        cosines = np.abs((runs * np.roll(runs, 1, axis=0)).sum(axis=1))
+        return float(np.degrees(np.arcsin(min(cosines.max(), 1))))
 
     def board_mm(self, points_px: Floats, pitch: Pitch) -> Floats:
         """Positions across and along the board, from its leading left corner."""

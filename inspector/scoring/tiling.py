@@ -22,7 +22,8 @@ _SHADE = gldm.FEATURES.index("cluster_shade")
 # Differences smaller than these mean nothing, however uniform the board: on plain white several
 # features are constant, and others are exact combinations of each other.
 _GLDM_FLOORS = (0.3, 0.2, 0.2, 0.1, 0.05, 0.04, 0.2, 0.4, 0.02, 0.04, 0.2, 0.1, 0.1, 0.2, 0.04)
-FLOORS = np.array([*_GLDM_FLOORS, *[0.03] * lbp.BINS, 0.015, 0.07])
+_PATTERN_FLOORS = np.array([*_GLDM_FLOORS, *[0.03] * lbp.BINS])
+_MOST_SHADING = 0.45  # from the darkest tile to the brightest, as a logarithm
 _WIDESPREAD_SHARE = 0.2
 
 
@@ -86,7 +87,30 @@ def describe_tiles(pixels: Image, grid: Grid, step: int, workers: Workers) -> Fl
     features[:, _SHADE] = np.arcsinh(features[:, _SHADE] / 8)
     features[:, tiles.TONE] = np.log(features[:, tiles.TONE] + 4)
     features[:, tiles.SPREAD] = np.log(features[:, tiles.SPREAD] + 1)
+    features[:, tiles.TONE] -= _shading(features[:, tiles.TONE], grid)
     return features
+
+
+def _shading(tones: Floats, grid: Grid) -> Floats | float:
+    """Uneven light: a smooth bowl or slope that explains nearly all differences in tone."""
+    y, x = (grid.corners_px / (grid.corners_px.max(axis=0) + 1)).T
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
+    some = slice(None, None, len(tones) // 600 | 1)
+    bowl = terms @ np.linalg.lstsq(terms[some], tones[some], rcond=None)[0]
+    smooth = (
+        np.quantile(np.abs(tones - bowl)[some], 0.9) < 0.15 * np.ptp(bowl) < 0.15 * _MOST_SHADING
+    )
+    return bowl - np.median(bowl) if smooth else 0.0
+
+
+def floors(typical: Floats) -> Floats:
+    """Without noise, as after compression, one grey level upsets every pattern: trust them less."""
+    doubt = np.clip((1.2 / (np.expm1(typical[tiles.SPREAD]) + 0.01)) ** 2, 1, 8)
+    return np.array([*doubt * _PATTERN_FLOORS, 0.015, 0.07 * doubt**0.5])
+
+
+def typical_tile(features: Floats) -> Floats:
+    return np.asarray(np.median(features[:: len(features) // 600 | 1], axis=0))
 
 
 def fit_own_texture(features: Floats) -> Gaussian:
@@ -94,7 +118,7 @@ def fit_own_texture(features: Floats) -> Gaussian:
 
     The paper's 75% would take in a defect that covers over a quarter of the board.
     """
-    return fit_mcd(features, 0.4, FLOORS)
+    return fit_mcd(features, 0.4, floors(typical_tile(features)))
 
 
 def texture_channels(distances: Floats, grid: Grid, on_board: Flags) -> list[Channel]:

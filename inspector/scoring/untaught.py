@@ -17,8 +17,6 @@ _GLARE_ALLOWANCE = 1.3  # sound surfaces shine more often than they darken
 
 
 class Untaught:
-    name = "untaught"
-
     def measure(self, face: Face, outline: Outline, workers: Workers) -> Evidence:
         grid = tiling.lay_grid(face, tiling.tile_side_px(face))
         step = tiling.grey_step(face.pixels, grid)
@@ -31,7 +29,9 @@ class Untaught:
 
     def limits(self, evidence: Evidence) -> dict[str, Limit]:
         limits = {channel.name: Limit(_threshold(channel)) for channel in evidence.channels}
-        return limits | {EDGE: Limit(3 + 8 * evidence.edges.outline.roughness_px)}
+        # Capped, or a badly broken edge would excuse itself.
+        roughness_px = min(evidence.edges.outline.roughness_px, 1.5)
+        return limits | {EDGE: Limit(3 + 8 * roughness_px)}
 
 
 def _threshold(channel: Channel) -> float:

@@ -18,10 +18,9 @@ from inspector.arrays import Image
 from inspector.config import Settings
 from inspector.errors import InputError
 from inspector.images import printable
-from inspector.simulation.boards import Board, Flaw, belt_board
+from inspector.simulation.boards import Board, Flaw, bare_belt, belt_board
 from inspector.simulation.feed import map_frames
 from inspector.simulation.files import file_board
-from inspector.simulation.noise import expose
 
 
 @dataclass(frozen=True)
@@ -110,12 +109,6 @@ def camera_views(settings: Settings, stretches: Iterable[Image]) -> Iterator[Ima
     if filled > cameras.strip_overlap_px:
         view[filled:] = bare_belt(settings, len(view) - filled)
         yield view
-
-
-def bare_belt(settings: Settings, rows: int) -> Image:
-    belt = np.full((rows, settings.cameras.strip_width_px), settings.belt.grey, np.uint8)
-    expose(belt, np.random.default_rng(rows))
-    return belt
 
 
 def _boards(settings: Settings, load: Load) -> Iterator[Board]:

@@ -71,6 +71,12 @@ def check_fit(settings: Settings) -> None:
             )
 
 
+def bare_belt(settings: Settings, rows: int, grey: int | None = None) -> Image:
+    belt = np.full((rows, settings.cameras.strip_width_px), grey or settings.belt.grey, np.uint8)
+    expose(belt, np.random.default_rng(rows))
+    return belt
+
+
 def belt_board(settings: Settings, number: int) -> Board:
     """Board `number` of the seeded belt. Decors take turns; defects come at random."""
     wanted = settings.simulation

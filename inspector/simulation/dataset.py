@@ -1,7 +1,6 @@
 """Simulated boards as a labelled data set, in MVTec's layout."""
 
 import csv
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,8 +19,8 @@ _PARTS = ("train", "test", "defective")
 
 def write_dataset(
     settings: Settings, decor: DecorName, folder: Path, counts: tuple[int, int, int]
-) -> Iterator[int]:
-    """Write good boards to teach on, good ones to test on and defective ones; yield progress."""
+) -> Iterator[None]:
+    """Write good boards to teach on, good ones to test on and defective ones; yield after each."""
     check_fit(settings)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already holds something. Choose a new or empty folder.")
@@ -43,11 +42,11 @@ def write_dataset(
         rows = [[name, flaw.kind, *flaw.box_px, flaw.severity] for flaw in board.flaws]
         return rows or [[name, *[""] * 6]]
 
-    jobs = iter([(part, number) for part, count in enumerate(counts) for number in range(count)])
-    workers, labels = Workers(), []
-    while batch := list(itertools.islice(jobs, workers.count)):
-        labels += [row for rows in workers.map(write, batch) for row in rows]
-        yield len(batch)
+    jobs = [(part, number) for part, count in enumerate(counts) for number in range(count)]
+    labels = []
+    for rows in Workers().each(write, jobs):
+        labels += rows
+        yield
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "labels.csv").open("w", newline="") as file:
         csv.writer(file).writerows(

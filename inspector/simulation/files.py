@@ -6,14 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from inspector.arrays import Image
 from inspector.config import Settings
 from inspector.errors import InputError
 from inspector.images import read_grey
 from inspector.scoring.outline import find_outline
-from inspector.scoring.silhouette import LEADING, LEFT, RIGHT, TRAILING, NotInspectable
-from inspector.simulation.boards import Board
-from inspector.simulation.noise import expose
+from inspector.scoring.silhouette import LEADING, TRAILING, NotInspectable
+from inspector.simulation.boards import Board, bare_belt
 
 log = logging.getLogger(__name__)
 
@@ -44,24 +42,20 @@ def file_board(settings: Settings, path: Path) -> Board:
         pixels = pixels[first:last]
         above, below = margin_px - (ys[0] - first), margin_px - (first + len(pixels) - ys[-1] - 1)
         above, below = max(above, 0), max(below, 0)
-        if {LEFT, RIGHT} <= outline.sides.keys():
+        if outline.whole_width:
             beside_px = 0
         if outline.sides:
             belt_grey = max(1, round(outline.belt_grey))
 
-    room = np.array(
-        [rows - 2 * margin_px - 2 * (margin_px - min(above, below)), columns - 2 * beside_px]
-    )
+    # The assembler takes a belt of another tone for part of the board: its margins come on top.
+    extra_px = 0 if abs(belt_grey - settings.belt.grey) <= 1 else margin_px
+    room = np.array([rows - above - below - 2 * extra_px - 8, columns - 2 * beside_px])
     if (scale := float((room / pixels.shape).min())) < 1:
         log.warning("%s is larger than the cameras' view: shrunk to %.0f%%", path, 100 * scale)
         size = (int(pixels.shape[1] * scale), int(pixels.shape[0] * scale))
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    return Board(_on_belt(pixels, above, below, columns, belt_grey), "file")
-
-
-def _on_belt(pixels: Image, above: int, below: int, columns: int, belt_grey: int) -> Image:
-    stretch = np.full((above + len(pixels) + below, columns), belt_grey, np.uint8)
-    expose(stretch, np.random.default_rng(0))
+    stretch = bare_belt(settings, above + len(pixels) + below, belt_grey)
     left = (columns - pixels.shape[1]) // 2
     stretch[above : above + len(pixels), left : left + pixels.shape[1]] = pixels
-    return stretch
+    ends = bare_belt(settings, extra_px)
+    return Board(np.vstack([ends, stretch, ends]), "file")

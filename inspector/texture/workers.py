@@ -1,7 +1,7 @@
 """Threads that share out kernel calls."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -25,7 +25,11 @@ class Workers:
         items = list(items)
         if self.count == 1 or len(items) == 1:
             return [job(item) for item in items]
-        return list(self._pool.map(job, items))
+        return list(self.each(job, items))
+
+    def each(self, job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """As `map`, but yield each result as soon as those before it are in."""
+        return self._pool.map(job, items)
 
     def spans(self, job: Callable[[slice], Result], total: int, each: int) -> list[Result]:
         """Call `job` on consecutive slices of `each` items, out of `total`."""

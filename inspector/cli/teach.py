@@ -1,0 +1,55 @@
+"""`inspector teach`"""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from inspector.cli import output
+from inspector.config import Pitch
+from inspector.errors import InputError
+from inspector.images import find_images, printable, read_grey
+from inspector.recipes.samples import Sample
+from inspector.recipes.storage import RULES, check_target, save_recipe
+from inspector.recipes.teach import Lesson, teach
+from inspector.texture.workers import Workers
+
+
+def teach_recipe(paths: list[Path], out: Path, false_rejects: float, pitch: Pitch) -> None:
+    output.start_logging()
+    check_target(out)
+    lesson = teach_files(find_images(paths), pitch, false_rejects, Workers())
+    had_rules = (out / RULES).exists()
+    name = save_recipe(lesson, out)
+    low, high = lesson.false_rejects
+    kind = (
+        "They share a print, which is now its template."
+        if lesson.model.template
+        else ("They share no print, so their texture alone is the model.")
+    )
+    for line in (
+        f"Taught {name} from {lesson.boards} good boards. {kind}",
+        f"Good boards expected to score over 1: {low:.2%} to {high:.1%} (90% interval; "
+        f"{100 * false_rejects:g}% asked for). More boards narrow this.",
+        f"{'Kept the' if had_rules else 'Wrote'} grading rules in {printable(out / RULES)}.",
+    ):
+        output.out.print(line, soft_wrap=True)
+    raise typer.Exit(2 if lesson.unreadable else 0)
+
+
+def teach_files(
+    files: Iterable[Path | InputError], pitch: Pitch, false_rejects: float, workers: Workers
+) -> Lesson:
+    samples = []
+    for file in files:
+        if isinstance(file, InputError):
+            raise file
+        samples.append(Sample(printable(file), partial(read_grey, file)))
+    with output.aside.status("Teaching") as status:
+        lesson = teach(samples, pitch, false_rejects, workers, status.update)
+    for problem in lesson.unreadable:
+        output.error(problem)
+    for name, why in lesson.left_out.items():
+        output.aside.print(f"Left out {name}: {why}", style="yellow")
+    return lesson

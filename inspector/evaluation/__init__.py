@@ -1,0 +1,1 @@
+"""Scores against labelled images, and their report."""

@@ -1,0 +1,97 @@
+"""Labelled images in MVTec's layout: train/good, test/CLASS and ground_truth/CLASS."""
+
+import csv
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector.arrays import Flags
+from inspector.errors import InputError
+from inspector.images import find_images, read_grey
+
+GOOD = "good"
+Box = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Case:
+    path: Path
+    label: str
+    mask_path: Path | None
+    boxes: list[tuple[str, Box]]  # from labels.csv: the kinds in an image that has several
+
+    def mask(self, shape: tuple[int, ...]) -> Flags | None:
+        if self.mask_path is None:
+            return None
+        mask = read_grey(self.mask_path)
+        if mask.shape != shape:
+            raise InputError(
+                f"{self.mask_path} is not the size of its image. Save it at that size."
+            )
+        return mask > mask.max() // 2  # 0 and 1 as well as 0 and 255
+
+    def kind_at(self, box: Box) -> str:
+        def overlap(other: Box) -> float:
+            across = min(box[2], other[2]) - max(box[0], other[0])
+            along = min(box[3], other[3]) - max(box[1], other[1])
+            own = (other[2] - other[0]) * (other[3] - other[1])
+            return (max(across, 0) * max(along, 0)) ** 2 / max(own, 1)
+
+        kind, best = max(self.boxes, key=lambda each: overlap(each[1]), default=("", box))
+        return kind if kind and overlap(best) else self.label
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    folder: Path
+    train: list[Path]
+    test: list[Case]
+
+
+def find_sets(folder: Path) -> list[LabelledSet]:
+    """The folder as one set, or each of its subfolders as a set with a recipe of its own."""
+    folders = (
+        [folder] if (folder / "test").is_dir() else sorted(p.parent for p in folder.glob("*/test/"))
+    )
+    if not folders:
+        raise InputError(
+            f"{folder} is not a labelled set. It needs train/good, test/good and a folder "
+            "test/NAME for each kind of defect."
+        )
+    return [LabelledSet(each, _images(each / "train" / GOOD), _cases(each)) for each in folders]
+
+
+def _images(folder: Path) -> list[Path]:
+    found = find_images([folder]) if folder.is_dir() else ()
+    return [path for path in found if isinstance(path, Path)]
+
+
+def _cases(folder: Path) -> list[Case]:
+    boxes, cases = _boxes(folder / "labels.csv"), []
+    for kind in sorted((folder / "test").glob("[!.]*/")):
+        masks = {
+            path.stem.removesuffix("_mask"): path
+            for path in _images(folder / "ground_truth" / kind.name)
+        }
+        label = GOOD if kind.name.casefold() == GOOD else kind.name
+        for path in _images(kind):
+            cases.append(
+                Case(path, label, masks.get(path.stem), boxes[path.relative_to(folder).as_posix()])
+            )
+    return cases
+
+
+def _boxes(path: Path) -> defaultdict[str, list[tuple[str, Box]]]:
+    boxes = defaultdict(list)
+    if path.is_file():
+        try:
+            for row in csv.DictReader(path.read_text("utf-8-sig").splitlines()):
+                if row["class"]:
+                    x0, y0, x1, y1 = (int(row[key]) for key in ("x0", "y0", "x1", "y1"))
+                    boxes[row["image"].replace("\\", "/")].append((row["class"], (x0, y0, x1, y1)))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{path} cannot be read ({error!r}). It needs UTF-8, commas, and the columns "
+                "image,class,x0,y0,x1,y1 in its first line; or remove it."
+            ) from error
+    return boxes

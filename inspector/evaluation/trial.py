@@ -1,0 +1,59 @@
+"""Inspect one labelled image, and compare the findings with its mask."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inspector.arrays import Flags, Image
+from inspector.evaluation.labelled import GOOD, Box, Case
+from inspector.evaluation.paper import TileScores, score_tiles
+from inspector.images import read_grey
+from inspector.messages import MAP_CELL_PX, MAP_FINDING, Result
+from inspector.scoring.board import Inspector
+from inspector.scoring.face import find_face
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: Case
+    result: Result
+    found: list[tuple[str, bool]]  # each labelled defect's kind, and whether a finding touches it
+    true_findings: list[bool]  # whether each finding touches a labelled defect
+    tiles: TileScores | None
+
+    @property
+    def defective(self) -> bool:
+        return self.case.label != GOOD
+
+
+def try_case(case: Case, inspector: Inspector) -> Trial:
+    image = read_grey(case.path)
+    inspection = inspector.inspect(image)
+    result = inspection.result
+    truth = np.zeros(image.shape, np.bool_) if case.label == GOOD else case.mask(image.shape)
+    if truth is None or result.fault:
+        return Trial(case, result, [], [], None)
+
+    marked = inspection.defect_map >= MAP_FINDING
+    cells = cv2.dilate(truth.view(np.uint8), np.ones((MAP_CELL_PX,) * 2, np.uint8), anchor=(0, 0))
+    cells = cells[::MAP_CELL_PX, ::MAP_CELL_PX]
+    # On the map's grid, so that a thin mask that breaks into pieces is one defect.
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(cells)
+    touched = np.bincount(labels[marked].astype(np.intp), minlength=count) > 0
+    kinds = [GOOD]
+    for x, y, width, height in (stats[1:, :4] * MAP_CELL_PX).tolist():
+        kinds.append(case.kind_at((x, y, x + width, y + height)))
+    hits = marked & (cells > 0)
+    return Trial(
+        case,
+        result,
+        list(zip(kinds[1:], touched[1:].tolist(), strict=True)),
+        [_any_within(hits, defect.box_px) for defect in result.defects],
+        score_tiles(find_face(image)[1], truth, marked, labels, kinds),
+    )
+
+
+def _any_within(cells: Flags | Image, box_px: Box) -> bool:
+    x0, y0, x1, y1 = (at // MAP_CELL_PX for at in box_px)
+    return bool(cells[y0 : y1 + 1, x0 : x1 + 1].any())

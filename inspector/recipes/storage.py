@@ -1,0 +1,179 @@
+"""A recipe's folder: rules.toml, and a subfolder of plain data for each version that was taught."""
+
+import hashlib
+import json
+import re
+import tempfile
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
+
+from inspector import __version__
+from inspector.config import Pitch
+from inspector.errors import InputError
+from inspector.images import printable, read_grey, write_image
+from inspector.messages import time_now
+from inspector.recipes.teach import Lesson
+from inspector.scoring.mcd import Gaussian
+from inspector.scoring.norms import Norms
+from inspector.scoring.recipe import Recipe
+from inspector.scoring.registration import Pose
+from inspector.scoring.rules import Rules, default_rules, default_rules_text
+from inspector.scoring.taught import Look, Taught
+from inspector.scoring.template import Template
+from inspector.typed_toml import read_toml
+
+RULES = "rules.toml"
+_MODEL, _PICTURE, _TOLERANCE, _SUMS = "model.json", "print.png", "tolerance.png", "SHA256SUMS"
+_FORMAT = 1
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    format: Literal[1] = 1
+    software: str
+    taught_at: str
+    boards: int
+    left_out: dict[str, str]
+    false_rejects_asked: float
+    false_rejects_expected: tuple[float, float]
+    mm_per_px: tuple[PositiveFloat, PositiveFloat]
+    tile_px: PositiveInt
+    grey_step: PositiveInt
+    texture_centre: list[float]
+    texture_covariance: list[list[float]]
+    look_centre: list[float]
+    look_spread: list[float]
+    norms: Norms
+    print_pose: Pose | None
+    print_reach_px: int | None
+
+
+def check_target(folder: Path) -> None:
+    """Before the work of teaching: can a recipe go here without harming anything?"""
+    if folder.is_dir():
+        foreign = [path for path in folder.iterdir() if not path.name.startswith(".")]
+        if not foreign or _versions(folder) or (folder / RULES).is_file():
+            return
+    elif not folder.exists():
+        return
+    raise InputError(f"{folder} exists and is not a recipe. Choose a new folder.")
+
+
+def save_recipe(lesson: Lesson, folder: Path) -> str:
+    """Add a version, whole or not at all. Earlier versions and edited rules stay."""
+    model, template = lesson.model, lesson.model.template
+    stored = _Stored(
+        software=__version__,
+        taught_at=time_now(),
+        boards=lesson.boards,
+        left_out=lesson.left_out,
+        false_rejects_asked=lesson.false_rejects_asked,
+        false_rejects_expected=lesson.false_rejects,
+        mm_per_px=model.pitch,
+        tile_px=model.tile_px,
+        grey_step=model.grey_step,
+        texture_centre=model.texture.centre.tolist(),
+        texture_covariance=model.texture.covariance.tolist(),
+        look_centre=model.look.centre.tolist(),
+        look_spread=model.look.spread.tolist(),
+        norms=model.norms,
+        print_pose=template and template.pose,
+        print_reach_px=template and template.reach_px,
+    )
+    check_target(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+            draft = Path(scratch, "draft")
+            draft.mkdir()
+            (draft / _MODEL).write_text(stored.model_dump_json(indent=1), "utf-8")
+            if template:
+                write_image(draft / _PICTURE, template.picture)
+                write_image(draft / _TOLERANCE, template.tolerance)
+            (draft / _SUMS).write_text(_sums(draft), "utf-8")
+            if not (folder / RULES).exists():
+                (folder / RULES).write_text(_first_rules_text(lesson), "utf-8")
+            version = max(_versions(folder), default=0) + 1
+            draft.rename(folder / f"v{version}")
+    except OSError as error:
+        raise InputError(f"cannot write {folder}: {error.strerror}. Use another folder.") from error
+    return _name(folder, version)
+
+
+def first_rules(lesson: Lesson) -> Rules:
+    return Rules.model_validate(tomllib.loads(_first_rules_text(lesson)))
+
+
+def _first_rules_text(lesson: Lesson) -> str:
+    """The default rules, with each size that the good boards agree on."""
+    text = default_rules_text()
+    for key, sizes in ("width_mm", lesson.widths_mm), ("length_mm", lesson.lengths_mm):
+        if len(sizes) == lesson.boards and np.ptp(sizes) <= default_rules().size.tolerance_mm:
+            text = re.sub(f"# {key} = .*", f"{key} = {np.median(sizes):.0f}  # as taught", text)
+    return text
+
+
+def load_recipe(path: Path) -> Recipe:
+    """The newest version of the recipe in this folder, or version N of FOLDER@N."""
+    folder, wanted = path, None
+    if not path.is_dir() and (pinned := re.fullmatch(r"(.+)@([0-9]+)", path.name)):
+        folder, wanted = path.with_name(pinned[1]), int(pinned[2])
+    if not (versions := _versions(folder)):
+        raise InputError(f"{folder} is not a recipe. Name a folder that `inspector teach` made.")
+    version = max(versions) if wanted is None else wanted
+    if version not in versions:
+        raise InputError(f"{folder} has no version {version}. Use one of {sorted(versions)}.")
+    model = _load_model(folder / f"v{version}")
+    return Recipe(_name(folder, version), model, read_toml(folder / RULES, Rules))
+
+
+def _load_model(folder: Path) -> Taught:
+    try:
+        values = json.loads((folder / _MODEL).read_bytes())
+        if values["format"] > _FORMAT:
+            raise InputError(f"{folder} is from a newer release. Upgrade, or teach it again.")
+        if (folder / _SUMS).read_text("utf-8") != _sums(folder):
+            raise ValueError("its files do not match their checksums")
+        stored = _Stored.model_validate(values)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{folder} is damaged ({error}). Restore it from a copy, or teach it again."
+        ) from error
+    template = None
+    if stored.print_pose and stored.print_reach_px:
+        pictures = read_grey(folder / _PICTURE), read_grey(folder / _TOLERANCE)
+        template = Template(*pictures, stored.print_pose, stored.print_reach_px)
+    return Taught(
+        Pitch(*stored.mm_per_px),
+        stored.tile_px,
+        stored.grey_step,
+        Gaussian(np.array(stored.texture_centre), np.array(stored.texture_covariance)),
+        Look(np.array(stored.look_centre), np.array(stored.look_spread)),
+        template,
+        stored.norms,
+    )
+
+
+def _sums(folder: Path) -> str:
+    lines = []
+    for name in (_MODEL, _PICTURE, _TOLERANCE):
+        if (folder / name).exists():
+            data = (folder / name).read_bytes()
+            if name == _MODEL:  # Git on Windows changes line ends
+                data = data.replace(b"\r\n", b"\n")
+            lines.append(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
+    return "".join(lines)
+
+
+def _versions(folder: Path) -> list[int]:
+    names = (re.fullmatch("v([0-9]+)", path.name) for path in folder.glob("v*/"))
+    return [int(name[1]) for name in names if name]
+
+
+def _name(folder: Path, version: int) -> str:
+    return f"{printable(Path(folder.resolve().name))}@{version}"

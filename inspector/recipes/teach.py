@@ -1,0 +1,204 @@
+"""Learn a model from good boards only."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from inspector.arrays import Floats
+from inspector.config import Pitch
+from inspector.errors import InputError
+from inspector.recipes.prints import Copies, find_print
+from inspector.recipes.samples import KEPT_BYTES, Sample
+from inspector.recipes.threshold import fit_threshold, outlier_limit
+from inspector.scoring import tiling
+from inspector.scoring.mcd import fit_mcd
+from inspector.scoring.norms import fit_norms, robust_spread
+from inspector.scoring.silhouette import NotInspectable
+from inspector.scoring.taught import Look, Taught
+from inspector.texture.workers import ALONE, Workers
+
+LEAST_BOARDS, MOST_BOARDS = 10, 2000
+_FOLDS = 5
+_FIT_TILES = 10_000
+_MOST_BAD_SHARE = 0.3
+_ROUNDS = 3
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    model: Taught
+    boards: int
+    left_out: dict[str, str]  # boards that are not good, and why
+    unreadable: list[str]
+    false_rejects_asked: float
+    false_rejects: tuple[float, float]
+    widths_mm: list[float]  # of the boards that show both of those edges
+    lengths_mm: list[float]
+
+
+@dataclass(frozen=True)
+class _Survey:
+    digest: bytes
+    tile_px: int
+    grey_step: int
+    width_mm: float | None
+    length_mm: float | None
+
+
+def teach(
+    samples: Sequence[Sample],
+    pitch: Pitch,
+    false_rejects: float = 0.01,
+    workers: Workers = ALONE,
+    progress: Progress = lambda _: None,
+) -> Lesson:
+    if len(samples) > MOST_BOARDS:
+        raise InputError(f"{len(samples)} boards are over the limit. Use {MOST_BOARDS} or fewer.")
+    progress("Reading the boards")
+    surveys, left_out, unreadable = _survey_all(samples, pitch, workers)
+    good = list(surveys)
+    if len(good) < LEAST_BOARDS:
+        raise InputError(
+            f"teaching needs {LEAST_BOARDS} or more different good boards, and {len(good)} can be "
+            "used. Add more." + "".join(f"\n{line}" for line in unreadable) + _listed(left_out)
+        )
+    tile_px = int(np.median([survey.tile_px for survey in surveys.values()]))
+    step = int(np.median([survey.grey_step for survey in surveys.values()]))
+    progress("Measuring their texture")
+    described = workers.map(lambda sample: _describe(sample, tile_px, step, len(good)), good)
+    tiles = dict(zip(good, described, strict=True))
+    progress("Looking for a print")
+    copies = find_print(good, min(pitch), workers)
+
+    def fit(samples: Sequence[Sample]) -> Taught:
+        return _fit(samples, tiles, copies, pitch, tile_px, step)
+
+    for round_ in range(_ROUNDS):
+        progress("Scoring each board with a model that has not seen it")
+        peaks, sigmas, bad = _cross_validate(good, fit, workers)
+        left_out |= {sample.name: why for sample, why in bad.items()}
+        kept = [at for at, sample in enumerate(good) if sample not in bad]
+        good = [good[at] for at in kept]
+        if len(good) < (1 - _MOST_BAD_SHARE) * len(surveys):
+            raise InputError(
+                "these boards are not alike. Teach one decor at a time, from good boards only."
+                + _listed(left_out)
+            )
+        # A bad board leaves its ghost in a template; the robust fits ignore it.
+        if not bad or copies is None or round_ == _ROUNDS - 1:
+            break
+
+    progress("Fitting the recipe")
+    peaks = [peaks[at] for at in kept]
+    threshold = fit_threshold(_held_out_sigmas(peaks) if bad else sigmas, false_rejects)
+    return Lesson(
+        replace(fit(good), norms=replace(fit_norms(peaks), threshold=threshold.sigmas)),
+        len(good),
+        left_out,
+        unreadable,
+        false_rejects,
+        threshold.false_rejects,
+        [size for sample in good if (size := surveys[sample].width_mm)],
+        [size for sample in good if (size := surveys[sample].length_mm)],
+    )
+
+
+def _listed(reasons: dict[str, str]) -> str:
+    return "".join(f"\n{name}: {why}" for name, why in reasons.items())
+
+
+def _survey_all(
+    samples: Sequence[Sample], pitch: Pitch, workers: Workers
+) -> tuple[dict[Sample, _Survey], dict[str, str], list[str]]:
+    def survey(sample: Sample) -> _Survey | Exception:
+        try:
+            outline, face = sample.load()
+        except (InputError, NotInspectable) as error:
+            return error
+        if face.pixels.size * len(samples) <= KEPT_BYTES:
+            sample.kept = outline, face
+        grid = tiling.lay_grid(face, tiling.tile_side_px(face))
+        width_mm, length_mm = outline.size_mm(pitch)
+        return _Survey(
+            hashlib.sha256(face.pixels.data).digest(),
+            grid.side_px,
+            tiling.grey_step(face.pixels, grid),
+            width_mm if outline.whole_width else None,
+            length_mm if outline.whole_length else None,
+        )
+
+    surveys, left_out, unreadable = {}, {}, []
+    first: dict[bytes, Sample] = {}
+    for sample, found in zip(samples, workers.map(survey, samples), strict=True):
+        if isinstance(found, InputError):
+            named = sample.name in str(found)
+            unreadable.append(str(found) if named else f"{sample.name}: {found}")
+        elif isinstance(found, Exception):
+            left_out[sample.name] = str(found)
+        elif first.setdefault(found.digest, sample) is not sample:
+            # A copy would be scored by a model that has seen it.
+            left_out[sample.name] = f"a copy of {first[found.digest].name}"
+        else:
+            surveys[sample] = found
+    return surveys, left_out, unreadable
+
+
+def _describe(sample: Sample, tile_px: int, step: int, boards: int) -> tuple[Floats, Floats]:
+    """The board's median tile, and its share of the tiles to fit, less that median."""
+    _, face = sample.load()
+    grid = tiling.lay_grid(face, tile_px)
+    features = tiling.describe_tiles(face.pixels, grid, step, ALONE)
+    typical = tiling.typical_tile(features)
+    some = np.random.default_rng(0).permutation(len(features))[: -(-_FIT_TILES // boards)]
+    return typical, features[some] - typical
+
+
+def _fit(
+    samples: Sequence[Sample],
+    tiles: dict[Sample, tuple[Floats, Floats]],
+    copies: Copies | None,
+    pitch: Pitch,
+    tile_px: int,
+    step: int,
+) -> Taught:
+    look = Look(*robust_spread(np.array([tiles[sample][0] for sample in samples])))
+    pooled = np.concatenate([tiles[sample][1] for sample in samples])
+    texture = fit_mcd(pooled, 0.75, tiling.floors(look.centre))
+    return Taught(pitch, tile_px, step, texture, look, copies and copies.template(samples))
+
+
+def _cross_validate(
+    samples: list[Sample], fit: Callable[[Sequence[Sample]], Taught], workers: Workers
+) -> tuple[list[dict[str, float]], Floats, dict[Sample, str]]:
+    """Each board's peaks and sigmas under a model fitted without it, and the boards that are bad."""
+    peaks: dict[Sample, dict[str, float]] = {}
+    bad = {}
+    for fold in np.array_split(np.arange(len(samples)), _FOLDS):
+        unseen = [samples[at] for at in fold]
+        model = fit([sample for sample in samples if sample not in unseen])
+
+        def measure(sample: Sample, model: Taught = model) -> None:
+            outline, face = sample.load()
+            evidence = model.measure(face, outline, ALONE)
+            peaks[sample] = evidence.peaks
+            if evidence.mismatch:
+                bad[sample] = evidence.mismatch.reason
+
+        workers.map(measure, unseen)
+    ordered = [peaks[sample] for sample in samples]
+    sigmas = _held_out_sigmas(ordered)
+    for at in np.flatnonzero(sigmas > outlier_limit(sigmas)):
+        bad.setdefault(samples[at], "it has a mark far stronger than any on the other boards")
+    return ordered, sigmas, {sample: bad[sample] for sample in samples if sample in bad}
+
+
+def _held_out_sigmas(peaks: list[dict[str, float]]) -> Floats:
+    sigmas = np.empty(len(peaks))
+    for fold in np.array_split(np.arange(len(peaks)), min(len(peaks), 20)):
+        norms = fit_norms(peaks[: fold[0]] + peaks[fold[-1] + 1 :])
+        sigmas[fold] = [norms.sigmas(peaks[at]) for at in fold]
+    return sigmas

@@ -1,0 +1,115 @@
+"""From defects and rules to a grade, with a reason that an operator understands."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from inspector.messages import Defect
+from inspector.scoring.rules import Grade, Rule, Rules, Zone
+
+_WORDS = {
+    "any": ("defect", "defects"),
+    "patch": ("patch", "patches"),
+    "edge": ("damaged edge", "damaged edges"),
+}
+
+
+class BoardSize(NamedTuple):
+    width_mm: float
+    length_mm: float
+    whole_width: bool = True  # both of its edges are in view
+    whole_length: bool = True
+    out_of_square_degrees: float = 0.0
+
+
+class Grading(NamedTuple):
+    grade: Grade
+    accepted: bool
+    reason: str
+
+
+def grade_board(defects: Sequence[Defect], size: BoardSize, rules: Rules) -> Grading:
+    for word, measured, wanted, whole in (
+        ("width", size.width_mm, rules.size.width_mm, size.whole_width),
+        ("length", size.length_mm, rules.size.length_mm, size.whole_length),
+    ):
+        if whole and wanted and abs(measured - wanted) > rules.size.tolerance_mm:
+            allowed = f"{wanted:g} ± {rules.size.tolerance_mm:g} mm"
+            return Grading("C", False, f"{word} {measured:.1f} mm is outside {allowed}")
+    if (degrees := size.out_of_square_degrees) > (most := rules.size.square_degrees):
+        return Grading("C", False, f"a corner is {degrees:.1f}° out of square, {most:g}° allowed")
+
+    counted = [defect for defect in defects if not _ignored(defect, size, rules)]
+    area_m2 = size.width_mm * size.length_mm / 1e6
+    breaches: dict[str, list[str]] = {"A": [], "B": []}
+    for rule in rules.limit:
+        mine = [defect for defect in counted if _applies(rule, defect, rules)]
+        if mine and (breach := _breach(rule, mine, area_m2)):
+            breaches[rule.grade].append(breach)
+    grade: Grade = "C" if breaches["B"] else "B" if breaches["A"] else "A"
+    accepted = grade in rules.accept
+    if grade == "A" or (accepted and grade == "B"):
+        reason = f"{_some('any', len(defects))} within grade {grade}" if defects else "no defects"
+        return Grading(grade, accepted, reason if accepted else f"grade {grade} is not accepted")
+    return Grading(grade, accepted, "; ".join((breaches["B"] or breaches["A"])[:3]))
+
+
+def _ignored(defect: Defect, size: BoardSize, rules: Rules) -> bool:
+    x0, y0, x1, y1 = defect.box_mm
+    margin = rules.edge_margin_mm
+    if margin and (
+        (size.whole_width and (x1 <= margin or x0 >= size.width_mm - margin))
+        or (size.whole_length and (y1 <= margin or y0 >= size.length_mm - margin))
+    ):
+        return True
+    return any(
+        zone.x_mm[0] <= x0 and x1 <= zone.x_mm[1] and zone.y_mm[0] <= y0 and y1 <= zone.y_mm[1]
+        for zone in rules.zone.values()
+        if zone.ignore
+    )
+
+
+def _applies(rule: Rule, defect: Defect, rules: Rules) -> bool:
+    return (
+        rule.kind in ("any", defect.kind)
+        and defect.area_mm2 >= rule.from_area_mm2
+        and (rule.zone is None or _reaches(defect, rules.zone[rule.zone]))
+    )
+
+
+def _reaches(defect: Defect, zone: Zone) -> bool:
+    x0, y0, x1, y1 = defect.box_mm
+    return x0 <= zone.x_mm[1] and zone.x_mm[0] <= x1 and y0 <= zone.y_mm[1] and zone.y_mm[0] <= y1
+
+
+def _breach(rule: Rule, defects: list[Defect], area_m2: float) -> str | None:
+    one, many = _words(rule.kind)
+    where = f" in zone {rule.zone}" if rule.zone else ""
+    largest = max(defects, key=lambda defect: defect.area_mm2)
+    if rule.max_count is not None and len(defects) > rule.max_count:
+        size = f"{'up to ' if defects[1:] else ''}{_figure(largest.area_mm2)} mm²"
+        return (
+            f"{_some(rule.kind, len(defects))} of {size}{where}, {rule.max_count or 'none'} allowed"
+        )
+    areas, lengths = zip(*((defect.area_mm2, defect.length_mm) for defect in defects), strict=True)
+    for what, amount, unit, allowed, per in (
+        (f"{one} of", max(areas), "mm²", rule.max_area_mm2, 1),
+        (f"{one} of", max(lengths), "mm", rule.max_length_mm, 1),
+        (many, sum(areas), "mm²", rule.area_mm2_per_m2, area_m2),
+        (many, sum(lengths), "mm", rule.length_mm_per_m2, area_m2),
+    ):
+        if allowed is not None and amount > allowed * per:
+            limit = f"{_figure(allowed * per)} {unit}"
+            return f"{what} {_figure(amount)} {unit}{where} over the {limit} allowed"
+    return None
+
+
+def _words(kind: str) -> tuple[str, str]:
+    return _WORDS.get(kind, (kind, f"{kind}s"))
+
+
+def _some(kind: str, count: int) -> str:
+    return f"{count} {_words(kind)[count != 1]}"
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"

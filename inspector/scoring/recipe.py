@@ -1,0 +1,22 @@
+"""What a board is judged by: a model that finds defects, and rules that grade them."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from inspector.scoring.rules import Rules, default_rules
+from inspector.scoring.taught import Taught
+from inspector.scoring.untaught import Untaught
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str = "untaught"
+    model: Taught | Untaught = field(default_factory=Untaught)
+    rules: Rules = field(default_factory=default_rules)
+
+    @cached_property
+    def rules_digest(self) -> str:
+        """Tells edits of the rules apart, which the recipe's version does not."""
+        stated = self.rules.model_dump_json(exclude_defaults=True)
+        return hashlib.sha256(stated.encode()).hexdigest()[:8]

@@ -1,0 +1,100 @@
+"""A taught model: what good boards of one decor look like, and how far they stray."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from inspector.arrays import Floats
+from inspector.config import Pitch
+from inspector.scoring import tiling
+from inspector.scoring.channels import contrast_channels, pyramid_of
+from inspector.scoring.edges import edge_damage
+from inspector.scoring.evidence import Evidence, Limit, Mismatch
+from inspector.scoring.face import Face
+from inspector.scoring.mcd import Gaussian
+from inspector.scoring.norms import SCORE_PER_SIGMA, Norms
+from inspector.scoring.outline import Outline
+from inspector.scoring.registration import Placement, Pose
+from inspector.scoring.template import Template
+from inspector.texture import tiles
+from inspector.texture.workers import Workers
+
+SAME_PRINT = 0.55  # likeness
+MOST_SHIFT_MM = 30.0  # the normal 20, and the doubt about where the middle is
+_LIGHT_DRIFT = 0.165  # as a logarithm: from 15% darker to 18% lighter
+_OTHER_TEXTURE_SIGMAS = 6.0
+
+
+@dataclass(frozen=True)
+class Look:
+    """The median tile of a good board, and how much that differs from board to board."""
+
+    centre: Floats
+    spread: Floats
+
+    def mismatches(self, typical: Floats) -> list[Mismatch]:
+        off = typical - self.centre
+        tone = float(off[tiles.TONE])
+        allowed = max(_LIGHT_DRIFT, 0.1 + 3 * float(self.spread[tiles.TONE]))
+        sigmas = np.abs(off) / np.hypot(self.spread, tiling.floors(self.centre))
+        sigmas[tiles.TONE] = 0
+        texture = float(np.sort(sigmas)[-3:].mean())
+        rough = off[tiles.SPREAD] > 0
+        return [
+            Mismatch(
+                "wrong_decor",
+                texture / _OTHER_TEXTURE_SIGMAS,
+                "wrong decor, or no paper: the whole surface is "
+                f"{'rougher' if rough else 'smoother'} than the recipe's",
+            ),
+            Mismatch(
+                "wrong_tone",
+                abs(tone) / allowed,
+                f"wrong tone: {abs(np.expm1(tone)):.0%} {'lighter' if tone > 0 else 'darker'} "
+                "than the recipe's; check the decor and the light",
+            ),
+        ]
+
+
+@dataclass(frozen=True)
+class Taught:
+    pitch: Pitch
+    tile_px: int
+    grey_step: int
+    texture: Gaussian  # of tiles, less their board's median tile
+    look: Look
+    template: Template | None = None
+    norms: Norms = field(default_factory=Norms)
+
+    def measure(self, face: Face, outline: Outline, workers: Workers) -> Evidence:
+        grid = tiling.lay_grid(face, self.tile_px)
+        features = tiling.describe_tiles(face.pixels, grid, self.grey_step, workers)
+        typical = tiling.typical_tile(features)
+        distances = self.texture.distance_sq(features - typical) ** 0.5
+        mismatches = self.look.mismatches(typical)
+        pyramid = pyramid_of(face.pixels)
+        if self.template:
+            placement = self.template.register.place(pyramid, Pose.of(face, outline))
+            mismatches += self._misprints(placement)
+            if placement.likeness >= SAME_PRINT:
+                pyramid = pyramid_of(self.template.subtract(face, placement, workers))
+        channels = contrast_channels(pyramid, face.cells_on_board, workers)
+        channels += tiling.texture_channels(distances, grid, face.cells_on_board)
+        return Evidence(face, pyramid, channels, edge_damage(outline), grid.side_px, mismatches)
+
+    def limits(self, evidence: Evidence) -> dict[str, Limit]:
+        return self.norms.limits(evidence.peaks)
+
+    def _misprints(self, placement: Placement) -> list[Mismatch]:
+        if placement.likeness < SAME_PRINT:
+            reason = "wrong decor, no paper, or paper far out of place: the print was not found"
+            return [
+                Mismatch(
+                    "wrong_decor", 1 + SAME_PRINT - placement.likeness + SCORE_PER_SIGMA, reason
+                )
+            ]
+        shift_mm = float(np.abs(placement.shift_px * self.pitch).max())
+        reason = f"paper displaced by {shift_mm:.0f} mm, over the {MOST_SHIFT_MM:.0f} mm allowed"
+        return [Mismatch("displaced", shift_mm / MOST_SHIFT_MM, reason)] * (
+            shift_mm > MOST_SHIFT_MM
+        )
