@@ -44,7 +44,8 @@ def _show(result: Result, json: bool) -> None:
     if json:
         output.print_json(result)
     else:
-        rest = f" {result.grade or '-'} {output.score_text(result):>6}  {result.source}: {result.reason}"
+        score = output.score_text(result)
+        rest = f" {result.grade or '-'} {score:>6}  {result.source}: {result.reason}"
         output.out.print(Text.assemble(output.verdict_word(result), rest), soft_wrap=True)
 
 

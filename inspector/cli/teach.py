@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import typer
 
 from inspector.cli import output
@@ -14,6 +15,8 @@ from inspector.recipes.samples import Sample
 from inspector.recipes.storage import RULES, check_target, save_recipe
 from inspector.recipes.teach import Lesson, teach
 from inspector.texture.workers import Workers
+
+_WIDE_TONE = 0.6
 
 
 def teach_recipe(paths: list[Path], out: Path, false_rejects: float, pitch: Pitch) -> None:
@@ -52,4 +55,10 @@ def teach_files(
         output.error(problem)
     for name, why in lesson.left_out.items():
         output.aside.print(f"Left out {name}: {why}", style="yellow")
+    if (allowed := lesson.model.look.tone_allowed) > _WIDE_TONE:
+        output.aside.print(
+            f"These boards differ so much in tone that one {np.expm1(allowed):.0%} lighter than "
+            "usual will pass. If they are of several decors, teach each on its own.",
+            style="yellow",
+        )
     return lesson

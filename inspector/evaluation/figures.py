@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from inspector.arrays import Floats
 from inspector.errors import InputError
@@ -92,11 +93,17 @@ def scores_of(trials: Sequence[Trial]) -> tuple[Floats, Floats]:
 def roc_curve(good: Floats, bad: Floats) -> tuple[Floats, Floats]:
     """False rejects and recall, as the threshold falls through every score."""
     thresholds = np.r_[np.inf, np.unique(np.r_[good, bad])[::-1]]
-    false_rejects, recall = (
-        (len(scores) - np.searchsorted(np.sort(scores), thresholds)) / len(scores)
-        for scores in (good, bad)
-    )
-    return false_rejects, recall
+
+    def share_over(scores: Floats) -> Floats:
+        return np.asarray(
+            (len(scores) - np.searchsorted(np.sort(scores), thresholds)) / len(scores)
+        )
+
+    return share_over(good), share_over(bad)
+
+
+def _mean(values: ArrayLike) -> float:
+    return float(np.asarray(values).mean())
 
 
 def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
@@ -122,16 +129,16 @@ def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
         faults=sum(trial.result.fault is not None for trial in trials),
         auroc=float(np.trapezoid(recall, false_rejects)),
         recall_at_5_percent=recall[false_rejects <= 0.05].max(),
-        false_rejects_at_threshold=np.mean(good > 1),
-        recall_at_threshold=np.mean(bad > 1),
-        false_rejects_after_grading=np.mean(rejected[False]),
-        recall_after_grading=np.mean(rejected[True]),
-        defect_recall=np.mean(hits) if hits else None,
-        defect_precision=np.mean(true) if hits and true else None,
+        false_rejects_at_threshold=_mean(good > 1),
+        recall_at_threshold=_mean(bad > 1),
+        false_rejects_after_grading=_mean(rejected[False]),
+        recall_after_grading=_mean(rejected[True]),
+        defect_recall=_mean(hits) if hits else None,
+        defect_precision=_mean(true) if hits and true else None,
         kinds={
-            kind: KindFigures(defects=len(found[kind]), recall=np.mean(found[kind]))
+            kind: KindFigures(defects=len(found[kind]), recall=_mean(found[kind]))
             for kind in sorted(found)
         },
-        paper_f={m: np.mean([row.f for row in mixed if row.method == m]) for m in METHODS if mixed},
+        paper_f={m: _mean([row.f for row in mixed if row.method == m]) for m in METHODS if mixed},
         paper=paper,
     )

@@ -5,6 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from inspector.arrays import Flags
 from inspector.errors import InputError
 from inspector.images import find_images, read_grey
@@ -28,7 +30,7 @@ class Case:
             raise InputError(
                 f"{self.mask_path} is not the size of its image. Save it at that size."
             )
-        return mask > mask.max() // 2  # 0 and 1 as well as 0 and 255
+        return np.asarray(mask > mask.max() // 2)  # 0 and 1 as well as 0 and 255
 
     def kind_at(self, box: Box) -> str:
         def overlap(other: Box) -> float:

@@ -22,7 +22,7 @@ RATIOS = (0.05, 0.1, 0.15, 0.2, 0.25)
 _TILE_PX = 60
 _PIECE_TILES = 720
 _DEFECTIVE_SHARE = 0.25
-_PIECES = 5  # for each kind and ratio
+_PIECES = 5  # for each kind and ratio; four times as many of the mixed ones
 _LEAST_TILES = 5
 _CUT_OFF = chdtri(gldm.FEATURE_COUNT, 0.01)
 
@@ -92,7 +92,8 @@ def run_protocol(frames: Sequence[TileScores]) -> list[PaperRow]:
         for ratio in RATIOS:
             bad = round(ratio * _PIECE_TILES)
             pieces = [
-                np.r_[draw(pool, bad), draw(clear, _PIECE_TILES - bad)] for _ in range(_PIECES)
+                np.r_[draw(pool, bad), draw(clear, _PIECE_TILES - bad)]
+                for _ in range(_PIECES * (4 if kind == MIXED else 1))
             ]
             flags = np.array(
                 [

@@ -118,6 +118,6 @@ def _gallery(trials: list[Trial]) -> str:
         caption = escape(f"Score {trial.result.score:.2f}: {printable(trial.case.path)}")
         source = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
         figures.append(
-            f'<figure><img src="{source}" alt="{caption}"><figcaption>{caption}</figcaption></figure>'
+            f'<figure><img src="{source}" alt=""><figcaption>{caption}</figcaption></figure>'
         )
     return "".join(figures)

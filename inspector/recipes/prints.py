@@ -18,7 +18,7 @@ from inspector.texture.workers import Workers
 _MOST_BOARDS = 24  # more add memory and no detail
 _CANDIDATES = 3
 _LEAST_SIDE_PX = 128
-_SHARP_EDGE_SHARE = 0.12  # of a cell's range: resampling blurs an edge differently on each board
+_SHARP_EDGE_SHARE = 0.25  # of a cell's range: resampling blurs an edge differently on each board
 _VARIATION_FACTOR = 2.5
 
 

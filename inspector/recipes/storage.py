@@ -82,8 +82,8 @@ def save_recipe(lesson: Lesson, folder: Path) -> str:
         look_centre=model.look.centre.tolist(),
         look_spread=model.look.spread.tolist(),
         norms=model.norms,
-        print_pose=template and template.pose,
-        print_reach_px=template and template.reach_px,
+        print_pose=template.pose if template else None,
+        print_reach_px=template.reach_px if template else None,
     )
     check_target(folder)
     try:

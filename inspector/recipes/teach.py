@@ -168,13 +168,13 @@ def _fit(
     look = Look(*robust_spread(np.array([tiles[sample][0] for sample in samples])))
     pooled = np.concatenate([tiles[sample][1] for sample in samples])
     texture = fit_mcd(pooled, 0.75, tiling.floors(look.centre))
-    return Taught(pitch, tile_px, step, texture, look, copies and copies.template(samples))
+    return Taught(pitch, tile_px, step, texture, look, copies.template(samples) if copies else None)
 
 
 def _cross_validate(
     samples: list[Sample], fit: Callable[[Sequence[Sample]], Taught], workers: Workers
 ) -> tuple[list[dict[str, float]], Floats, dict[Sample, str]]:
-    """Each board's peaks and sigmas under a model fitted without it, and the boards that are bad."""
+    """Each board's peaks and sigmas under a model fitted without it, and the bad boards."""
     peaks: dict[Sample, dict[str, float]] = {}
     bad = {}
     for fold in np.array_split(np.arange(len(samples)), _FOLDS):

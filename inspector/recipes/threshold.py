@@ -12,7 +12,7 @@ from scipy.special import gammaincinv
 from inspector.arrays import Floats
 from inspector.scoring.norms import robust_spread
 
-_PRIOR_SCALE = 0.4  # in sigmas: about what a Gaussian's tail has
+_PRIOR_SCALE = 0.55  # in sigmas: about what good boards of real materials show
 _PRIOR_BOARDS = 20
 _LEAST_SPREAD = 0.6
 _OUTLIER_SPREADS = 6.0
@@ -36,7 +36,7 @@ def fit_threshold(held_out: Floats, false_rejects: float) -> Threshold:
         gammaincinv(count, [0.05, 0.95]) / total
         for count, total in ((shape, rate), (in_tail, excess + 1e-9))
     ]
-    doubt = np.exp(((1 - tail_share) / (in_tail + 1)) ** 0.5)  # about the tail's own share
+    doubt = np.exp(1.4 * ((1 - tail_share) / (in_tail + 1)) ** 0.5)  # about the tail's own share
     low = tail_share / doubt * np.exp(-np.max(decays) * above)
     high = tail_share * doubt * np.exp(-np.min(decays) * above)
     return Threshold(float(start + above), (float(low), min(1.0, float(high))))

@@ -12,7 +12,14 @@ from inspector.errors import InputError
 from inspector.messages import Fault, Result, map_shape
 from inspector.scoring.evidence import board_score
 from inspector.scoring.face import find_face
-from inspector.scoring.findings import defect_map, list_defects, round_score, whole_board, whole_map
+from inspector.scoring.findings import (
+    defect_map,
+    drop_weak,
+    list_defects,
+    round_score,
+    whole_board,
+    whole_map,
+)
 from inspector.scoring.grading import BoardSize, Grading, grade_board
 from inspector.scoring.masks import mark_defects
 from inspector.scoring.recipe import Recipe
@@ -64,7 +71,8 @@ class Inspector:
         image = np.random.default_rng(0).integers(150, 156, (400, 400), np.uint8)
         image[100:140, 100:140] = image[:6, 200:220] = 18
         image[250:, :] //= 2
-        Inspector(self.pitch, self.workers)._inspect(np.pad(image, 20, constant_values=18), False)
+        for belt_px in (0, 20):
+            Inspector()._inspect(np.pad(image, belt_px, constant_values=18), False)
         if isinstance(self.recipe.model, Taught) and self.recipe.model.template:
             self.recipe.model.template.warm_up()
 
@@ -92,6 +100,7 @@ class Inspector:
             grading, marked = Grading("C", False, mismatch.reason), whole_map(face, image.shape)
         else:
             marks = mark_defects(evidence, limits)
+            drop_weak(marks)
             defects, marked = list_defects(marks, outline, self.pitch), defect_map(marks)
             if score > 1.001 and not defects:
                 raise ArithmeticError("a finding could not be located")

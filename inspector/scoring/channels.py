@@ -18,7 +18,7 @@ from inspector.texture.workers import Workers
 
 Family = Literal["spot", "line", "tone", "texture", "widespread"]
 DARK, BRIGHT = -1, 1
-BLACK_GREY = 24  # added to both sides of a ratio, or noise in the dark would look like contrast
+BLACK_GREY = 48  # added to both sides of a ratio, or noise in the dark would look like contrast
 
 _LEVELS = 7
 _LINE_LEVELS = 3
@@ -30,7 +30,7 @@ _SHADES = ((DARK, "dark"), (BRIGHT, "bright"))
 _DIRECTIONS = ("across", "along", "falling", "rising")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Channel:
     name: str
     family: Family

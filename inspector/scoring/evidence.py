@@ -18,6 +18,7 @@ class Limit(NamedTuple):
     """A response scores (response / threshold) ** power."""
 
     threshold: float
+    extent: float  # a finding extends over the adjoining cells that respond more than this
     power: float = 1.0
 
 

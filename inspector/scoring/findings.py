@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from inspector.arrays import Floats, Image, Ints
+from inspector.arrays import Flags, Floats, Image, Ints
 from inspector.config import Pitch
 from inspector.messages import MAP_CELL_PX, MAP_FINDING, TOP_SCORE, Defect, map_shape
 from inspector.scoring.face import Face
@@ -14,6 +14,19 @@ from inspector.texture.compiler import kernel
 _LARGEST_SPOT_MM2 = 300.0
 _LINE_SLENDERNESS = 8.0  # length over mean width
 _LEAST_LINE_PX = 12
+
+
+def drop_weak(marks: Marks) -> None:
+    """Unmark what lies in a finding's extent, but came out apart from the finding itself."""
+    if marks.scores.any():
+        labels = _group(marks.scores > 0)[1]
+        strong = np.bincount(labels[marks.scores > 1], minlength=labels.max() + 1) > 0
+        marks.scores[~np.take(strong, labels)] = 0
+
+
+def _group(found: Flags) -> tuple[int, Image]:
+    """Marks with no more than an empty cell between them are one defect."""
+    return cv2.connectedComponents(cv2.dilate(found.view(np.uint8), np.ones((2, 2), np.uint8)))
 
 
 def defect_map(marks: Marks) -> Image:
@@ -30,12 +43,12 @@ def whole_map(face: Face, shape: tuple[int, ...]) -> Image:
 
 
 def list_defects(marks: Marks, outline: Outline, pitch: Pitch) -> list[Defect]:
-    """The strongest first. Marks with no more than an empty cell between them are one defect."""
-    found = (marks.scores > 0).astype(np.uint8)
+    """The strongest first."""
+    found = marks.scores > 0
     if not found.any():
         return []
-    count, labels = cv2.connectedComponents(cv2.dilate(found, np.ones((2, 2), np.uint8)))
-    rows, columns = where(found > 0)
+    count, labels = _group(found)
+    rows, columns = where(found)
     owners = labels[rows, columns].astype(np.int64) - 1
     scores, edge_cells = np.zeros(count - 1), np.bincount(owners, marks.at_edge[rows, columns])
     np.maximum.at(scores, owners, marks.scores[rows, columns])
@@ -89,7 +102,7 @@ def _defects(outline: Outline, pitch: Pitch, *figures: Image) -> list[Defect]:
 
 def round_score(scores: Floats) -> Floats:
     """Upward, so that a score over 1 never prints as 1."""
-    return np.ceil(np.minimum(scores, TOP_SCORE, dtype=np.float64) * 10_000) / 10_000
+    return np.asarray(np.ceil(np.minimum(scores, TOP_SCORE, dtype=np.float64) * 10_000) / 10_000)
 
 
 @kernel

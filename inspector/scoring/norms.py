@@ -10,9 +10,9 @@ from inspector.arrays import Floats
 from inspector.scoring.evidence import Limit
 
 SCORE_PER_SIGMA = 0.2  # in the logarithm of a score
-_LEAST_SPREAD = 0.1  # a few boards from one hour agree better than a week's will
 _AGREEMENT = 0.5  # in sigmas: channels this close to the strongest add to it
 _BRIGHT_HANDICAP = 2.0
+_EXTENT_SIGMAS = 1.5
 
 
 class _Prior(NamedTuple):
@@ -22,11 +22,12 @@ class _Prior(NamedTuple):
     handicap: float  # in sigmas
     per_level: tuple[float, ...] = ()  # further handicaps, from the finest level on
     stretch: float = 1.0  # of the measured spread
+    least_spread: float = 0.1  # a few boards from one hour agree better than a week's will
 
 
 _PRIORS = {
     "spot": _Prior(0.02, 0.0, (0, 0, 0.5, 0.5, 1.5, 1.5, 1.5), 0.8),
-    "line": _Prior(0.012, 0.5, (0, 0, 1.5), 1.3),
+    "line": _Prior(0.012, 0.5, (0, 0, 1.5), 1.4, 0.07),
     "tone": _Prior(0.08, 2.5),
     "texture": _Prior(8.0, 2.5),
     "widespread": _Prior(4.0, 3.5),
@@ -35,11 +36,26 @@ _PRIORS = {
 
 
 @dataclass(frozen=True)
-class Norms:
-    """Logarithms of peaks, by channel. A handicap is part of its channel's centre."""
+class Norm:
+    """Of the logarithm of one channel's peak."""
 
-    centres: dict[str, float] = field(default_factory=dict)
-    spreads: dict[str, float] = field(default_factory=dict)
+    centre: float
+    spread: float
+    handicap: float
+
+    def sigmas(self, peak: float) -> float:
+        return float(np.log(peak + 1e-9) - self.centre) / self.spread - self.handicap
+
+    def limit(self, sigmas: float) -> Limit:
+        """A finding extends as far as the response is one that few good boards reach."""
+        threshold = self.centre + self.spread * (sigmas + self.handicap)
+        extent = min(threshold, self.centre + _EXTENT_SIGMAS * self.spread)
+        return Limit(float(np.exp(threshold)), float(np.exp(extent)), SCORE_PER_SIGMA / self.spread)
+
+
+@dataclass(frozen=True)
+class Norms:
+    channels: dict[str, Norm] = field(default_factory=dict)
     threshold: float = 0.0  # of `sigmas`
 
     def sigmas(self, peaks: dict[str, float]) -> float:
@@ -49,19 +65,11 @@ class Norms:
         """Under which the strongest channel scores over 1 just when `sigmas` is over threshold."""
         each = self._each(peaks)
         alone = self.threshold - (self._combine(each) - max(each.values()))
-        return {
-            name: Limit(
-                float(np.exp(self.centres[name] + self.spreads[name] * alone)),
-                SCORE_PER_SIGMA / self.spreads[name],
-            )
-            for name in each
-        }
+        return {name: self.channels[name].limit(alone) for name in each}
 
     def _each(self, peaks: dict[str, float]) -> dict[str, float]:
         return {
-            name: float(np.log(peak + 1e-9) - self.centres[name]) / self.spreads[name]
-            for name, peak in peaks.items()
-            if name in self.centres
+            name: norm.sigmas(peaks[name]) for name, norm in self.channels.items() if name in peaks
         }
 
     @staticmethod
@@ -71,7 +79,7 @@ class Norms:
 
 def fit_norms(boards: Sequence[dict[str, float]]) -> Norms:
     """Scales that too few of the boards are large enough for are left out."""
-    centres, spreads = {}, {}
+    channels = {}
     for name in dict.fromkeys(name for peaks in boards for name in peaks):
         peaks = [board[name] for board in boards if name in board]
         if len(peaks) < len(boards) / 2:
@@ -84,9 +92,9 @@ def fit_norms(boards: Sequence[dict[str, float]]) -> Norms:
         centre, spread = robust_spread(logarithms)
         # Where most boards lie under the least peak, only the upper side shows the spread.
         upper = (np.quantile(logarithms, 0.9, method="lower") - centre) / 1.28
-        spreads[name] = float(np.hypot(prior.stretch * np.maximum(spread, upper), _LEAST_SPREAD))
-        centres[name] = float(centre + handicap * spreads[name])
-    return Norms(centres, spreads)
+        spread = np.asarray(np.hypot(prior.stretch * np.maximum(spread, upper), prior.least_spread))
+        channels[name] = Norm(float(centre), float(spread), handicap)
+    return Norms(channels)
 
 
 def robust_spread(values: Floats) -> tuple[Floats, Floats]:

@@ -122,8 +122,8 @@ class Register:
 
     def _pick(self, picture: Image, seen: Image, level: int) -> _Landmarks:
         rows, columns = picture.shape
-        known = cv2.resize(seen, (columns, rows), interpolation=cv2.INTER_NEAREST)
-        known = cv2.erode(known, np.ones((7, 7), np.uint8), borderValue=(0,)) > 0
+        seen = cv2.resize(seen, (columns, rows), interpolation=cv2.INTER_NEAREST)
+        known = cv2.erode(seen, np.ones((7, 7), np.uint8), borderValue=(0,)) > 0
         slopes = [cv2.Sobel(picture, cv2.CV_16S, 1 - axis, axis) for axis in (0, 1)]
         tall, wide = max(2, rows // _BLOCKS), max(2, columns // _BLOCKS)
         down, across = rows // tall, columns // wide
@@ -164,11 +164,13 @@ def _detail(picture: Image) -> Image:
 def _sample(picture: Image, points: Floats) -> Floats:
     """Bilinear; NaN outside."""
     corner = np.floor(points)
-    inside = ((corner >= 0) & (corner < np.subtract(picture.shape[::-1], 1))).all(axis=1)
+    rows, columns = picture.shape
+    x, y = corner.T
+    inside = (x >= 0) & (x < columns - 1) & (y >= 0) & (y < rows - 1)
     x, y = np.where(inside[:, None], corner, 0).astype(np.intp).T
-    (right, down), flat, at = (points - corner).T, picture.ravel(), y * picture.shape[1] + x
+    (right, down), flat, at = (points - corner).T, picture.ravel(), y * columns + x
     upper = flat[at] * (1 - right) + flat[at + 1] * right
-    at += picture.shape[1]
+    at += columns
     lower = flat[at] * (1 - right) + flat[at + 1] * right
     return np.where(inside, upper + (lower - upper) * down, np.nan)
 

@@ -32,10 +32,13 @@ class Look:
     centre: Floats
     spread: Floats
 
+    @property
+    def tone_allowed(self) -> float:
+        return max(_LIGHT_DRIFT, 0.1 + 3 * float(self.spread[tiles.TONE]))
+
     def mismatches(self, typical: Floats) -> list[Mismatch]:
         off = typical - self.centre
         tone = float(off[tiles.TONE])
-        allowed = max(_LIGHT_DRIFT, 0.1 + 3 * float(self.spread[tiles.TONE]))
         sigmas = np.abs(off) / np.hypot(self.spread, tiling.floors(self.centre))
         sigmas[tiles.TONE] = 0
         texture = float(np.sort(sigmas)[-3:].mean())
@@ -49,7 +52,7 @@ class Look:
             ),
             Mismatch(
                 "wrong_tone",
-                abs(tone) / allowed,
+                abs(tone) / self.tone_allowed,
                 f"wrong tone: {abs(np.expm1(tone)):.0%} {'lighter' if tone > 0 else 'darker'} "
                 "than the recipe's; check the decor and the light",
             ),

@@ -5,6 +5,8 @@ have heavier tails than Gaussian ones. These limits are for a whole board's *str
 They lie just over what sound simulated boards and the public sets' training images reach.
 """
 
+from dataclasses import dataclass
+
 from inspector.scoring import tiling
 from inspector.scoring.channels import BRIGHT, Channel, contrast_channels, pyramid_of
 from inspector.scoring.edges import edge_damage
@@ -13,9 +15,11 @@ from inspector.scoring.face import Face
 from inspector.scoring.outline import Outline
 from inspector.texture.workers import Workers
 
+_EXTENT_SHARE = 0.65
 _GLARE_ALLOWANCE = 1.3  # sound surfaces shine more often than they darken
 
 
+@dataclass(frozen=True)
 class Untaught:
     def measure(self, face: Face, outline: Outline, workers: Workers) -> Evidence:
         grid = tiling.lay_grid(face, tiling.tile_side_px(face))
@@ -28,10 +32,13 @@ class Untaught:
         return Evidence(face, pyramid, channels, edge_damage(outline), grid.side_px)
 
     def limits(self, evidence: Evidence) -> dict[str, Limit]:
-        limits = {channel.name: Limit(_threshold(channel)) for channel in evidence.channels}
+        limits = {}
+        for channel in evidence.channels:
+            threshold = _threshold(channel)
+            limits[channel.name] = Limit(threshold, _EXTENT_SHARE * threshold)
         # Capped, or a badly broken edge would excuse itself.
         roughness_px = min(evidence.edges.outline.roughness_px, 1.5)
-        return limits | {EDGE: Limit(3 + 8 * roughness_px)}
+        return limits | {EDGE: Limit(*[3 + 8 * roughness_px] * 2)}
 
 
 def _threshold(channel: Channel) -> float:
