@@ -47,7 +47,7 @@ def test_the_timber_papers_protocol(shared, tmp_path):
 # On chipboard the sound gaps between flakes are darker than most of the cracks.
 @pytest.mark.parametrize(("material", "auroc"), [("mottled", 0.965), ("chipboard", 0.83)])
 def test_cracks_on_other_materials(tmp_path, material, auroc):
-    standins.write_set(material, tmp_path, 60, seed=2027)
+    standins.write_set(material, tmp_path, 150, seed=2027)
     assert evaluate(".", tmp_path)["auroc"] >= auroc
 
 

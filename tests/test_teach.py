@@ -159,9 +159,9 @@ def test_too_few_boards_and_mixed_decors_are_refused():
 @pytest.mark.parametrize("boards", [10, 20, 300])
 @pytest.mark.parametrize("asked", [0.01, 0.1])
 def test_the_threshold_keeps_its_promise_on_gaussian_sigmas(boards, asked):
-    random = np.random.default_rng(0)  # good boards' sigmas deviate by 0.4 to 0.9
-    future = np.sort(random.normal(0, 0.7, 100_000))
-    fits = [fit_threshold(random.normal(0, 0.7, boards), asked) for _ in range(300)]
+    random = np.random.default_rng(0)
+    future = np.sort(random.normal(size=100_000))
+    fits = [fit_threshold(random.normal(size=boards), asked) for _ in range(300)]
     shares = 1 - np.searchsorted(future, [fit.sigmas for fit in fits]) / len(future)
     assert asked / 3 < shares.mean() < 2.5 * asked
     low, high = np.array([fit.false_rejects for fit in fits]).T

@@ -88,6 +88,21 @@ def main() -> None:
         images = [board(decor, seed, defects) for seed in range(FILES)]
         rows.append((f"inspect, untaught, {decor}, {defects} defects", inspect_ms(images), theirs))
 
+    with tempfile.TemporaryDirectory() as folder:
+        for decor in ("white", "rustic"):
+            good, recipe = Path(folder, f"{decor} boards"), Path(folder, decor)
+            for seed in range(20):
+                write_image(good / f"{seed}.bmp", board(decor, 100 + seed))
+            started = time.monotonic()
+            command_cpu_ms("teach", good, "--out", recipe)
+            peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+            print(
+                f"teach, 20 {decor}: {time.monotonic() - started:.1f} s, at most {peak_mb:.0f} MB"
+            )
+            images = [board(decor, seed, 2) for seed in range(FILES)]
+            ours = inspect_ms(images, "--recipe", recipe)
+            rows.append((f"inspect, taught, {decor}, 2 defects", ours, theirs))
+
     table = Table("3570 x 5770 px", "Ours, ms", "Peers, ms", "Ratio", title=platform.machine())
     for name, ours, peer in rows:
         table.add_row(name, f"{ours:.1f}", f"{peer:.0f}", f"{peer / ours:.0f}x")

@@ -103,7 +103,7 @@ def main() -> None:
     print()
     for material in standins.MATERIALS:
         with tempfile.TemporaryDirectory() as folder:
-            standins.write_set(material, Path(folder), 60, seed=2027)
+            standins.write_set(material, Path(folder), 150, seed=2027)
             command = [sys.executable, "-m", "inspector", "evaluate", ".", "--json"]
             figures = json.loads(
                 subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout

@@ -11,6 +11,8 @@ SEED = np.dtype(
     [(name, np.int32) for name in ("row", "column", "side", "level", "sign", "on_line")]
     + [(name, np.float32) for name in ("background", "score")]
 )
+_RIM = 0.42  # of a defect's peak: under half, as the peak is an extreme and not its usual tone
+QUEUE = 1 << 16  # pixels on a flood's front
 _PATH_PX = (REACH_CELLS + 2) * CELL_PX
 
 
@@ -46,13 +48,23 @@ def _extreme(image: Image, top: int, left: int, side: int, sign: int) -> tuple[i
 
 
 @inner_kernel
-def _credit(marked: Floats, scores: Floats, y: int, x: int, reach_px: int, score: float) -> bool:
-    """Give the score to a marked cell within reach, if there is one."""
-    for row in range(max(0, y - reach_px) >> 3, min(((y + reach_px) >> 3) + 1, scores.shape[0])):
-        for column in range(
-            max(0, x - reach_px) >> 3, min(((x + reach_px) >> 3) + 1, scores.shape[1])
-        ):
-            if marked[row, column] > 0:
+def _cells(scores: Floats, y0: int, x0: int, y1: int, x1: int) -> tuple[int, int, int, int]:
+    """The cells that hold these pixels, the last included, as ranges of rows and columns."""
+    rows, columns = scores.shape
+    return max(y0, 0) >> 3, min((y1 >> 3) + 1, rows), max(x0, 0) >> 3, min((x1 >> 3) + 1, columns)
+
+
+@inner_kernel
+def _credit(
+    marked: Floats, over: float, y: int, x: int, reach_px: int, score: float, scores: Floats
+) -> bool:
+    """Give the score to a cell within reach that is marked with more than `over`, if any."""
+    top, bottom, left, right = _cells(
+        scores, y - reach_px, x - reach_px, y + reach_px, x + reach_px
+    )
+    for row in range(top, bottom):
+        for column in range(left, right):
+            if marked[row, column] > over:
                 scores[row, column] = max(scores[row, column], score)
                 return True
     return False
@@ -65,78 +77,113 @@ def grow(
     noises: Floats,
     tone: float,
     allowed: Image,
-    queue: Ints,
-    sure: Floats,
-    row_spans: Ints,
-    column_spans: Ints,
+    spans: tuple[Ints, Ints],
+    scratch: tuple[Ints, Floats],
     pixels: Image,
     scores: Floats,
 ) -> None:
-    """Flood from each seed to half its contrast, on the finest level that is quiet enough."""
+    """Flood from each seed to its rim, on the finest level that is quiet enough."""
+    contrasts = scratch[1]  # of the sure flood in each cell
     # Sound board beside a defect may look bright, or lie on a path through it. Such echoes go
     # second, and find the defect marked.
     for echoes in (False, True):
-        for row in range(len(scores) if echoes else 0):
-            for column in range(scores.shape[1]):
-                sure[row, column] = scores[row, column]
         for seed in seeds:
-            level, sign = seed.level, seed.sign
-            image = pyramid[level]
-            y, x = _extreme(image, seed.row, seed.column, seed.side, sign)
+            level, sign, score = seed.level, seed.sign, seed.score
+            y, x = _extreme(pyramid[level], seed.row, seed.column, seed.side, sign)
             for _ in range(0 if seed.on_line else 3):
-                y, x = _extreme(image, y - 1, x - 1, 3, sign)
-            contrast = sign * (image[y, x] - seed.background)
-            doubtful = (
-                contrast < (2 + seed.on_line) * noises[level]
-                or sign * (image[y, x] - tone) < contrast / 2
+                y, x = _extreme(pyramid[level], y - 1, x - 1, 3, sign)
+            grey = pyramid[level][y, x]
+            contrast = sign * (grey - seed.background)
+            doubtful = contrast < (2 + seed.on_line) * noises[level] or (
+                sign * (grey - tone) < contrast / 2
             )
-            if echoes != doubtful or (doubtful and seed.score <= 1):
+            if echoes != doubtful or (doubtful and score <= 1):
                 continue
-            if echoes:
-                reach_px = (_PATH_PX if seed.on_line else 12) << level
-                if _credit(sure, scores, y << level, x << level, reach_px, seed.score):
-                    continue
+            at_y, at_x = y << level, x << level
+            echo_px = (_PATH_PX if seed.on_line else 12) << level
+            louder = 0.0 if echoes else 3 * contrast
+            if (echoes or seed.on_line) and _credit(
+                contrasts, louder, at_y, at_x, echo_px, score, scores
+            ):
+                continue
             # A line is followed pixel by pixel, so that no gap in it stops the mask.
-            reach_px = 0 if seed.on_line and level == 0 else (2 + 2 * seed.on_line) << level
-            marked = reach_px > 0 or pixels[y, x] > 0
-            if marked and _credit(scores, scores, y << level, x << level, reach_px, seed.score):
+            own_px = 0 if seed.on_line and level == 0 else (2 + 2 * seed.on_line) << level
+            if (own_px or pixels[y, x]) and _credit(scores, 0.0, at_y, at_x, own_px, score, scores):
                 continue
+
             while level > 0:
-                finer = pyramid[level - 1]
-                to_y, to_x = _extreme(finer, 2 * y - 1, 2 * x - 1, 3, sign)
-                sharper = sign * (finer[to_y, to_x] - seed.background)
+                to_y, to_x = _extreme(pyramid[level - 1], 2 * y - 1, 2 * x - 1, 3, sign)
+                sharper = sign * (pyramid[level - 1][to_y, to_x] - seed.background)
                 if sharper < 3 * noises[level - 1]:
                     break
-                level, image, y, x = level - 1, finer, to_y, to_x
-                # On the finest level the extreme is the contrast plus the worst of the noise.
+                level, y, x = level - 1, to_y, to_x
+                # The extreme is the contrast plus some of the noise.
                 contrast = max(contrast, sharper - noises[level] / 2)
             # Never so low that the flood could run on through the noise.
-            half = sign * seed.background + max(contrast / 2, 1.2 * noises[level])
+            rim = sign * seed.background + max(_RIM * contrast, 1.2 * noises[level])
             if not doubtful:  # beside glare, sound wood would be dark enough
-                half = max(half, (sign * (tone + seed.background) + contrast) / 2)
+                over_tone = sign * (seed.background - tone) + contrast
+                rim = max(rim, sign * tone + _RIM * over_tone)
+            marks = float(score), 0.0 if doubtful else float(contrast)
+            _flood(
+                pyramid[level],
+                level,
+                y,
+                x,
+                sign,
+                rim,
+                marks,
+                allowed,
+                spans,
+                scratch,
+                pixels,
+                scores,
+            )
 
-            pixels[y << level, x << level] = 2
-            queue[0, 0], queue[0, 1] = y, x
-            head, tail = 0, 1
-            while head < tail:
-                y, x = queue[head & 0xFFFF, 0], queue[head & 0xFFFF, 1]
-                head += 1
-                _fill(y, x, level, row_spans, column_spans, pixels)
-                for row in range(
-                    (y << level) >> 3, min((((y + 1) << level) + 7) >> 3, len(scores))
+
+@inner_kernel
+def _flood(
+    image: Image,
+    level: int,
+    y: int,
+    x: int,
+    sign: int,
+    rim: float,
+    marks: tuple[float, float],
+    allowed: Image,
+    spans: tuple[Ints, Ints],
+    scratch: tuple[Ints, Floats],
+    pixels: Image,
+    scores: Floats,
+) -> None:
+    (queue, contrasts), (score, contrast) = scratch, marks
+    pixels[y << level, x << level] = 1
+    queue[0] = y << 32 | x
+    head, tail, last = 0, 1, (1 << level) - 1
+    while head < tail:
+        y, x = queue[head % QUEUE] >> 32, queue[head % QUEUE] & 0xFFFFFFFF
+        head += 1
+        if level:
+            _fill(y, x, level, spans[0], spans[1], pixels)
+        at_y, at_x = y << level, x << level
+        top, bottom, left, right = _cells(scores, at_y, at_x, at_y + last, at_x + last)
+        for row in range(top, bottom):
+            for column in range(left, right):
+                scores[row, column] = max(scores[row, column], score)
+                contrasts[row, column] = max(contrasts[row, column], contrast)
+        for to_y in range(max(y - 1, 0), min(y + 2, image.shape[0])):
+            for to_x in range(max(x - 1, 0), min(x + 2, image.shape[1])):
+                at_y, at_x = to_y << level, to_x << level
+                if (
+                    not pixels[at_y, at_x]
+                    and sign * np.float32(image[to_y, to_x]) > rim
+                    and allowed[at_y >> 3, at_x >> 3]
+                    and tail - head < QUEUE
+                    and spans[0][at_y, 0] <= at_x + last
+                    and spans[1][at_x, 0] <= at_y + last
+                    and at_x < spans[0][at_y, 1]
+                    and at_y < spans[1][at_x, 1]
                 ):
-                    last = min((((x + 1) << level) + 7) >> 3, scores.shape[1])
-                    for column in range((x << level) >> 3, last):
-                        scores[row, column] = max(scores[row, column], seed.score)
-                for to_y in range(max(y - 1, 0), min(y + 2, image.shape[0])):
-                    for to_x in range(max(x - 1, 0), min(x + 2, image.shape[1])):
-                        at_y, at_x = to_y << level, to_x << level
-                        if (
-                            not pixels[at_y, at_x]
-                            and sign * np.float32(image[to_y, to_x]) > half
-                            and allowed[at_y >> 3, at_x >> 3]
-                            and tail - head < 0xFFFF
-                        ):
-                            pixels[at_y, at_x] = 2  # visited; _fill makes it 1 on the surface
-                            queue[tail & 0xFFFF, 0], queue[tail & 0xFFFF, 1] = to_y, to_x
-                            tail += 1
+                    pixels[at_y, at_x] = 1
+                    queue[tail % QUEUE] = to_y << 32 | to_x
+                    tail += 1

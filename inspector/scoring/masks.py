@@ -146,16 +146,14 @@ def _grow_seeds(
     tone = float(np.median(evidence.pyramid[-1]))
     noises = {each.level: each.noise_grey for each in evidence.channels if each.noise_grey}
     flood.grow(
-        seeds[np.argsort(-seeds["score"], kind="stable")],
+        seeds[np.lexsort((-seeds["score"], seeds["on_line"]))],
         # The same type for every image, or each depth of pyramid would be compiled anew.
         tuple(evidence.pyramid[min(level, len(evidence.pyramid) - 1)] for level in range(7)),
         np.array([noises.get(level, 0.0) for level in range(7)]),
         tone,
         allowed,
-        np.empty((1 << 16, 2), np.int32),
-        np.zeros_like(scores),
-        evidence.face.row_spans,
-        evidence.face.column_spans,
+        (evidence.face.row_spans, evidence.face.column_spans),
+        (np.empty(flood.QUEUE, np.int64), np.zeros(scores.shape, np.float32)),
         pixels,
         scores,
     )
