@@ -243,3 +243,25 @@ def test_from_files_to_a_recipe_and_the_same_verdicts_through_the_cameras(tmp_pa
     assert [each["verdict"] for each in files] == ["accept", "reject", "reject", "accept", "reject"]
     for key in ("source", "recipe", "verdict", "grade"):
         assert [each[key] for each in line] == [each[key] for each in files]
+
+
+@pytest.mark.parametrize("width_px", [5, 20])
+def test_a_dark_strip_along_an_edge_is_not_taken_for_blur(width_px):
+    taught = inspector_of(lesson_from(on_belt(surface(seed=seed)) for seed in range(10)))
+    pixels = surface(seed=20)
+    pixels[:, :width_px] -= 45
+    assert taught.inspect(on_belt(pixels)).result.verdict == "reject"
+
+
+def test_a_fifth_of_bad_boards_does_not_blind_the_recipe():
+    images = [surface(seed=seed) for seed in range(20)]
+    for pixels in images[3::5]:
+        pixels[200:230, 300:330] -= 80
+    assert lesson_from(images).left_out.keys() == {"3", "8", "13", "18"}
+
+
+@pytest.mark.parametrize(
+    "light", [1 + 0.08 * np.linspace(-1, 1, 680), 1 - 0.1 * np.linspace(-1, 1, 780)[:, None] ** 2]
+)
+def test_uneven_light_on_a_print_is_no_defect(light):
+    assert print_inspector().inspect(lit(printed(74), light)).result.grade == "A"

@@ -154,6 +154,8 @@ def evaluate(
     from inspector.cli.evaluate import evaluate_folder
     from inspector.cli.recipes import chosen_recipe
 
+    if report.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("the --report file's name must end in .html.")
     if untaught and recipe:
         raise typer.BadParameter("give --untaught or --recipe, not both.")
     chosen, pitch = chosen_recipe(recipe, mm_per_px)

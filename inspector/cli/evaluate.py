@@ -36,6 +36,10 @@ def evaluate_folder(
     for labelled in find_sets(folder):
         own = recipe
         if own is None:
+            if not labelled.train:
+                raise InputError(
+                    f"{labelled.folder / 'train/good'} holds no images. Add some, or use --untaught."
+                )
             lesson = teach_files(labelled.train, pitch, false_rejects, workers)
             own = Recipe(printable(Path(labelled.folder.name)), lesson.model, first_rules(lesson))
             unusable += len(lesson.unreadable)

@@ -32,10 +32,10 @@ def try_case(case: Case, inspector: Inspector) -> Trial:
     inspection = inspector.inspect(image)
     result = inspection.result
     truth = np.zeros(image.shape, np.bool_) if case.label == GOOD else case.mask(image.shape)
-    if truth is None or result.fault:
+    if truth is None:
         return Trial(case, result, [], [], None)
 
-    marked = inspection.defect_map >= MAP_FINDING
+    marked = (inspection.defect_map >= MAP_FINDING) & (result.fault is None)
     cells = cv2.dilate(truth.view(np.uint8), np.ones((MAP_CELL_PX,) * 2, np.uint8), anchor=(0, 0))
     cells = cells[::MAP_CELL_PX, ::MAP_CELL_PX]
     # On the map's grid, so that a thin mask that breaks into pieces is one defect.
@@ -50,7 +50,7 @@ def try_case(case: Case, inspector: Inspector) -> Trial:
         result,
         list(zip(kinds[1:], touched[1:].tolist(), strict=True)),
         [_any_within(hits, defect.box_px) for defect in result.defects],
-        score_tiles(find_face(image)[1], truth, marked, labels, kinds),
+        None if result.fault else score_tiles(find_face(image)[1], truth, marked, labels, kinds),
     )
 
 

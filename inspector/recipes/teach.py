@@ -77,9 +77,9 @@ def teach(
     def fit(samples: Sequence[Sample]) -> Taught:
         return _fit(samples, tiles, copies, pitch, tile_px, step)
 
-    for round_ in range(_ROUNDS):
+    for _ in range(_ROUNDS):
         progress("Scoring each board with a model that has not seen it")
-        peaks, sigmas, bad = _cross_validate(good, fit, workers)
+        peaks, bad = _cross_validate(good, fit, workers)
         left_out |= {sample.name: why for sample, why in bad.items()}
         kept = [at for at, sample in enumerate(good) if sample not in bad]
         good = [good[at] for at in kept]
@@ -89,12 +89,12 @@ def teach(
                 + _listed(left_out)
             )
         # A bad board leaves its ghost in a template; the robust fits ignore it.
-        if not bad or copies is None or round_ == _ROUNDS - 1:
+        if not bad or copies is None:
             break
 
     progress("Fitting the recipe")
     peaks = [peaks[at] for at in kept]
-    threshold = fit_threshold(_held_out_sigmas(peaks) if bad else sigmas, false_rejects)
+    threshold = fit_threshold(_held_out_sigmas(peaks, all_good=True), false_rejects)
     return Lesson(
         replace(fit(good), norms=replace(fit_norms(peaks), threshold=threshold.sigmas)),
         len(good),
@@ -173,8 +173,8 @@ def _fit(
 
 def _cross_validate(
     samples: list[Sample], fit: Callable[[Sequence[Sample]], Taught], workers: Workers
-) -> tuple[list[dict[str, float]], Floats, dict[Sample, str]]:
-    """Each board's peaks and sigmas under a model fitted without it, and the bad boards."""
+) -> tuple[list[dict[str, float]], dict[Sample, str]]:
+    """Each board's peaks under a model fitted without it, and the bad boards."""
     peaks: dict[Sample, dict[str, float]] = {}
     bad = {}
     for fold in np.array_split(np.arange(len(samples)), _FOLDS):
@@ -190,15 +190,15 @@ def _cross_validate(
 
         workers.map(measure, unseen)
     ordered = [peaks[sample] for sample in samples]
-    sigmas = _held_out_sigmas(ordered)
+    sigmas = _held_out_sigmas(ordered, all_good=False)
     for at in np.flatnonzero(sigmas > outlier_limit(sigmas)):
         bad.setdefault(samples[at], "it has a mark far stronger than any on the other boards")
-    return ordered, sigmas, {sample: bad[sample] for sample in samples if sample in bad}
+    return ordered, {sample: bad[sample] for sample in samples if sample in bad}
 
 
-def _held_out_sigmas(peaks: list[dict[str, float]]) -> Floats:
+def _held_out_sigmas(peaks: list[dict[str, float]], all_good: bool) -> Floats:
     sigmas = np.empty(len(peaks))
     for fold in np.array_split(np.arange(len(peaks)), min(len(peaks), 20)):
-        norms = fit_norms(peaks[: fold[0]] + peaks[fold[-1] + 1 :])
+        norms = fit_norms(peaks[: fold[0]] + peaks[fold[-1] + 1 :], all_good)
         sigmas[fold] = [norms.sigmas(peaks[at]) for at in fold]
     return sigmas

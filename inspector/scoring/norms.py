@@ -31,7 +31,7 @@ _PRIORS = {
     "tone": _Prior(0.08, 2.5),
     "texture": _Prior(8.0, 2.5),
     "widespread": _Prior(4.0, 3.5),
-    "edge": _Prior(4.0, 2.5),
+    "edge": _Prior(2.5, 2.5),
 }
 
 
@@ -77,8 +77,10 @@ class Norms:
         return _AGREEMENT * float(np.logaddexp.reduce(np.array([*each.values()]) / _AGREEMENT))
 
 
-def fit_norms(boards: Sequence[dict[str, float]]) -> Norms:
-    """Scales that too few of the boards are large enough for are left out."""
+def fit_norms(boards: Sequence[dict[str, float]], all_good: bool = True) -> Norms:
+    """Scales that too few of the boards are large enough for are left out. Unless `all_good`,
+    the highest peaks have no say.
+    """
     channels = {}
     for name in dict.fromkeys(name for peaks in boards for name in peaks):
         peaks = [board[name] for board in boards if name in board]
@@ -91,7 +93,7 @@ def fit_norms(boards: Sequence[dict[str, float]]) -> Norms:
         logarithms = np.log(np.maximum(peaks, prior.least_peak))
         centre, spread = robust_spread(logarithms)
         # Where most boards lie under the least peak, only the upper side shows the spread.
-        upper = (np.quantile(logarithms, 0.9, method="lower") - centre) / 1.28
+        upper = (np.quantile(logarithms, 0.9, method="lower") - centre) / 1.28 * all_good
         spread = np.asarray(np.hypot(prior.stretch * np.maximum(spread, upper), prior.least_spread))
         channels[name] = Norm(float(centre), float(spread), handicap)
     return Norms(channels)

@@ -17,7 +17,10 @@ from inspector.scoring.outline import Outline
 _SEARCH_SIDE_PX = 400
 _BLOCKS = 30  # each way; every block gives its sharpest point across, and along
 _STEPS = 3
-_AFFINE = 3
+_AFFINE, _QUADRATIC = 3, 6
+_PAPER_TURNS_DEGREES = (0, 1.2, -1.2)  # against the board; each start captures about a degree
+_WELL_PLACED = 0.93
+_MOST_UNEVEN_LIGHT = 0.15
 _BEND_STIFFNESS = 0.002  # keeps the warp straight where the print says nothing
 
 
@@ -57,6 +60,7 @@ class Warp:
 class Placement:
     to_face: Warp
     gain: float  # the board's brightness over the print's
+    light: Warp  # the same at each point of the print, as far as it changes smoothly
     likeness: float  # correlation of their slopes: near 1 for the same print, near 0 for another
     shift_px: Floats  # of the print on this board, from where it usually lies
 
@@ -86,15 +90,23 @@ class Register:
         ]
 
     def place(self, pyramid: list[Image], pose: Pose) -> Placement:
+        tried = []
+        for paper_turn in np.radians(_PAPER_TURNS_DEGREES):
+            tried.append(self._place(pyramid, pose, paper_turn))
+            if tried[-1].likeness > _WELL_PLACED:
+                break
+        return max(tried, key=lambda placement: placement.likeness)
+
+    def _place(self, pyramid: list[Image], pose: Pose, paper_turn: float) -> Placement:
         turn = pose.turn - self._pose.turn
-        rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
-        offset = pose.corner_px - rotation @ self._pose.corner_px
         middle = np.full((1, 2), 0.5) * self._detail.shape[::-1] * (1 << self._top)
-        unshifted = middle @ rotation.T + offset
+        unshifted = (middle - self._pose.corner_px) @ _rotation(turn).T + pose.corner_px
+        rotation = _rotation(turn + paper_turn)
+        offset = (unshifted - middle @ rotation.T)[0]
         weights = np.zeros((_terms(middle, 1).shape[1], 2))
         weights[1:_AFFINE] = rotation.T * self._size_px / 2
         weights[0] = offset + rotation.sum(axis=1) * self._size_px / 2
-        gain, likeness = 1.0, 0.0
+        gain, likeness, light = 1.0, 0.0, np.eye(len(weights), 1)
         if len(pyramid) > self._top:
             weights[0] += rotation @ self._search(pyramid[self._top], rotation, offset)
             for marks in self._landmarks:
@@ -102,8 +114,10 @@ class Register:
                 for _ in range(_STEPS * (2 if marks.level == self._top else 1)):
                     gain = _step(pyramid[marks.level], marks, weights, free)
             likeness = _likeness(pyramid[1], self._landmarks[-1], weights)
+            light = _light(pyramid[1], self._landmarks[-1], weights, gain)
         warp = Warp(weights, self._size_px)
-        return Placement(warp, gain, likeness, (warp(middle) - unshifted)[0] @ rotation)
+        shift_px = (warp(middle) - unshifted)[0] @ rotation
+        return Placement(warp, gain, Warp(light, self._size_px), likeness, shift_px)
 
     def _search(self, coarse: Image, rotation: Floats, offset: Floats) -> Floats:
         reach, (rows, columns) = self._reach, self._detail.shape
@@ -145,6 +159,28 @@ class Register:
             np.stack([slope[y, x] for slope in slopes], axis=1) / (8 << level),
             _terms(points, self._size_px),
         )
+
+
+def _rotation(turn: float) -> Floats:
+    return np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+
+
+def _light(picture: Image, marks: _Landmarks, weights: Floats, gain: float) -> Floats:
+    """A bowl or slope around the gain. If it were deep it could be a stain, and is not used."""
+    ratios = _sample(picture, marks.terms @ weights / (1 << marks.level)) / np.maximum(
+        marks.greys, 1
+    )
+    terms, errors = marks.terms[ratios > 0, :_QUADRATIC], ratios[ratios > 0] - gain
+    light, rest = np.zeros((len(weights), 1)), errors
+    for _ in range(3 if errors.size else 0):
+        trusted = terms / (1 + (rest / (2 * np.median(np.abs(rest)) + 1e-3)) ** 2)[:, None]
+        light[:_QUADRATIC, 0] = np.linalg.solve(
+            trusted.T @ terms + 1e-3 * np.eye(_QUADRATIC), trusted.T @ errors
+        )
+        rest = errors - terms @ light[:_QUADRATIC, 0]
+    light *= np.abs(errors - rest).max(initial=0) <= _MOST_UNEVEN_LIGHT * gain
+    light[0] += gain
+    return light
 
 
 def _terms(points: Floats, size_px: float) -> Floats:

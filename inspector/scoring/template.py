@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from inspector.arrays import Image
+from inspector.arrays import Floats, Image
 from inspector.scoring.channels import pyramid_of
 from inspector.scoring.face import Face, mirror_outside
 from inspector.scoring.registration import Placement, Pose, Register, Warp
@@ -49,9 +49,13 @@ class Template:
         pixels = face.pixels
         blocks = affine_blocks(placement.to_face.inverse(self.picture.shape), pixels.shape)
         plain = np.empty_like(pixels)
+        # The light at each block's first pixel, and a block further across and along.
+        ends = np.array([[0, _BLOCK_PX, 0], [0, 0, _BLOCK_PX], [1, 1, 1]])
+        points = np.array([matrix @ ends for *_, matrix in blocks]).swapaxes(1, 2)
+        lights = placement.light(points.reshape(-1, 2)).reshape(-1, 3)
 
         def subtract_blocks(some: slice) -> None:
-            for top, left, size, matrix in blocks[some]:
+            for (top, left, size, matrix), light in zip(blocks[some], lights[some], strict=True):
                 expected = cv2.warpAffine(
                     self.picture, matrix, size, flags=_FLAGS, borderMode=cv2.BORDER_REPLICATE
                 )
@@ -63,7 +67,9 @@ class Template:
                     flags=_FLAGS,
                     borderValue=(UNSEEN / 2,),
                 )
-                _subtract(pixels, expected, allowed, placement.gain, self._tone, top, left, plain)
+                _subtract(
+                    pixels, expected, allowed, light, placement.gain * self._tone, top, left, plain
+                )
 
         workers.spans(subtract_blocks, len(blocks), 16)
         mirror_outside(plain, face.row_spans, face.column_spans)
@@ -93,23 +99,25 @@ def _subtract(
     pixels: Image,
     expected: Image,
     allowed: Image,
-    gain: float,
+    lights: Floats,
     tone: float,
     top: int,
     left: int,
     out: Image,
 ) -> None:
-    light, level = np.float32(gain), np.float32(gain * tone + 0.5)
+    level = np.float32(tone + 0.5)
+    across = (np.arange(expected.shape[1]) * (lights[1] - lights[0]) / _BLOCK_PX).astype(np.float32)
     slack = np.empty(allowed.shape[1] * CELL_PX, np.float32)
     for y in range(len(expected)):
         if y % CELL_PX == 0:
             for x in range(len(slack)):
                 slack[x] = allowed[y // CELL_PX, np.uint32(x) >> 2]
+        light = np.float32(lights[0] + y * (lights[2] - lights[0]) / _BLOCK_PX)
         start, row = np.uint64(left), np.uint64(top + y)
         for x in range(np.uint64(expected.shape[1])):
             # The sensor clips, so the print does too.
             off = np.float32(pixels[row, start + x]) - min(
-                light * np.float32(expected[y, x]), np.float32(255)
+                (light + across[x]) * np.float32(expected[y, x]), np.float32(255)
             )
             off -= min(max(off, -slack[x]), slack[x])
             out[row, start + x] = min(max(np.int32(level + off), np.int32(0)), np.int32(255))

@@ -18,6 +18,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
+def exact_kernel(function: Function) -> Function:
+    """A kernel whose floating-point arithmetic is done just as it is written."""
+    return cast(Function, numba.njit(**_OPTIONS | {"fastmath": False})(function))
+
+
 def inner_kernel(function: Function) -> Function:
     """A kernel that allocates nothing. Its slices then skip their atomic reference counts."""
     return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
