@@ -42,6 +42,8 @@ class Message(BaseModel):
 
 class Defect(Message):
     kind: str
+    shape: str
+    confidence: float | None = None
     score: float
     box_px: tuple[int, int, int, int]
     box_mm: tuple[float, float, float, float]
@@ -85,6 +87,12 @@ class Verdict(Result):
     simulated: bool
     latency_ms: float
     belt_mm: float
+
+
+class Classification(Message):
+    source: str
+    kind: str
+    confidence: float
 
 
 class CameraStatus(Message):

@@ -34,7 +34,7 @@ def annotate(image: Image, result: Result, truth: Flags | None = None) -> Image:
         cv2.rectangle(picture, (x0 - 4, y0 - 4), (x1 + 4, y1 + 4), _RED, 2)
         if rank < _MOST_LABELS:
             top = y0 - 23 if y0 >= 23 else y1 + 6
-            _label(picture, f"{defect.area_mm2:,.0f} mm²", x0 - 5, top, 13, _RED)
+            _label(picture, f"{defect.kind}, {defect.area_mm2:,.0f} mm²", x0 - 5, top, 13, _RED)
 
     colour = _AMBER if result.fault else _GREEN if result.verdict == "accept" else _RED
     picture = np.pad(picture, ((_BANNER_PX, 0), (0, max(0, 640 - size[0])), (0, 0)))

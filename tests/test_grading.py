@@ -13,6 +13,7 @@ def defect(kind="spot", area=2.0, length=2.0, x=900, y=1200):
     box_mm = x - length / 2, y - 1, x + length / 2, y + 1
     return Defect(
         kind=kind,
+        shape=kind,
         score=2,
         box_px=(0, 0, 1, 1),
         box_mm=box_mm,
@@ -28,7 +29,9 @@ def edited(tmp_path):
     def edit(old="", new="", more=""):
         path = tmp_path / "rules.toml"
         path.write_text(default_rules_text().replace(old, new, 1) + more)
-        return read_toml(path, Rules)
+        rules = read_toml(path, Rules)
+        rules.check_kinds(["stained"], "rules")
+        return rules
 
     return edit
 

@@ -1,5 +1,6 @@
 """See tools/bench. Boards are simulated; times are CPU times."""
 
+import itertools
 import platform
 import resource
 import subprocess
@@ -16,10 +17,19 @@ from rich.table import Table
 from inspector.arrays import Image
 from inspector.config import DecorName, Settings
 from inspector.images import write_image
+from inspector.naming.histograms import Histograms
+from inspector.recipes.model_file import load_model
+from inspector.scoring.board import Inspector
+from inspector.scoring.face import find_face
+from inspector.scoring.kinds import name_defects
 from inspector.scoring.mcd import fit_mcd
+from inspector.scoring.recipe import Recipe
+from inspector.simulation import DEMO_MODEL
 from inspector.simulation.boards import make_board, order
 from inspector.simulation.flaws import KINDS
 from inspector.texture import tiles
+from inspector.texture.circular_lbp import METHODS
+from inspector.texture.workers import Workers
 from tools import peers
 
 SETTINGS = Settings()
@@ -64,6 +74,38 @@ def board(decor: DecorName, seed: int, defects: int = 0) -> Image:
     return np.pad(stretch, ((0, SETTINGS.image.length_px - len(stretch)), (0, 0)))
 
 
+def naming_rows() -> list[tuple[str, float, float]]:
+    """Also prints what has no peer: naming a board's findings."""
+    workers, rows = Workers(), []
+    wood = board("timber", 1)
+    for count, side in (300, 38), (12, 200):
+        crops = [wood[at : at + side, 200 : 200 + side].copy() for at in range(200, 200 + count)]
+        grid = [Histograms(*each) for each in itertools.product(METHODS, (8, 13, 18), (3, 8))]
+        ours = cpu_ms(lambda crops=crops, grid=grid: [each.describe(crops) for each in grid], 3)
+        theirs = cpu_ms(
+            lambda crops=crops, grid=grid: [peers.histograms(crops, each) for each in grid], 1
+        )
+        rows.append((f"The melamine paper's features, {count} crops of {side} px", ours, theirs))
+
+    named = Inspector(workers=workers, recipe=Recipe(classifier=load_model(DEMO_MODEL)))
+    image = board("grey", 2, 100)
+    outline, found = find_face(image)[0], Inspector().inspect(image).result.defects[:50]
+    times = []
+    for _ in range(9):
+        started = time.monotonic()
+        name_defects(list(found), image, outline, named.recipe.classifier, workers)
+        times.append(time.monotonic() - started)
+    print(f"naming {len(found)} findings: {1000 * np.median(times):.1f} ms on the clock")
+    for y, x in np.ndindex(4, 4):
+        image[200 + y : 4600 : 60, 200 + x : 3400 : 60] = 60
+    started = time.monotonic()
+    count = len(named.inspect(image).result.defects)
+    print(
+        f"a board with {count} findings: {1000 * (time.monotonic() - started):.0f} ms on the clock"
+    )
+    return rows
+
+
 def main() -> None:
     # The peers have no outline, so for the kernels both sides get an image full of timber.
     wood = np.pad(board("timber", 0)[100:4700, 100:-100], ((0, 1170), (0, 200)), mode="wrap")
@@ -103,7 +145,8 @@ def main() -> None:
             ours = inspect_ms(images, "--recipe", recipe)
             rows.append((f"inspect, taught, {decor}, 2 defects", ours, theirs))
 
-    table = Table("3570 x 5770 px", "Ours, ms", "Peers, ms", "Ratio", title=platform.machine())
+    rows += naming_rows()
+    table = Table("CPU time", "Ours, ms", "Peers, ms", "Ratio", title=platform.machine())
     for name, ours, peer in rows:
         table.add_row(name, f"{ours:.1f}", f"{peer:.0f}", f"{peer / ours:.0f}x")
     Console(width=100).print(table)

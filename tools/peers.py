@@ -7,6 +7,7 @@ from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 from sklearn.covariance import MinCovDet
 
 from inspector.arrays import Floats, Image, Ints
+from inspector.naming.histograms import Histograms
 from inspector.texture.gldm import LEVELS
 
 SIDE_PX = 60
@@ -36,6 +37,16 @@ def lbp(image: Image) -> Ints:
     codes = local_binary_pattern(image, 8, 3, "uniform").astype(np.uint8)
     tiles = (codes[y : y + SIDE_PX, x : x + SIDE_PX] for y, x in corners_of(image))
     return np.array([np.bincount(tile.ravel(), minlength=10) for tile in tiles])
+
+
+def histograms(crops: list[Image], setting: Histograms) -> list[Ints]:
+    rows = []
+    for crop in crops:
+        codes = local_binary_pattern(crop, setting.points, setting.radius, setting.method)
+        rows.append(
+            np.r_[np.histogram(crop, 32, (0, 256))[0], np.histogram(codes, 32, (0, 256))[0]]
+        )
+    return rows
 
 
 def mcd(features: Floats) -> Floats:

@@ -5,7 +5,7 @@ import math
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, cast
 
 import typer
 from typer import Argument, Option
@@ -51,6 +51,13 @@ FalseRejects = Annotated[
         metavar="SHARE",
         help="Of good boards, to score over 1.",
     ),
+]
+Model = Annotated[Path | None, Option(metavar="M", help="A classifier that names the findings.")]
+Scoring = Annotated[
+    Literal["fmcd", "svm"], Option(help="What finds defects: the detectors, or the model's SVM.")
+]
+Preset = Annotated[
+    Literal["default", "paper"], Option(help="paper: the melamine paper's method and grid search.")
 ]
 
 
@@ -132,12 +139,53 @@ def teach(
     out: Annotated[Path, Option(metavar="R", help="The recipe's folder; it gains a version.")],
     false_rejects: FalseRejects = 0.01,
     mm_per_px: MmPerPx = None,
+    model: Model = None,
+    scoring: Scoring = "fmcd",
 ) -> None:
     """Make a recipe from good boards of one decor."""
-    from inspector.cli.recipes import chosen_recipe
+    from inspector.cli.recipes import chosen_naming, chosen_recipe
     from inspector.cli.teach import teach_recipe
 
-    teach_recipe(paths, out, false_rejects, chosen_recipe(None, mm_per_px)[1])
+    teach_recipe(
+        paths, out, false_rejects, chosen_recipe(None, mm_per_px)[1], chosen_naming(model, scoring)
+    )
+
+
+@app.command()
+def train(
+    folder: Annotated[Path, Argument(exists=True, file_okay=False, metavar="DIR")],
+    out: Annotated[Path, Option(dir_okay=False, metavar="M", help="The model's file.")],
+    preset: Preset = "default",
+    method: Annotated[
+        list[str] | None, Option(help="Narrow the paper's search: default, ror, uniform or var.")
+    ] = None,
+    points: Annotated[list[int] | None, Option(min=1, max=30, show_default="8, 13, 18")] = None,
+    radius: Annotated[list[float] | None, Option(min=0.1, max=200, show_default="3, 8")] = None,
+) -> None:
+    """Train a classifier from a folder for each class, or from boards with masks or boxes."""
+    from inspector.cli.train import train_model
+    from inspector.recipes.training import PaperGrid
+    from inspector.texture.circular_lbp import METHODS, Method
+
+    if preset != "paper" and (method or points or radius):
+        raise typer.BadParameter("--method, --points and --radius need --preset paper.")
+    if not set(method or ()) <= set(METHODS):
+        raise typer.BadParameter(f"--method is one of {', '.join(METHODS)}.")
+    radii = [_finite(each) or 0 for each in radius or PaperGrid.radii]
+    grid = PaperGrid(cast(list[Method], method) or METHODS, points or PaperGrid.points, radii)
+    train_model(folder, out, grid if preset == "paper" else None)
+
+
+@app.command()
+def classify(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Crops, or folders of them.")],
+    model: Annotated[Path, Option(metavar="M", help="A model that `train` made.")],
+    json: Json = False,
+) -> None:
+    """Name the best class for each crop."""
+    from inspector.cli.train import classify_files
+
+    classify_files(paths, model, json)
 
 
 @app.command()
@@ -146,22 +194,30 @@ def evaluate(
     report: Annotated[Path, Option(dir_okay=False, metavar="FILE")] = Path("evaluation.html"),
     untaught: Annotated[bool, Option("--untaught", help="Score without teaching.")] = False,
     recipe: RecipePath = None,
+    model: Model = None,
+    scoring: Scoring = "fmcd",
+    preset: Preset = "default",
     false_rejects: FalseRejects = 0.01,
     mm_per_px: MmPerPx = None,
     json: Json = False,
 ) -> None:
-    """Teach on DIR/train/good, then score DIR/test against its labels."""
-    from inspector.cli.evaluate import evaluate_folder
-    from inspector.cli.recipes import chosen_recipe
+    """Teach or train on DIR/train, then score DIR/test or DIR/val against its labels."""
+    from inspector.cli.evaluate import class_folders, evaluate_classes, evaluate_folder
+    from inspector.cli.recipes import chosen_naming, chosen_recipe
+    from inspector.recipes.training import PaperGrid
 
     if report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the --report file's name must end in .html.")
-    if untaught and recipe:
-        raise typer.BadParameter("give --untaught or --recipe, not both.")
+    if untaught + bool(recipe) + (scoring == "svm") > 1:
+        raise typer.BadParameter("give one of --untaught, --recipe and --scoring svm.")
+    naming = chosen_naming(model, scoring)
+    if scored := class_folders(folder):
+        grid = PaperGrid() if preset == "paper" else None
+        evaluate_classes(scored, report, naming.classifier, grid, json)
+        return
     chosen, pitch = chosen_recipe(recipe, mm_per_px)
-    evaluate_folder(
-        folder, report, chosen if untaught or recipe else None, false_rejects, pitch, json
-    )
+    given = chosen if untaught or recipe else None
+    evaluate_folder(folder, report, given, naming, false_rejects, pitch, json)
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """`inspector demo`"""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,9 @@ from inspector.images import find_images, write_image
 from inspector.line.service import Service
 from inspector.messages import Status, Verdict
 from inspector.pictures import annotate
+from inspector.recipes.model_file import load_model
+from inspector.scoring.recipe import Recipe
+from inspector.simulation import DEMO_MODEL
 from inspector.simulation.belt import Finished, Load, Notice, Truth
 from inspector.simulation.flaws import SEVERITIES
 from inspector.simulation.line import simulated_line
@@ -51,6 +55,8 @@ def run_demo(
     output.start_logging()
     load = Load(boards, _files(images)) if images else Load(boards or _BOARDS)
     inspector = line_inspector(settings, recipe)
+    if not recipe and not images:
+        inspector = replace(inspector, recipe=Recipe(classifier=load_model(DEMO_MODEL)))
     if recipe and not images and len(settings.simulation.decors) > 1:
         output.aside.print("A recipe rejects every decor but its own: choose that with --decor.")
     watcher = _Watcher(Tally(settings), json)
@@ -110,13 +116,14 @@ class _Watcher:
             output.print_json(verdict.model_copy(update={"source": truth and truth.source}))
             return
         if verdict.sequence == 1:
-            heading = f"Board  Verdict  Score  Latency  {'On the belt':<32}  Reason"
+            heading = f"Board  Verdict  Score  Latency  {'On the belt':<28}  {'Named':<18}  Reason"
             output.out.print(heading, style="bold")
         row = Text.assemble(
             f"{verdict.board_id:>5}  ",
             output.verdict_word(verdict),
             f" {output.score_text(verdict):>7} {verdict.latency_ms:>5.0f} ms  ",
-            (f"{_describe(truth):<32.32}  ", "dim"),
+            (f"{_describe(truth):<28.28}  ", "dim"),
+            f"{', '.join(dict.fromkeys(each.kind for each in verdict.defects)):<18.18}  ",
             verdict.reason,
         )
         terminal = output.out.is_terminal
@@ -155,6 +162,10 @@ def _summary(tally: Tally, finished: Finished | None, pictures: Path) -> Table:
         found = tally.flaws[severity, True]
         if total := found + tally.flaws[severity, False]:
             table.add_row(f"{severity.capitalize()} defects found", f"{found} of {total}")
+    if any(tally.named.values()):
+        table.add_row(
+            "Found defects named rightly", f"{tally.named[True]} of {tally.named.total()}"
+        )
     if tally.latencies_ms:
         median, worst = np.median(tally.latencies_ms), max(tally.latencies_ms)
         table.add_row("Latency", f"{median:.0f} ms median, {worst:.0f} ms at worst")

@@ -1,24 +1,30 @@
 """`inspector evaluate`"""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import typer
-from rich import box
-from rich.table import Table
 
 from inspector.cli import output
+from inspector.cli.recipes import Naming
 from inspector.cli.teach import teach_files
+from inspector.cli.train import skip_aloud, train_from
 from inspector.config import Pitch
 from inspector.errors import InputError
+from inspector.evaluation.confusion import confusion_of
 from inspector.evaluation.figures import add_up
-from inspector.evaluation.labelled import Case, find_sets
-from inspector.evaluation.report import render_report
+from inspector.evaluation.report import Example, render_naming_report, render_report
 from inspector.evaluation.trial import Trial, try_case
 from inspector.images import printable
+from inspector.naming.classifier import Classifier
+from inspector.recipes.crops import class_crops
+from inspector.recipes.labelled import GOOD, Case, find_sets
 from inspector.recipes.storage import first_rules
+from inspector.recipes.training import PaperGrid
 from inspector.scoring.board import Inspector
 from inspector.scoring.recipe import Recipe
+from inspector.scoring.taught import Taught
 from inspector.texture.workers import Workers
 
 
@@ -26,6 +32,7 @@ def evaluate_folder(
     folder: Path,
     report: Path,
     recipe: Recipe | None,
+    naming: Naming,
     false_rejects: float,
     pitch: Pitch,
     json: bool,
@@ -37,12 +44,12 @@ def evaluate_folder(
         own = recipe
         if own is None:
             if not labelled.train:
-                raise InputError(
-                    f"{labelled.folder / 'train/good'} holds no images. Add some, or use --untaught."
-                )
-            lesson = teach_files(labelled.train, pitch, false_rejects, workers)
+                good = labelled.folder / "train" / GOOD
+                raise InputError(f"{good} holds no images. Add some, or use --untaught.")
+            lesson = teach_files(labelled.train, pitch, false_rejects, workers, naming)
             own = Recipe(printable(Path(labelled.folder.name)), lesson.model, first_rules(lesson))
             unusable += len(lesson.unreadable)
+        own = replace(own, classifier=naming.classifier or own.classifier)
         with output.progress_bar() as progress:
             attempt = partial(_attempt, inspector=Inspector(pitch, recipe=own))
             outcomes = workers.each(attempt, labelled.test)
@@ -50,25 +57,52 @@ def evaluate_folder(
         trials += [trial for trial in tried if trial]
         unusable += tried.count(None)
 
-    figures = add_up(trials, printable(folder), recipe != Recipe())
-    if json:
-        output.print_json(figures)
-    else:
-        for title, heading, rows in figures.tables():
-            table = Table(*heading, box=box.SIMPLE_HEAD)
-            for row in rows:
-                table.add_row(*row)
-            output.out.print(title, style="bold")
-            output.out.print(table)
+    figures = add_up(trials, printable(folder), recipe is None or isinstance(recipe.model, Taught))
+    output.print_json(figures) if json else output.print_tables(figures.tables())
+    _write(report, render_report(figures, trials))
+    raise typer.Exit(2 if unusable else 0)
+
+
+def class_folders(folder: Path) -> Path | None:
+    """The part to score, if this is a set with a folder for each class and not one of boards."""
+    trained = [each.name for each in folder.glob("train/[!.]*/")]
+    if (
+        (folder / "ground_truth").is_dir()
+        or trained == [GOOD]
+        or not (trained or (folder / "val").is_dir())
+    ):
+        return None
+    for part in ("val", "test"):
+        if (folder / part).is_dir():
+            return folder / part
+    raise InputError(f"{folder} has nothing to score. Add val/ or test/, with a folder per class.")
+
+
+def evaluate_classes(
+    scored: Path, report: Path, classifier: Classifier | None, grid: PaperGrid | None, json: bool
+) -> None:
+    output.start_logging()
+    workers = Workers()
+    classifier = classifier or train_from(scored.parent / "train", grid, workers).classifier
+    if not (crops := class_crops(scored, skip_aloud)):
+        raise InputError(f"{scored} holds no images. Add a folder of them for each class.")
+    namings = classifier.classify([crop.pixels for crop in crops], workers)
+    examples = [
+        Example(crop.kind, naming.kind, crop.pixels.copy)
+        for crop, naming in zip(crops, namings, strict=True)
+    ]
+    confusion = confusion_of([each.true for each in examples], [each.named for each in examples])
+    output.print_json(confusion) if json else output.print_tables(confusion.tables("Kinds"))
+    _write(report, render_naming_report(printable(scored), confusion, examples))
+
+
+def _write(report: Path, page: str) -> None:
     try:
         report.parent.mkdir(parents=True, exist_ok=True)
-        report.write_text(render_report(figures, trials), "utf-8")
+        report.write_text(page, "utf-8")
     except OSError as error:
-        raise InputError(
-            f"cannot write {report}: {error.strerror}. Choose another --report."
-        ) from error
-    output.aside.print(f"The report, with curves and the worst mistakes: {printable(report)}")
-    raise typer.Exit(2 if unusable else 0)
+        raise InputError(f"cannot write {report}: {error.strerror}. Choose another.") from error
+    output.aside.print(f"The report, with pictures of the mistakes: {printable(report)}")
 
 
 def _attempt(case: Case, inspector: Inspector) -> Trial | None:

@@ -2,11 +2,14 @@
 
 import logging
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel
+from rich import box
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
 from rich.text import Text
 
 from inspector.messages import Result
@@ -37,6 +40,15 @@ def error(problem: object, file: Path | None = None) -> None:
 def progress_bar() -> Progress:
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
     return Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal)
+
+
+def print_tables(tables: Iterable[tuple[str, list[str], list[list[str]]]]) -> None:
+    for title, heading, rows in tables:
+        table = Table(*heading, box=box.SIMPLE_HEAD)
+        for row in rows:
+            table.add_row(*map(Text, row))
+        out.print(title, style="bold")
+        out.print(table)
 
 
 def print_json(message: BaseModel) -> None:

@@ -1,15 +1,29 @@
 """The recipe and pixel size that a command's options ask for."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from inspector.cli import output
 from inspector.config import Pitch, Settings
 from inspector.errors import InputError
+from inspector.naming.classifier import Classifier
+from inspector.recipes.model_file import load_model
 from inspector.recipes.storage import load_recipe
 from inspector.scoring.board import Inspector
 from inspector.scoring.recipe import Recipe
 from inspector.scoring.taught import Taught
 from inspector.texture.workers import Workers
+
+
+class Naming(NamedTuple):
+    classifier: Classifier | None = None
+    scores_tiles: bool = False
+
+
+def chosen_naming(model: Path | None, scoring: str) -> Naming:
+    if scoring == "svm" and model is None:
+        raise InputError("--scoring svm needs a classifier. Add --model.")
+    return Naming(load_model(model) if model else None, scoring == "svm")
 
 
 def chosen_recipe(path: Path | None, mm_per_px: float | None) -> tuple[Recipe, Pitch]:

@@ -8,29 +8,34 @@ import numpy as np
 import typer
 
 from inspector.cli import output
+from inspector.cli.recipes import Naming
 from inspector.config import Pitch
 from inspector.errors import InputError
 from inspector.images import find_images, printable, read_grey
 from inspector.recipes.samples import Sample
-from inspector.recipes.storage import RULES, check_target, save_recipe
+from inspector.recipes.storage import RULES, check_target, load_recipe, save_recipe
 from inspector.recipes.teach import Lesson, teach
 from inspector.texture.workers import Workers
 
 _WIDE_TONE = 0.6
 
 
-def teach_recipe(paths: list[Path], out: Path, false_rejects: float, pitch: Pitch) -> None:
+def teach_recipe(
+    paths: list[Path], out: Path, false_rejects: float, pitch: Pitch, naming: Naming
+) -> None:
     output.start_logging()
     check_target(out)
-    lesson = teach_files(find_images(paths), pitch, false_rejects, Workers())
+    lesson = teach_files(find_images(paths), pitch, false_rejects, Workers(), naming)
     had_rules = (out / RULES).exists()
-    name = save_recipe(lesson, out)
+    name = save_recipe(lesson, out, naming.classifier)
     low, high = lesson.false_rejects
     kind = (
         "They share a print, which is now its template."
         if lesson.model.template
         else ("They share no print, so their texture alone is the model.")
     )
+    if naming.scores_tiles:
+        kind = "The SVM scores every tile."
     for line in (
         f"Taught {name} from {lesson.boards} good boards. {kind}",
         f"Good boards expected to score over 1: {low:.2%} to {high:.1%} (90% interval; "
@@ -38,11 +43,16 @@ def teach_recipe(paths: list[Path], out: Path, false_rejects: float, pitch: Pitc
         f"{'Kept the' if had_rules else 'Wrote'} grading rules in {printable(out / RULES)}.",
     ):
         output.out.print(line, soft_wrap=True)
+    load_recipe(out)  # kept rules may name a kind that this version lacks: say so now
     raise typer.Exit(2 if lesson.unreadable else 0)
 
 
 def teach_files(
-    files: Iterable[Path | InputError], pitch: Pitch, false_rejects: float, workers: Workers
+    files: Iterable[Path | InputError],
+    pitch: Pitch,
+    false_rejects: float,
+    workers: Workers,
+    naming: Naming,
 ) -> Lesson:
     samples = []
     for file in files:
@@ -50,7 +60,14 @@ def teach_files(
             raise file
         samples.append(Sample(printable(file), partial(read_grey, file)))
     with output.aside.status("Teaching") as status:
-        lesson = teach(samples, pitch, false_rejects, workers, status.update)
+        lesson = teach(
+            samples,
+            pitch,
+            false_rejects,
+            workers,
+            status.update,
+            naming.classifier if naming.scores_tiles else None,
+        )
     for problem in lesson.unreadable:
         output.error(problem)
     for name, why in lesson.left_out.items():

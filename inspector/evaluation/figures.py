@@ -8,11 +8,10 @@ from numpy.typing import ArrayLike
 
 from inspector.arrays import Floats
 from inspector.errors import InputError
+from inspector.evaluation.confusion import Confusion, Table, confusion_of
 from inspector.evaluation.paper import METHODS, MIXED, PaperRow, run_protocol
 from inspector.evaluation.trial import Trial
 from inspector.messages import Message
-
-Table = tuple[str, list[str], list[list[str]]]  # title, heading, rows
 
 
 class KindFigures(Message):
@@ -37,6 +36,7 @@ class Figures(Message):
     kinds: dict[str, KindFigures]
     paper_f: dict[str, float]
     paper: list[PaperRow]
+    naming: Confusion | None  # of the findings that lie on a labelled defect
 
     def tables(self) -> list[Table]:
         """The same tables serve the terminal and the report."""
@@ -70,6 +70,7 @@ class Figures(Message):
             (title.format("kind"), ["Kind", *METHODS], by_kind),
             (title.format("ratio"), ["Defective", *METHODS], by_ratio),
         ]
+        tables += self.naming.tables("The findings' kinds") if self.naming else []
         return [table for table in tables if table[2]]
 
     @staticmethod
@@ -121,6 +122,12 @@ def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
     true = [hit for trial in trials for hit in trial.true_findings]
     paper = run_protocol([trial.tiles for trial in trials if trial.tiles])
     mixed = [row for row in paper if row.kind == MIXED]
+    named = [
+        (true, each.kind)
+        for trial in trials
+        for true, each in trial.namings
+        if each.confidence is not None
+    ]
     return Figures(
         source=source,
         taught=taught,
@@ -141,4 +148,5 @@ def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
         },
         paper_f={m: _mean([row.f for row in mixed if row.method == m]) for m in METHODS if mixed},
         paper=paper,
+        naming=confusion_of(*zip(*named, strict=True)) if named else None,
     )

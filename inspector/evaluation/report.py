@@ -2,19 +2,26 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
 from html import escape
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image as Pillow
 
-from inspector.arrays import Floats
-from inspector.evaluation.figures import Figures, Table, roc_curve, scores_of
+from inspector.arrays import Floats, Image
+from inspector.evaluation.confusion import Confusion, Table
+from inspector.evaluation.figures import Figures, roc_curve, scores_of
 from inspector.evaluation.trial import Trial
 from inspector.images import printable, read_grey
+from inspector.messages import Defect
+from inspector.naming.classifier import crop_around
 from inspector.pictures import annotate
 
 _WORST = 8
+_EXAMPLES, _EXAMPLE_PX = 6, 110
 _WIDTH, _HEIGHT, _LEFT, _TOP = 400, 250, 52, 12
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1d2329; max-width: 1080px; margin: 2em auto;
@@ -25,9 +32,16 @@ table { border-collapse: collapse } th, td { padding: .25em 1.4em .25em 0; text-
 .grid { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr));
   gap: 1.2em }
 figure { margin: 0 } img { max-width: 100%; max-height: 560px }
+td img { margin-right: 4px; vertical-align: middle; zoom: 1.4; max-height: 60px }
 figcaption { color: #56606a; font-size: .9em; overflow-wrap: anywhere }
 svg text { font-size: 11px; fill: #56606a } svg polyline { fill: none; stroke-width: 2 }
 """
+
+
+class Example(NamedTuple):
+    true: str
+    named: str
+    read: Callable[[], Image]
 
 
 def render_report(figures: Figures, trials: Sequence[Trial]) -> str:
@@ -36,18 +50,63 @@ def render_report(figures: Figures, trials: Sequence[Trial]) -> str:
     alarms = [trial for trial in reversed(ranked) if not trial.defective][:_WORST]
     title = escape(f"{figures.source}, {'taught' if figures.taught else 'untaught'}")
     first, *others = map(_table, figures.tables())
+    body = f"""{first}
+<h2>Curves</h2><div class="grid">{_curves(*scores_of(trials))}</div>
+{"".join(others)}{_examples(_named_findings(trials)) if figures.naming else ""}
+<p>Red boxes are findings; blue outlines are the labels.</p>
+<h2>The defective images that score lowest</h2><div class="grid">{_gallery(misses)}</div>
+<h2>The good images that score highest</h2><div class="grid">{_gallery(alarms)}</div>"""
+    return _page(title, body)
+
+
+def render_naming_report(source: str, confusion: Confusion, examples: Sequence[Example]) -> str:
+    tables = "".join(map(_table, confusion.tables("Kinds")))
+    return _page(escape(source), tables + _examples(examples))
+
+
+def _page(title: str, body: str) -> str:
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Evaluation: {title}</title><style>{_STYLE}</style>
 <h1>Evaluation: {title}</h1>
-{first}
-<h2>Curves</h2><div class="grid">{_curves(*scores_of(trials))}</div>
-{"".join(others)}
-<p>Red boxes are findings; blue outlines are the labels.</p>
-<h2>The defective images that score lowest</h2><div class="grid">{_gallery(misses)}</div>
-<h2>The good images that score highest</h2><div class="grid">{_gallery(alarms)}</div>
+{body}
 </html>
 """
+
+
+def _named_findings(trials: Sequence[Trial]) -> list[Example]:
+    def cut(trial: Trial, defect: Defect) -> Image:
+        image = read_grey(trial.case.path)
+        return crop_around(image, defect.box_px, (0, 0, image.shape[1], len(image)))
+
+    return [
+        Example(true, defect.kind, partial(cut, trial, defect))
+        for trial in trials
+        for true, defect in trial.namings
+    ]
+
+
+def _examples(examples: Sequence[Example]) -> str:
+    """For each cell of the confusion matrix: the right ones, then the commonest mistakes."""
+    cells = defaultdict(list)
+    for example in examples:
+        cells[example.true, example.named].append(example)
+    rows = []
+    for true, named in sorted(cells, key=lambda at: (at[0], at[0] != at[1], -len(cells[at]))):
+        some = cells[true, named]
+        shown = some[:: -(-len(some) // _EXAMPLES)]
+        pictures = "".join(_picture(each.read(), _EXAMPLE_PX) for each in shown)
+        words = escape(true), "<em>right</em>" if named == true else escape(named), len(some)
+        rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in (*words, pictures)) + "</tr>")
+    heading = "<tr><th>True kind</th><th>Named as</th><th>Count</th><th>Examples</th></tr>"
+    return f"<h2>Example crops</h2><table>{heading}{''.join(rows)}</table>"
+
+
+def _picture(pixels: Image, most_px: int) -> str:
+    picture, jpeg = Pillow.fromarray(pixels), io.BytesIO()
+    picture.thumbnail((most_px, most_px))
+    picture.save(jpeg, "JPEG", quality=85)
+    return f'<img src="data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}" alt="">'
 
 
 def _table(table: Table) -> str:
@@ -112,12 +171,8 @@ def _chart(
 def _gallery(trials: list[Trial]) -> str:
     figures = []
     for trial in trials:
-        image, jpeg = read_grey(trial.case.path), io.BytesIO()
-        picture = annotate(image, trial.result, trial.case.mask(image.shape))
-        Pillow.fromarray(picture).save(jpeg, "JPEG", quality=85)
+        image = read_grey(trial.case.path)
+        picture = _picture(annotate(image, trial.result, trial.case.mask(image.shape)), 1200)
         caption = escape(f"Score {trial.result.score:.2f}: {printable(trial.case.path)}")
-        source = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
-        figures.append(
-            f'<figure><img src="{source}" alt=""><figcaption>{caption}</figcaption></figure>'
-        )
+        figures.append(f"<figure>{picture}<figcaption>{caption}</figcaption></figure>")
     return "".join(figures)

@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 
 from inspector.arrays import Flags, Image
-from inspector.evaluation.labelled import GOOD, Box, Case
 from inspector.evaluation.paper import TileScores, score_tiles
 from inspector.images import read_grey
-from inspector.messages import MAP_CELL_PX, MAP_FINDING, Result
+from inspector.messages import MAP_CELL_PX, MAP_FINDING, Defect, Result
+from inspector.naming.classifier import Box
+from inspector.recipes.labelled import GOOD, Case
 from inspector.scoring.board import Inspector
 from inspector.scoring.face import find_face
 
@@ -21,6 +22,7 @@ class Trial:
     found: list[tuple[str, bool]]  # each labelled defect's kind, and whether a finding touches it
     true_findings: list[bool]  # whether each finding touches a labelled defect
     tiles: TileScores | None
+    namings: list[tuple[str, Defect]]  # each true finding, after the kind that its label has
 
     @property
     def defective(self) -> bool:
@@ -33,7 +35,7 @@ def try_case(case: Case, inspector: Inspector) -> Trial:
     result = inspection.result
     truth = np.zeros(image.shape, np.bool_) if case.label == GOOD else case.mask(image.shape)
     if truth is None:
-        return Trial(case, result, [], [], None)
+        return Trial(case, result, [], [], None, [])
 
     marked = (inspection.defect_map >= MAP_FINDING) & (result.fault is None)
     cells = cv2.dilate(truth.view(np.uint8), np.ones((MAP_CELL_PX,) * 2, np.uint8), anchor=(0, 0))
@@ -45,15 +47,19 @@ def try_case(case: Case, inspector: Inspector) -> Trial:
     for x, y, width, height in (stats[1:, :4] * MAP_CELL_PX).tolist():
         kinds.append(case.kind_at((x, y, x + width, y + height)))
     hits = marked & (cells > 0)
+    under = [_commonest(labels, hits, defect.box_px) for defect in result.defects]
     return Trial(
         case,
         result,
         list(zip(kinds[1:], touched[1:].tolist(), strict=True)),
-        [_any_within(hits, defect.box_px) for defect in result.defects],
+        [label > 0 for label in under],
         None if result.fault else score_tiles(find_face(image)[1], truth, marked, labels, kinds),
+        [(kinds[at], each) for at, each in zip(under, result.defects, strict=True) if at],
     )
 
 
-def _any_within(cells: Flags | Image, box_px: Box) -> bool:
+def _commonest(labels: Image, hits: Flags, box_px: Box) -> int:
+    """The label that most of the box's hits lie on; 0 if it has none."""
     x0, y0, x1, y1 = (at // MAP_CELL_PX for at in box_px)
-    return bool(cells[y0 : y1 + 1, x0 : x1 + 1].any())
+    cells = np.s_[y0 : y1 + 1, x0 : x1 + 1]
+    return int(np.bincount(labels[cells][hits[cells]], minlength=1).argmax())

@@ -16,6 +16,8 @@ from inspector.config import Pitch
 from inspector.errors import InputError
 from inspector.images import printable, read_grey, write_image
 from inspector.messages import time_now
+from inspector.naming.classifier import Classifier
+from inspector.recipes.model_file import load_model, save_model
 from inspector.recipes.teach import Lesson
 from inspector.scoring.mcd import Gaussian
 from inspector.scoring.norms import Norms
@@ -28,6 +30,7 @@ from inspector.typed_toml import read_toml
 
 RULES = "rules.toml"
 _MODEL, _PICTURE, _TOLERANCE, _SUMS = "model.json", "print.png", "tolerance.png", "SHA256SUMS"
+_CLASSIFIER = "classifier.model"
 _FORMAT = 1
 
 
@@ -51,6 +54,7 @@ class _Stored(BaseModel):
     norms: Norms
     print_pose: Pose | None
     print_reach_px: int | None
+    scoring: Literal["fmcd", "svm"] = "fmcd"
 
 
 def check_target(folder: Path) -> None:
@@ -64,7 +68,7 @@ def check_target(folder: Path) -> None:
     raise InputError(f"{folder} exists and is not a recipe. Choose a new folder.")
 
 
-def save_recipe(lesson: Lesson, folder: Path) -> str:
+def save_recipe(lesson: Lesson, folder: Path, classifier: Classifier | None = None) -> str:
     """Add a version, whole or not at all. Earlier versions and edited rules stay."""
     model, template = lesson.model, lesson.model.template
     stored = _Stored(
@@ -84,6 +88,7 @@ def save_recipe(lesson: Lesson, folder: Path) -> str:
         norms=model.norms,
         print_pose=template.pose if template else None,
         print_reach_px=template.reach_px if template else None,
+        scoring="svm" if model.tile_svm else "fmcd",
     )
     check_target(folder)
     try:
@@ -95,6 +100,8 @@ def save_recipe(lesson: Lesson, folder: Path) -> str:
             if template:
                 write_image(draft / _PICTURE, template.picture)
                 write_image(draft / _TOLERANCE, template.tolerance)
+            if classifier:
+                save_model(classifier, draft / _CLASSIFIER)
             (draft / _SUMS).write_text(_sums(draft), "utf-8")
             if not (folder / RULES).exists():
                 (folder / RULES).write_text(_first_rules_text(lesson), "utf-8")
@@ -128,11 +135,13 @@ def load_recipe(path: Path) -> Recipe:
     version = max(versions) if wanted is None else wanted
     if version not in versions:
         raise InputError(f"{folder} has no version {version}. Use one of {sorted(versions)}.")
-    model = _load_model(folder / f"v{version}")
-    return Recipe(_name(folder, version), model, read_toml(folder / RULES, Rules))
+    model, classifier = _load_version(folder / f"v{version}")
+    recipe = Recipe(_name(folder, version), model, read_toml(folder / RULES, Rules), classifier)
+    recipe.check_rules(str(folder / RULES))
+    return recipe
 
 
-def _load_model(folder: Path) -> Taught:
+def _load_version(folder: Path) -> tuple[Taught, Classifier | None]:
     try:
         values = json.loads((folder / _MODEL).read_bytes())
         if values["format"] > _FORMAT:
@@ -148,7 +157,8 @@ def _load_model(folder: Path) -> Taught:
     if stored.print_pose and stored.print_reach_px:
         pictures = read_grey(folder / _PICTURE), read_grey(folder / _TOLERANCE)
         template = Template(*pictures, stored.print_pose, stored.print_reach_px)
-    return Taught(
+    classifier = load_model(folder / _CLASSIFIER) if (folder / _CLASSIFIER).exists() else None
+    model = Taught(
         Pitch(*stored.mm_per_px),
         stored.tile_px,
         stored.grey_step,
@@ -156,12 +166,14 @@ def _load_model(folder: Path) -> Taught:
         Look(np.array(stored.look_centre), np.array(stored.look_spread)),
         template,
         stored.norms,
+        classifier if stored.scoring == "svm" else None,
     )
+    return model, classifier
 
 
 def _sums(folder: Path) -> str:
     lines = []
-    for name in (_MODEL, _PICTURE, _TOLERANCE):
+    for name in (_MODEL, _PICTURE, _TOLERANCE, _CLASSIFIER):
         if (folder / name).exists():
             data = (folder / name).read_bytes()
             if name == _MODEL:  # Git on Windows changes line ends

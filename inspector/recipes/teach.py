@@ -9,6 +9,7 @@ import numpy as np
 from inspector.arrays import Floats
 from inspector.config import Pitch
 from inspector.errors import InputError
+from inspector.naming.classifier import Classifier
 from inspector.recipes.prints import Copies, find_print
 from inspector.recipes.samples import KEPT_BYTES, Sample
 from inspector.recipes.threshold import fit_threshold, outlier_limit
@@ -55,7 +56,10 @@ def teach(
     false_rejects: float = 0.01,
     workers: Workers = ALONE,
     progress: Progress = lambda _: None,
+    tile_svm: Classifier | None = None,
 ) -> Lesson:
+    if tile_svm and tile_svm.defects.all():
+        raise InputError("svm scoring needs a model with a class named clear. Train one with it.")
     if len(samples) > MOST_BOARDS:
         raise InputError(f"{len(samples)} boards are over the limit. Use {MOST_BOARDS} or fewer.")
     progress("Reading the boards")
@@ -72,10 +76,10 @@ def teach(
     described = workers.map(lambda sample: _describe(sample, tile_px, step, len(good)), good)
     tiles = dict(zip(good, described, strict=True))
     progress("Looking for a print")
-    copies = find_print(good, min(pitch), workers)
+    copies = None if tile_svm else find_print(good, min(pitch), workers)
 
     def fit(samples: Sequence[Sample]) -> Taught:
-        return _fit(samples, tiles, copies, pitch, tile_px, step)
+        return replace(_fit(samples, tiles, copies, pitch, tile_px, step), tile_svm=tile_svm)
 
     for _ in range(_ROUNDS):
         progress("Scoring each board with a model that has not seen it")

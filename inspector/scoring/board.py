@@ -21,6 +21,7 @@ from inspector.scoring.findings import (
     whole_map,
 )
 from inspector.scoring.grading import BoardSize, Grading, grade_board
+from inspector.scoring.kinds import name_defects
 from inspector.scoring.masks import mark_defects
 from inspector.scoring.recipe import Recipe
 from inspector.scoring.silhouette import NotInspectable
@@ -73,6 +74,8 @@ class Inspector:
         image[250:, :] //= 2
         for belt_px in (0, 20):
             Inspector()._inspect(np.pad(image, belt_px, constant_values=18), False)
+        if self.recipe.classifier:
+            self.recipe.classifier.classify([image])
         if isinstance(self.recipe.model, Taught) and self.recipe.model.template:
             self.recipe.model.template.warm_up()
 
@@ -104,6 +107,8 @@ class Inspector:
             defects, marked = list_defects(marks, outline, self.pitch), defect_map(marks)
             if score > 1.001 and not defects:
                 raise ArithmeticError("a finding could not be located")
+            if classifier := self.recipe.classifier:
+                defects = name_defects(defects, image, outline, classifier, self.workers)
             grading = grade_board(defects, size, self.recipe.rules)
         result = Result(
             recipe=self.recipe.name,

@@ -16,7 +16,7 @@ from inspector.messages import MAP_CELL_PX
 from inspector.texture import cells, paths
 from inspector.texture.workers import Workers
 
-Family = Literal["spot", "line", "tone", "texture", "widespread"]
+Family = Literal["spot", "line", "tone", "texture", "widespread", "svm"]
 DARK, BRIGHT = -1, 1
 BLACK_GREY = 48  # added to both sides of a ratio, or noise in the dark would look like contrast
 

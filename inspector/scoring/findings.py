@@ -88,6 +88,7 @@ def _defects(outline: Outline, pitch: Pitch, *figures: Image) -> list[Defect]:
     x_mm, y_mm = np.maximum(outline.board_mm(middles_px, pitch), 0).round(digits).T
     fields = {
         "kind": kinds,
+        "shape": kinds,
         "score": round_score(scores),
         "box_px": boxes_px,
         "box_mm": boxes_mm.round(digits),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.messages import Defect
-from inspector.scoring.rules import Grade, Rule, Rules, Zone
+from inspector.scoring.rules import SHAPES, Grade, Rule, Rules, Zone
 
 _WORDS = {
     "any": ("defect", "defects"),
@@ -70,7 +70,7 @@ def _ignored(defect: Defect, size: BoardSize, rules: Rules) -> bool:
 
 def _applies(rule: Rule, defect: Defect, rules: Rules) -> bool:
     return (
-        rule.kind in ("any", defect.kind)
+        rule.kind in ("any", defect.shape if rule.kind in SHAPES else defect.kind)
         and defect.area_mm2 >= rule.from_area_mm2
         and (rule.zone is None or _reaches(defect, rules.zone[rule.zone]))
     )
@@ -104,7 +104,9 @@ def _breach(rule: Rule, defects: list[Defect], area_m2: float) -> str | None:
 
 
 def _words(kind: str) -> tuple[str, str]:
-    return _WORDS.get(kind, (kind, f"{kind}s"))
+    return _WORDS.get(
+        kind, (kind, f"{kind}s") if kind in SHAPES else (f"{kind} defect", f"{kind} defects")
+    )
 
 
 def _some(kind: str, count: int) -> str:

@@ -31,6 +31,7 @@ _PRIORS = {
     "tone": _Prior(0.08, 2.5),
     "texture": _Prior(8.0, 2.5),
     "widespread": _Prior(4.0, 3.5),
+    "svm": _Prior(1.0, 0.0),
     "edge": _Prior(2.5, 2.5),
 }
 

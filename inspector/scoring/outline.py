@@ -185,7 +185,7 @@ def _blur_px(view: Image, reach: Ints, belt_grey: float) -> int:
     # A rise that pauses is over: what follows is a dark strip of board, and must be inspected.
     slopes = np.diff(np.median(profiles, axis=0), prepend=0)
     steepest = int(np.argmax(slopes >= 0.5 * slopes.max()))
-    paused = np.flatnonzero(np.r_[slopes[steepest:], 0] < 0.1 * slopes[steepest])
+    paused = np.flatnonzero(np.r_[slopes[steepest:], 0] < 0.04 * slopes[steepest])
     return int(1.5 * min(rise_px, steepest + (paused[0] if paused.size else 0))) + 1
 
 

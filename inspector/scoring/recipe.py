@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from inspector.naming.classifier import UNKNOWN, Classifier, is_clear
 from inspector.scoring.rules import Rules, default_rules
 from inspector.scoring.taught import Taught
 from inspector.scoring.untaught import Untaught
@@ -14,6 +15,15 @@ class Recipe:
     name: str = "untaught"
     model: Taught | Untaught = field(default_factory=Untaught)
     rules: Rules = field(default_factory=default_rules)
+    classifier: Classifier | None = None  # names the findings
+
+    def check_rules(self, origin: str) -> None:
+        kinds = (
+            [kind for kind in self.classifier.kinds if not is_clear(kind)] + [UNKNOWN]
+            if self.classifier
+            else []
+        )
+        self.rules.check_kinds(kinds, origin)
 
     @cached_property
     def rules_digest(self) -> str:

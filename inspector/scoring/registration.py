@@ -106,13 +106,16 @@ class Register:
         weights = np.zeros((_terms(middle, 1).shape[1], 2))
         weights[1:_AFFINE] = rotation.T * self._size_px / 2
         weights[0] = offset + rotation.sum(axis=1) * self._size_px / 2
-        gain, likeness, light = 1.0, 0.0, np.eye(len(weights), 1)
+        gain, likeness = 1.0, 0.0
+        light: Floats = np.eye(len(weights), 1)
         if len(pyramid) > self._top:
             weights[0] += rotation @ self._search(pyramid[self._top], rotation, offset)
             for marks in self._landmarks:
                 free = len(weights) if marks.level <= 2 else _AFFINE
+                if marks.level == 1 and self._top > 1:  # uneven light would pull the warp aside
+                    light = _light(pyramid[1], marks, weights, gain)
                 for _ in range(_STEPS * (2 if marks.level == self._top else 1)):
-                    gain = _step(pyramid[marks.level], marks, weights, free)
+                    gain = _step(pyramid[marks.level], marks, weights, free, light / light[0])
             likeness = _likeness(pyramid[1], self._landmarks[-1], weights)
             light = _light(pyramid[1], self._landmarks[-1], weights, gain)
         warp = Warp(weights, self._size_px)
@@ -211,9 +214,10 @@ def _sample(picture: Image, points: Floats) -> Floats:
     return np.where(inside, upper + (lower - upper) * down, np.nan)
 
 
-def _step(picture: Image, marks: _Landmarks, weights: Floats, free: int) -> float:
+def _step(picture: Image, marks: _Landmarks, weights: Floats, free: int, light: Floats) -> float:
     """Improve the first `free` rows of the weights in place. Return the gain."""
     greys = _sample(picture, marks.terms @ weights / (1 << marks.level))
+    greys /= (marks.terms @ light)[:, 0]
     inside = greys > 0
     if np.count_nonzero(inside) < 4 * len(weights):
         return 1.0

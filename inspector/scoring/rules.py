@@ -1,12 +1,14 @@
 """Grading rules, as a recipe's rules.toml states them. default_rules.toml explains each key."""
 
 import tomllib
+from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from inspector.errors import InputError
 from inspector.typed_toml import Section
 
 SHAPES = ("spot", "line", "patch", "edge")
@@ -54,16 +56,21 @@ class Rules(Section):
             if zone.x_mm[0] >= zone.x_mm[1] or zone.y_mm[0] >= zone.y_mm[1]:
                 raise ValueError(f"zone.{name} is empty. Write [from, to], the smaller first.")
         for number, rule in enumerate(self.limit, 1):
-            if rule.kind not in ("any", *SHAPES):
-                raise ValueError(
-                    f"limit {number}: no defect is of kind {rule.kind!r}. "
-                    f"Use any, {', '.join(SHAPES)}."
-                )
             if rule.zone is not None and rule.zone not in self.zone:
                 raise ValueError(f"limit {number}: there is no [zone.{rule.zone}]. Add it.")
             if not rule.model_fields_set - {"grade", "kind", "zone", "from_area_mm2"}:
                 raise ValueError(f"limit {number} limits nothing. Add, for example, max_count = 0.")
         return self
+
+    def check_kinds(self, named: Collection[str], origin: str) -> None:
+        """A limit on a kind that no defect can have would pass every board."""
+        known = ["any", *SHAPES, *named]
+        for number, rule in enumerate(self.limit, 1):
+            if rule.kind not in known:
+                raise InputError(
+                    f"{origin}: limit {number}: no defect is of kind {rule.kind!r}. "
+                    f"Use one of: {', '.join(dict.fromkeys(known))}."
+                )
 
 
 def default_rules_text() -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from inspector.arrays import Floats
 from inspector.config import Pitch
+from inspector.naming.classifier import Classifier
 from inspector.scoring import tiling
 from inspector.scoring.channels import contrast_channels, pyramid_of
 from inspector.scoring.edges import edge_damage
@@ -15,6 +16,7 @@ from inspector.scoring.mcd import Gaussian
 from inspector.scoring.norms import SCORE_PER_SIGMA, Norms
 from inspector.scoring.outline import Outline
 from inspector.scoring.registration import Placement, Pose
+from inspector.scoring.svm_tiles import svm_channel
 from inspector.scoring.template import Template
 from inspector.texture import tiles
 from inspector.texture.workers import Workers
@@ -68,20 +70,30 @@ class Taught:
     look: Look
     template: Template | None = None
     norms: Norms = field(default_factory=Norms)
+    tile_svm: Classifier | None = None  # if so, it scores the surface instead of the detectors
 
     def measure(self, face: Face, outline: Outline, workers: Workers) -> Evidence:
         grid = tiling.lay_grid(face, self.tile_px)
         features = tiling.describe_tiles(face.pixels, grid, self.grey_step, workers)
         typical = tiling.typical_tile(features)
-        distances = self.texture.distance_sq(features - typical) ** 0.5
         mismatches = self.look.mismatches(typical)
         pyramid = pyramid_of(face.pixels)
+        if self.tile_svm:
+            channel, side_px = svm_channel(face, self.tile_svm, workers)
+            return Evidence(face, pyramid, [channel], edge_damage(outline), side_px, mismatches)
         if self.template:
             placement = self.template.register.place(pyramid, Pose.of(face, outline))
             mismatches += self._misprints(placement)
             if placement.likeness >= SAME_PRINT:
                 pyramid = pyramid_of(self.template.subtract(face, placement, workers))
+                # The print hides uneven light from the tiles' own test for it.
+                to_print = placement.to_face.inverse(self.template.picture.shape)
+                light = placement.light(to_print(grid.corners_px[:, ::-1] + grid.side_px / 2))[:, 0]
+                features[:, tiles.TONE] = np.log(
+                    np.exp(features[:, tiles.TONE]) * placement.gain / light
+                )
         channels = contrast_channels(pyramid, face.cells_on_board, workers)
+        distances = self.texture.distance_sq(features - typical) ** 0.5
         channels += tiling.texture_channels(distances, grid, face.cells_on_board)
         return Evidence(face, pyramid, channels, edge_damage(outline), grid.side_px, mismatches)
 

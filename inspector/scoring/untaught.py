@@ -56,5 +56,5 @@ def _threshold(channel: Channel) -> float:
             return 0.25 + 4 * usual
         case "texture":
             return 30.0
-        case "widespread":
+        case _:
             return 10.0

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from inspector.config import Settings
-from inspector.messages import Verdict
+from inspector.messages import Defect, Verdict
 from inspector.simulation.belt import Truth
 from inspector.simulation.boards import Flaw
 
@@ -18,6 +18,7 @@ class Tally:
     faults: int = 0
     boards: Counter[tuple[str, str]] = field(default_factory=Counter)  # by class and verdict
     flaws: Counter[tuple[str, bool]] = field(default_factory=Counter)  # by severity and "found"
+    named: Counter[bool] = field(default_factory=Counter)  # by "rightly"
     latencies_ms: list[float] = field(default_factory=list)
 
     def lay(self, truth: Truth) -> None:
@@ -34,13 +35,22 @@ class Tally:
                 kind = "file" if truth.source else "defective" if truth.flaws else "clean"
                 self.boards[kind, verdict.verdict] += 1
                 for flaw in truth.flaws:
-                    self.flaws[flaw.severity, self._found(flaw, truth, verdict)] += 1
+                    found = self._found(flaw, truth, verdict)
+                    self.flaws[flaw.severity, found is not None] += 1
+                    if found and found.confidence is not None:
+                        self.named[found.kind == flaw.kind] += 1
                 return truth
         self.surplus += 1
         return None
 
-    def _found(self, flaw: Flaw, truth: Truth, verdict: Verdict) -> bool:
+    def _found(self, flaw: Flaw, truth: Truth, verdict: Verdict) -> Defect | None:
+        """The largest finding on this flaw."""
         image = self.settings.image
         down = round((verdict.belt_mm - truth.start_mm) / image.mm_per_px_along) - image.margin_px
-        boxes = (defect.box_px for defect in verdict.defects)
-        return any(flaw.touches((x0, y0 + down, x1, y1 + down)) for x0, y0, x1, y1 in boxes)
+        touching = (
+            defect
+            for defect in verdict.defects
+            for x0, y0, x1, y1 in [defect.box_px]
+            if flaw.touches((x0, y0 + down, x1, y1 + down))
+        )
+        return max(touching, key=lambda defect: defect.area_mm2, default=None)

@@ -10,9 +10,9 @@ import numpy as np
 from inspector.arrays import Flags
 from inspector.errors import InputError
 from inspector.images import find_images, read_grey
+from inspector.naming.classifier import Box
 
 GOOD = "good"
-Box = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,18 @@ def find_sets(folder: Path) -> list[LabelledSet]:
             "test/NAME for each kind of defect."
         )
     return [LabelledSet(each, _images(each / "train" / GOOD), _cases(each)) for each in folders]
+
+
+def labelled_boards(folder: Path) -> list[Case]:
+    """Every board of a set that has masks or boxes; none if it has neither."""
+    if not (folder / "ground_truth").is_dir() and not (folder / "labels.csv").is_file():
+        return []
+    if any(folder.glob("test/*/")):
+        good = [Case(path, GOOD, None, []) for path in _images(folder / "train" / GOOD)]
+        return good + _cases(folder)
+    boxes = _boxes(folder / "labels.csv")
+    listed = ((path, boxes[path.relative_to(folder).as_posix()]) for path in _images(folder))
+    return [Case(path, some[0][0] if some else GOOD, None, some) for path, some in listed]
 
 
 def _images(folder: Path) -> list[Path]:

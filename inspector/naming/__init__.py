@@ -1,0 +1,1 @@
+"""The SVM that names a defect, and its features. No files: see recipes for those."""
