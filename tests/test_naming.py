@@ -1,6 +1,7 @@
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -246,3 +247,11 @@ def test_boxes_alone_will_do_and_evaluate_scores_the_findings_kinds(labelled, tm
     assert load_model(tmp_path / "m").kinds == ("clear", "crack", "detached")
     (figures,) = json_lines(run("evaluate", labelled, "--model", "m", "--json", cwd=tmp_path))
     assert figures["naming"]["accuracy"] > 0.9
+
+
+def test_a_model_of_format_one_still_names_as_it_did(tmp_path):
+    classifier = load_model(Path(__file__).parent / "stored" / "classifier-1.model")
+    crops = class_crops(write_classes(tmp_path, 5), pytest.fail)
+    pixels = [crop.pixels for crop in crops]
+    assert [each.kind for each in classifier.classify(pixels)] == [crop.kind for crop in crops]
+    assert "unknown" not in [each.kind for each in classifier.name_findings(pixels)]

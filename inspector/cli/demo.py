@@ -116,14 +116,14 @@ class _Watcher:
             output.print_json(verdict.model_copy(update={"source": truth and truth.source}))
             return
         if verdict.sequence == 1:
-            heading = f"Board  Verdict  Score  Latency  {'On the belt':<28}  {'Named':<18}  Reason"
-            output.out.print(heading, style="bold")
+            heading = f"Board  Verdict  Score  Latency  {'On the belt':<26}  {'Named':<14}  Reason"
+            output.out.print(heading, style="bold", no_wrap=True)
         row = Text.assemble(
             f"{verdict.board_id:>5}  ",
             output.verdict_word(verdict),
             f" {output.score_text(verdict):>7} {verdict.latency_ms:>5.0f} ms  ",
-            (f"{_describe(truth):<28.28}  ", "dim"),
-            f"{', '.join(dict.fromkeys(each.kind for each in verdict.defects)):<18.18}  ",
+            (f"{_describe(truth):<26.26}  ", "dim"),
+            f"{', '.join(dict.fromkeys(each.kind for each in verdict.defects)):<14.14}  ",
             verdict.reason,
         )
         terminal = output.out.is_terminal
