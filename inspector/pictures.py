@@ -1,5 +1,7 @@
 """A board with its defects marked, for people."""
 
+import textwrap
+
 import cv2
 import numpy as np
 
@@ -7,7 +9,7 @@ from inspector.arrays import Flags, Image
 from inspector.messages import Result
 
 _LONG_SIDE_PX = 1100
-_BANNER_PX = 34
+_LINE_PX = 22
 _MOST_LABELS = 25
 _BLUE = (0, 90, 255)
 _RED, _GREEN, _AMBER, _WHITE = (215, 35, 35), (25, 125, 60), (190, 110, 0), (255, 255, 255)
@@ -37,9 +39,13 @@ def annotate(image: Image, result: Result, truth: Flags | None = None) -> Image:
             _label(picture, f"{defect.kind}, {defect.area_mm2:,.0f} mm²", x0 - 5, top, 13, _RED)
 
     colour = _AMBER if result.fault else _GREEN if result.verdict == "accept" else _RED
-    picture = np.pad(picture, ((_BANNER_PX, 0), (0, max(0, 640 - size[0])), (0, 0)))
-    picture[:_BANNER_PX] = colour
-    _label(picture, f"{result.verdict.upper()}  {result.reason}", 4, 6, 16, colour)
+    width_px = max(640, size[0])
+    lines = textwrap.wrap(f"{result.verdict.upper()}  {result.reason}", width_px // 9)
+    banner_px = _LINE_PX * len(lines) + 12
+    picture = np.pad(picture, ((banner_px, 0), (0, width_px - size[0]), (0, 0)))
+    picture[:banner_px] = colour
+    for number, line in enumerate(lines):
+        _label(picture, line, 4, 6 + _LINE_PX * number, 16, colour)
     return picture
 
 

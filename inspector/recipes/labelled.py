@@ -1,7 +1,5 @@
 """Labelled images in MVTec's layout: train/good, test/CLASS and ground_truth/CLASS."""
 
-import csv
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from inspector.arrays import Flags
 from inspector.errors import InputError
 from inspector.images import find_images, read_grey
 from inspector.naming.classifier import Box
+from inspector.recipes.boxes import read_boxes
 
 GOOD = "good"
 
@@ -70,8 +69,8 @@ def labelled_boards(folder: Path) -> list[Case]:
     if any(folder.glob("test/*/")):
         good = [Case(path, GOOD, None, []) for path in _images(folder / "train" / GOOD)]
         return good + _cases(folder)
-    boxes = _boxes(folder / "labels.csv")
-    listed = ((path, boxes[path.relative_to(folder).as_posix()]) for path in _images(folder))
+    boxes = read_boxes(folder)
+    listed = ((path, boxes[path]) for path in _images(folder))
     return [Case(path, some[0][0] if some else GOOD, None, some) for path, some in listed]
 
 
@@ -81,7 +80,7 @@ def _images(folder: Path) -> list[Path]:
 
 
 def _cases(folder: Path) -> list[Case]:
-    boxes, cases = _boxes(folder / "labels.csv"), []
+    boxes, cases = read_boxes(folder, must_exist=False), []
     for kind in sorted((folder / "test").glob("[!.]*/")):
         masks = {
             path.stem.removesuffix("_mask"): path
@@ -89,23 +88,5 @@ def _cases(folder: Path) -> list[Case]:
         }
         label = GOOD if kind.name.casefold() == GOOD else kind.name
         for path in _images(kind):
-            cases.append(
-                Case(path, label, masks.get(path.stem), boxes[path.relative_to(folder).as_posix()])
-            )
+            cases.append(Case(path, label, masks.get(path.stem), boxes[path]))
     return cases
-
-
-def _boxes(path: Path) -> defaultdict[str, list[tuple[str, Box]]]:
-    boxes = defaultdict(list)
-    if path.is_file():
-        try:
-            for row in csv.DictReader(path.read_text("utf-8-sig").splitlines()):
-                if row["class"]:
-                    x0, y0, x1, y1 = (int(row[key]) for key in ("x0", "y0", "x1", "y1"))
-                    boxes[row["image"].replace("\\", "/")].append((row["class"], (x0, y0, x1, y1)))
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{path} cannot be read ({error!r}). It needs UTF-8, commas, and the columns "
-                "image,class,x0,y0,x1,y1 in its first line; or remove it."
-            ) from error
-    return boxes

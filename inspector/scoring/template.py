@@ -11,7 +11,7 @@ from inspector.scoring.channels import pyramid_of
 from inspector.scoring.face import Face, mirror_outside
 from inspector.scoring.registration import Placement, Pose, Register, Warp
 from inspector.texture.cells import CELL_PX
-from inspector.texture.compiler import kernel
+from inspector.texture.compiler import inner_kernel
 from inspector.texture.workers import ALONE, Workers
 
 UNSEEN = 128  # added to the tolerance of cells that no taught board showed
@@ -56,9 +56,6 @@ class Template:
 
         def subtract_blocks(some: slice) -> None:
             for (top, left, size, matrix), light in zip(blocks[some], lights[some], strict=True):
-                expected = cv2.warpAffine(
-                    self.picture, matrix, size, flags=_FLAGS, borderMode=cv2.BORDER_REPLICATE
-                )
                 to_cells = np.column_stack([matrix[:, :2], matrix[:, 2] / CELL_PX])
                 allowed = cv2.warpAffine(
                     self._allowed,
@@ -67,9 +64,9 @@ class Template:
                     flags=_FLAGS,
                     borderValue=(UNSEEN / 2,),
                 )
-                _subtract(
-                    pixels, expected, allowed, light, placement.gain * self._tone, top, left, plain
-                )
+                slack = np.repeat(allowed, CELL_PX, axis=1)
+                tone, block = placement.gain * self._tone, (top, left, size[1], size[0])
+                _subtract(pixels, self.picture, matrix, slack, light, tone, block, plain)
 
         workers.spans(subtract_blocks, len(blocks), 16)
         mirror_outside(plain, face.row_spans, face.column_spans)
@@ -94,30 +91,64 @@ def affine_blocks(
     ]
 
 
-@kernel
+@inner_kernel
 def _subtract(
     pixels: Image,
-    expected: Image,
-    allowed: Image,
+    picture: Image,
+    matrix: Floats,
+    slack: Image,
     lights: Floats,
     tone: float,
-    top: int,
-    left: int,
+    block: tuple[int, int, int, int],
     out: Image,
 ) -> None:
-    level = np.float32(tone + 0.5)
-    across = (np.arange(expected.shape[1]) * (lights[1] - lights[0]) / _BLOCK_PX).astype(np.float32)
-    slack = np.empty(allowed.shape[1] * CELL_PX, np.float32)
-    for y in range(len(expected)):
-        if y % CELL_PX == 0:
-            for x in range(len(slack)):
-                slack[x] = allowed[y // CELL_PX, np.uint32(x) >> 2]
-        light = np.float32(lights[0] + y * (lights[2] - lights[0]) / _BLOCK_PX)
-        start, row = np.uint64(left), np.uint64(top + y)
-        for x in range(np.uint64(expected.shape[1])):
-            # The sensor clips, so the print does too.
-            off = np.float32(pixels[row, start + x]) - min(
-                (light + across[x]) * np.float32(expected[y, x]), np.float32(255)
+    """The warp is nearly a shift, so a row falls into a few runs whose sources lie side by side.
+    Those interpolate as plain vectors, several times faster than a general warp.
+    """
+    top, left, rows, columns = block
+    level, white = np.float32(tone + 0.5), np.float32(255)
+    drift_x, drift_y = np.float32(matrix[0, 0] - 1), np.float32(matrix[1, 0])
+    brighten = np.float32((lights[1] - lights[0]) / _BLOCK_PX)
+    for y in range(rows):
+        x = 0
+        while x < columns:
+            from_x = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
+            from_y = matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2]
+            right, down = (
+                np.float32(from_x - np.floor(from_x)),
+                np.float32(from_y - np.floor(from_y)),
             )
-            off -= min(max(off, -slack[x]), slack[x])
-            out[row, start + x] = min(max(np.int32(level + off), np.int32(0)), np.int32(255))
+            run = min(columns - x, _run(right, drift_x), _run(down, drift_y), picture.shape[1] - 1)
+            # Whatever falls off the picture has a wide slack, and may be compared with anything.
+            source_y = min(max(int(np.floor(from_y)), 0), picture.shape[0] - 2)
+            source_x = int(np.floor(from_x))
+            if 0 <= source_x < picture.shape[1] - 1:
+                run = min(run, picture.shape[1] - 1 - source_x)
+            elif source_x < 0:
+                run, source_x = min(run, -source_x), 0
+            else:
+                source_x = picture.shape[1] - 1 - run
+            upper, lower = picture[source_y, source_x:], picture[source_y + 1, source_x:]
+            seen, plain = pixels[top + y, left + x :], out[top + y, left + x :]
+            allowed = slack[y // CELL_PX, x:]
+            light = np.float32(lights[0] + y * (lights[2] - lights[0]) / _BLOCK_PX + x * brighten)
+            for i in range(run):
+                step = np.float32(np.int32(i))
+                a, b = np.float32(upper[i]), np.float32(upper[i + 1])
+                c, d = np.float32(lower[i]), np.float32(lower[i + 1])
+                across = right + step * drift_x
+                above, below = a + (b - a) * across, c + (d - c) * across
+                expected = (above + (below - above) * (down + step * drift_y)) * (
+                    light + step * brighten
+                )
+                off = np.float32(seen[i]) - min(expected, white)  # the sensor clips
+                off -= min(max(off, -np.float32(allowed[i])), np.float32(allowed[i]))
+                plain[i] = min(max(np.int32(level + off), np.int32(0)), np.int32(255))
+            x += run
+
+
+@inner_kernel
+def _run(fraction: float, drift: float) -> int:
+    """For how many steps the fraction stays between 0 and 1."""
+    room = 1 - fraction if drift > 0 else fraction
+    return int(min(room / (abs(drift) + 1e-9), _BLOCK_PX)) + 1
