@@ -30,7 +30,7 @@ def edited(tmp_path):
         path = tmp_path / "rules.toml"
         path.write_text(default_rules_text().replace(old, new, 1) + more)
         rules = read_toml(path, Rules)
-        rules.check_kinds(["stained"], "rules")
+        rules.check_kinds(["stained", "unknown"], "rules")
         return rules
 
     return edit
@@ -101,3 +101,11 @@ def test_a_mistake_in_the_rules_is_named(edited, old, new, message):
     with pytest.raises(InputError) as error:
         edited(old, new)
     assert message in str(error.value)
+
+
+def test_what_has_no_name_counts_against_every_named_kind_unless_the_rules_name_it(edited):
+    unknown = [defect().model_copy(update={"kind": "unknown"})]
+    no_stains = '[[limit]]\ngrade = "B"\nkind = "stained"\nmax_count = 0\n'
+    assert not grade_board(unknown, BOARD, edited(more=no_stains)).accepted
+    some_unknown = '[[limit]]\ngrade = "B"\nkind = "unknown"\nmax_count = 3\n'
+    assert grade_board(unknown, BOARD, edited(more=no_stains + some_unknown)).accepted

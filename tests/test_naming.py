@@ -237,6 +237,9 @@ def test_from_labelled_boards_to_a_recipe_that_names_and_grades_by_kind(
         assert [each["verdict"] for each in results] == ["accept", "reject", "reject"]
         assert [each["defects"][0]["kind"] for each in results[1:]] == ["crack", "detached"]
         assert "crack defect" in results[1]["reason"]
+    assert run("teach", labelled / "train/good", "--out", "r", cwd=tmp_path).returncode == 0
+    again = json_lines(run("inspect", "new", "--recipe", "r", "--json", cwd=tmp_path))
+    assert (again[1]["recipe"], again[1]["defects"][0]["kind"]) == ("r@2", "crack")
 
 
 def test_boxes_alone_will_do_and_evaluate_scores_the_findings_kinds(labelled, tmp_path):
@@ -245,7 +248,7 @@ def test_boxes_alone_will_do_and_evaluate_scores_the_findings_kinds(labelled, tm
     )
     assert run("train", boxes, "--out", tmp_path / "m").returncode == 0
     assert load_model(tmp_path / "m").kinds == ("clear", "crack", "detached")
-    (figures,) = json_lines(run("evaluate", labelled, "--model", "m", "--json", cwd=tmp_path))
+    (figures,) = json_lines(run("evaluate", boxes, "--model", "m", "--json", cwd=tmp_path))
     assert figures["naming"]["accuracy"] > 0.9
 
 
@@ -255,3 +258,13 @@ def test_a_model_of_format_one_still_names_as_it_did(tmp_path):
     pixels = [crop.pixels for crop in crops]
     assert [each.kind for each in classifier.classify(pixels)] == [crop.kind for crop in crops]
     assert "unknown" not in [each.kind for each in classifier.name_findings(pixels)]
+
+
+def test_a_model_that_cannot_see_this_decor_does_not_score_it(labelled, tmp_path):
+    for kind, grey in ("clear", 250), ("spot", 10):
+        for number in range(4):
+            write_image(tmp_path / f"in/{kind}/{number}.png", surface(grey, (40, 40), noise=0))
+    assert run("train", "in", "--out", "m", cwd=tmp_path).returncode == 0
+    options = "--out", "r", "--model", "m", "--scoring", "svm"
+    done = run("teach", labelled / "train/good", *options, cwd=tmp_path)
+    assert (done.returncode, "takes these good boards for defects" in done.stderr) == (2, True)

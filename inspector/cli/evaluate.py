@@ -19,7 +19,7 @@ from inspector.evaluation.trial import Trial, try_case
 from inspector.images import printable
 from inspector.naming.classifier import Classifier
 from inspector.recipes.crops import class_crops
-from inspector.recipes.labelled import GOOD, Case, find_sets
+from inspector.recipes.labelled import GOOD, Case, find_sets, has_labels
 from inspector.recipes.storage import first_rules
 from inspector.recipes.training import PaperGrid
 from inspector.scoring.board import Inspector
@@ -66,11 +66,7 @@ def evaluate_folder(
 def class_folders(folder: Path) -> Path | None:
     """The part to score, if this is a set with a folder for each class and not one of boards."""
     trained = [each.name for each in folder.glob("train/[!.]*/")]
-    if (
-        (folder / "ground_truth").is_dir()
-        or trained == [GOOD]
-        or not (trained or (folder / "val").is_dir())
-    ):
+    if has_labels(folder) or trained == [GOOD] or not (trained or (folder / "val").is_dir()):
         return None
     for part in ("val", "test"):
         if (folder / part).is_dir():
@@ -86,6 +82,10 @@ def evaluate_classes(
     classifier = classifier or train_from(scored.parent / "train", grid, workers).classifier
     if not (crops := class_crops(scored, skip_aloud)):
         raise InputError(f"{scored} holds no images. Add a folder of them for each class.")
+    for kind in sorted({crop.kind for crop in crops} - set(classifier.kinds)):
+        output.aside.print(
+            f"The model has no class {kind}: all of it counts as wrong.", style="yellow"
+        )
     namings = classifier.classify([crop.pixels for crop in crops], workers)
     examples = [
         Example(crop.kind, naming.kind, crop.pixels.copy)

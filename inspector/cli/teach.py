@@ -13,9 +13,12 @@ from inspector.config import Pitch
 from inspector.errors import InputError
 from inspector.images import find_images, printable, read_grey
 from inspector.recipes.samples import Sample
-from inspector.recipes.storage import RULES, check_target, load_recipe, save_recipe
+from inspector.recipes.storage import RULES, check_target, newest_classifier, save_recipe
 from inspector.recipes.teach import Lesson, teach
+from inspector.scoring.recipe import Recipe
+from inspector.scoring.rules import Rules
 from inspector.texture.workers import Workers
+from inspector.typed_toml import read_toml
 
 _WIDE_TONE = 0.6
 
@@ -25,6 +28,13 @@ def teach_recipe(
 ) -> None:
     output.start_logging()
     check_target(out)
+    if naming.classifier is None and (kept := newest_classifier(out))[0]:
+        naming = Naming(*kept)
+        output.aside.print("The last version's classifier and scoring are kept.")
+    if (out / RULES).exists():  # now, or the new version could not be used
+        Recipe(rules=read_toml(out / RULES, Rules), classifier=naming.classifier).check_rules(
+            str(out / RULES)
+        )
     lesson = teach_files(find_images(paths), pitch, false_rejects, Workers(), naming)
     had_rules = (out / RULES).exists()
     name = save_recipe(lesson, out, naming.classifier)
@@ -43,7 +53,6 @@ def teach_recipe(
         f"{'Kept the' if had_rules else 'Wrote'} grading rules in {printable(out / RULES)}.",
     ):
         output.out.print(line, soft_wrap=True)
-    load_recipe(out)  # kept rules may name a kind that this version lacks: say so now
     raise typer.Exit(2 if lesson.unreadable else 0)
 
 
@@ -76,6 +85,12 @@ def teach_files(
         output.aside.print(
             f"These boards differ so much in tone that one {np.expm1(allowed):.0%} lighter than "
             "usual will pass. If they are of several decors, teach each on its own.",
+            style="yellow",
+        )
+    if naming.scores_tiles and lesson.model.norms.channels["svm"].centre > 0:
+        output.aside.print(
+            "The model sees defects on most of these good boards, so the threshold is high and it "
+            "will miss real ones. Train it on tiles of this decor, or use --scoring fmcd.",
             style="yellow",
         )
     return lesson

@@ -46,7 +46,7 @@ def skip_aloud(problem: str) -> None:
 
 def _crops(folder: Path, workers: Workers) -> list[Crop]:
     if not (cases := labelled_boards(folder)):
-        return class_crops(folder / "train" if (folder / "train").is_dir() else folder, skip_aloud)
+        return class_crops(folder / "train" if any(folder.glob("train/*/")) else folder, skip_aloud)
 
     def cut(case: Case) -> list[Crop]:
         try:

@@ -61,7 +61,7 @@ def class_crops(folder: Path, skip: Skip) -> list[Crop]:
 def case_crops(case: Case) -> list[Crop]:
     image = read_grey(case.path)
     labels: list[tuple[str, Box, Flags | None]] = [(kind, box, None) for kind, box in case.boxes]
-    if (mask := case.mask(image.shape)) is not None:
+    if case.mask_path and (mask := case.mask(image.shape)) is not None:
         joined = cv2.dilate(mask.view(np.uint8), np.ones((9, 9), np.uint8))
         labels = []
         for rim in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:

@@ -22,8 +22,12 @@ class Case:
     boxes: list[tuple[str, Box]]  # from labels.csv: the kinds in an image that has several
 
     def mask(self, shape: tuple[int, ...]) -> Flags | None:
+        """From the mask's file, or else from the boxes; None with neither."""
         if self.mask_path is None:
-            return None
+            boxed = np.zeros(shape, np.bool_)
+            for _, (x0, y0, x1, y1) in self.boxes:
+                boxed[max(y0, 0) : y1, max(x0, 0) : x1] = True
+            return boxed if self.boxes else None
         mask = read_grey(self.mask_path)
         if mask.shape != shape:
             raise InputError(
@@ -62,9 +66,13 @@ def find_sets(folder: Path) -> list[LabelledSet]:
     return [LabelledSet(each, _images(each / "train" / GOOD), _cases(each)) for each in folders]
 
 
+def has_labels(folder: Path) -> bool:
+    return (folder / "ground_truth").is_dir() or (folder / "labels.csv").is_file()
+
+
 def labelled_boards(folder: Path) -> list[Case]:
     """Every board of a set that has masks or boxes; none if it has neither."""
-    if not (folder / "ground_truth").is_dir() and not (folder / "labels.csv").is_file():
+    if not has_labels(folder):
         return []
     if any(folder.glob("test/*/")):
         good = [Case(path, GOOD, None, []) for path in _images(folder / "train" / GOOD)]

@@ -112,14 +112,16 @@ def load_model(path: Path) -> Classifier:
             raise ValueError("its parts do not fit")
         if not header.histograms and textons.shape != Appearance.TEXTONS_SHAPE:
             raise ValueError("its textons do not fit")
-        if not np.isfinite(svm.margins(features.describe([np.eye(32, dtype=np.uint8)]))[0]).all():
-            raise ValueError("it holds NaN")
+        trial = svm.margins(features.describe([np.eye(32, dtype=np.uint8)]))[0]
+        if not all(np.isfinite(each).all() for each in (trial, spread, vectors)):
+            raise ValueError("it holds NaN or infinity")
     except (
         OSError,
         ValueError,
         KeyError,
         TypeError,
         EOFError,
+        RuntimeError,
         zipfile.BadZipFile,
         zlib.error,
     ) as error:

@@ -141,6 +141,15 @@ def load_recipe(path: Path) -> Recipe:
     return recipe
 
 
+def newest_classifier(folder: Path) -> tuple[Classifier | None, bool]:
+    """That of the newest version, if it has one, and whether it scores the tiles."""
+    newest = folder / f"v{max(_versions(folder), default=0)}"
+    if not (newest / _CLASSIFIER).exists():
+        return None, False
+    model, classifier = _load_version(newest)
+    return classifier, model.tile_svm is not None
+
+
 def _load_version(folder: Path) -> tuple[Taught, Classifier | None]:
     try:
         values = json.loads((folder / _MODEL).read_bytes())

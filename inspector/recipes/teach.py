@@ -24,6 +24,7 @@ LEAST_BOARDS, MOST_BOARDS = 10, 2000
 _FOLDS = 5
 _FIT_TILES = 10_000
 _MOST_BAD_SHARE = 0.3
+_MOST_GOOD_MARGIN = 1.0  # of the SVM, where its surest training defects begin
 _ROUNDS = 3
 
 Progress = Callable[[str], None]
@@ -98,9 +99,15 @@ def teach(
 
     progress("Fitting the recipe")
     peaks = [peaks[at] for at in kept]
+    norms = fit_norms(peaks)
+    if tile_svm and norms.channels["svm"].centre > _MOST_GOOD_MARGIN:
+        raise InputError(
+            "the model takes these good boards for defects, so it could not tell real ones. Train "
+            "it with clear crops of this decor, or use --scoring fmcd."
+        )
     threshold = fit_threshold(_held_out_sigmas(peaks, all_good=True), false_rejects)
     return Lesson(
-        replace(fit(good), norms=replace(fit_norms(peaks), threshold=threshold.sigmas)),
+        replace(fit(good), norms=replace(norms, threshold=threshold.sigmas)),
         len(good),
         left_out,
         unreadable,

@@ -45,6 +45,8 @@ def train_default(
     appearance = learn_appearance([crop.pixels for crop in crops])
     progress(f"Describing {len(labels)} crops")
     features = describe_crops(appearance, [crop.pixels for crop in crops], workers)
+    if (np.ptp(features, axis=0) < 1e-3).all():
+        raise InputError("all of these crops look the same. Use samples that show their defects.")
     progress("Fitting, and checking on crops that were held out")
     folds = _folds(crops, labels)
     parts = [folds != fold for fold in range(_FOLDS + 1)]  # the last holds nothing out
@@ -103,13 +105,14 @@ def _labels(crops: Sequence[Crop]) -> tuple[list[str], Ints]:
     )
     if len(kinds) < 2 or all(map(is_clear, kinds)):
         raise InputError(
-            f"training needs two or more classes, and found {', '.join(kinds) or 'none'}. Make a "
+            "training needs two or more classes, one of them a defect, and found "
+            f"{', '.join(kinds) or 'none'}. Make a "
             f"folder for each, with {LEAST_PER_CLASS} or more images."
         )
     if len(labels) > MOST_CROPS or len(kinds) > MOST_CLASSES:
         raise InputError(f"the limit is {MOST_CROPS} crops in {MOST_CLASSES} classes. Use fewer.")
-    if UNKNOWN in kinds:
-        raise InputError(f"the line says {UNKNOWN!r} of what is in no class. Rename that folder.")
+    for word in {UNKNOWN, "any"} & set(kinds):
+        raise InputError(f"grading rules give {word!r} a meaning of its own. Rename that class.")
     if counts.min() < LEAST_PER_CLASS:
         raise InputError(
             f"{kinds[counts.argmin()]} needs {LEAST_PER_CLASS} or more crops. Add some."
@@ -147,11 +150,11 @@ def _metric(standard: Floats, labels: Ints) -> Floats:
     group = np.repeat(GROUP_COLUMNS, GROUP_COLUMNS) ** -0.25  # or the widest group would decide
     scale = group * (means.var(axis=0) / (within.var(axis=0) + 1e-3) + 0.02) ** 0.3
     variances, axes = np.linalg.eigh(np.cov((within * scale).T))
-    usual = variances.mean() + 1e-9
+    usual = variances.mean() + 1e-3
     white = axes / np.sqrt(np.abs(variances) + 0.3 * usual)
     telling = np.linalg.svd((means - means.mean(axis=0)) * scale @ white, full_matrices=False)[2]
     parts = (axes * (np.abs(variances) + 2 * usual) ** -0.25)[:, -_AXES:], white @ telling[:-1].T
-    sized = [part / np.sqrt((standard * scale @ part).var(axis=0).sum() + 1e-9) for part in parts]
+    sized = [part / np.sqrt((standard * scale @ part).var(axis=0).sum() + 1e-2) for part in parts]
     return np.asarray(scale[:, None] * np.hstack([0.8**0.5 * sized[0], 0.2**0.5 * sized[1]]))
 
 

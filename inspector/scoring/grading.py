@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.messages import Defect
+from inspector.naming.classifier import UNKNOWN
 from inspector.scoring.rules import SHAPES, Grade, Rule, Rules, Zone
 
 _WORDS = {
@@ -41,8 +42,10 @@ def grade_board(defects: Sequence[Defect], size: BoardSize, rules: Rules) -> Gra
     counted = [defect for defect in defects if not _ignored(defect, size, rules)]
     area_m2 = size.width_mm * size.length_mm / 1e6
     breaches: dict[str, list[str]] = {"A": [], "B": []}
+    # What has no name may be of any kind, unless the rules say what to do with it.
+    wildcard = None if any(rule.kind == UNKNOWN for rule in rules.limit) else UNKNOWN
     for rule in rules.limit:
-        mine = [defect for defect in counted if _applies(rule, defect, rules)]
+        mine = [defect for defect in counted if _applies(rule, defect, rules, wildcard)]
         if mine and (breach := _breach(rule, mine, area_m2)):
             breaches[rule.grade].append(breach)
     grade: Grade = "C" if breaches["B"] else "B" if breaches["A"] else "A"
@@ -68,9 +71,12 @@ def _ignored(defect: Defect, size: BoardSize, rules: Rules) -> bool:
     )
 
 
-def _applies(rule: Rule, defect: Defect, rules: Rules) -> bool:
+def _applies(rule: Rule, defect: Defect, rules: Rules, wildcard: str | None) -> bool:
+    of_kind = (
+        rule.kind == defect.shape if rule.kind in SHAPES else defect.kind in (rule.kind, wildcard)
+    )
     return (
-        rule.kind in ("any", defect.shape if rule.kind in SHAPES else defect.kind)
+        (of_kind or rule.kind == "any")
         and defect.area_mm2 >= rule.from_area_mm2
         and (rule.zone is None or _reaches(defect, rules.zone[rule.zone]))
     )

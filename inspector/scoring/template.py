@@ -148,7 +148,7 @@ def _subtract(
 
 
 @inner_kernel
-def _run(fraction: float, drift: float) -> int:
+def _run(fraction: np.float32, drift: np.float32) -> int:
     """For how many steps the fraction stays between 0 and 1."""
     room = 1 - fraction if drift > 0 else fraction
-    return int(min(room / (abs(drift) + 1e-9), _BLOCK_PX)) + 1
+    return int(min(float(room / (abs(drift) + 1e-9)), _BLOCK_PX)) + 1
