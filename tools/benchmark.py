@@ -61,6 +61,7 @@ def inspect_ms(images: list[Image], *options: object) -> float:
         files = [Path(folder, f"{number}.bmp") for number in range(len(images))]
         for file, image in zip(files, images, strict=True):
             write_image(file, image)
+        command_cpu_ms("inspect", *files, "--json", *options)  # anything left to compile
         one = min(command_cpu_ms("inspect", files[0], "--json", *options) for _ in range(2))
         many = command_cpu_ms("inspect", files[0], *files * 3, "--json", *options)
     return (many - one) / (3 * len(files))

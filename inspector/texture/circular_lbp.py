@@ -39,7 +39,7 @@ def _circle(points: int, radius: float) -> Floats:
 def _sample(image: Image, circle: Floats, margin: int, spread: bool) -> tuple[Ints, Floats]:
     rows, columns = image.shape
     # Rows run on into each other, so that small crops too make loops worth vectorising.
-    stride = -(-(columns + margin) // 8) * 8
+    stride, width = -(-(columns + margin) // 8) * 8, np.uint64(-(-columns // 8) * 8)
     origin = margin * stride + margin
     flat = np.zeros((rows + 1) * stride + 2 * origin, np.float64)
     for y in range(rows):
@@ -49,8 +49,8 @@ def _sample(image: Image, circle: Floats, margin: int, spread: bool) -> tuple[In
     band = min(rows, max(2, 1536 // stride))  # rows that stay in the first-level cache
     codes = np.zeros((0, 0) if spread else (rows, columns), np.int32)
     variances = np.zeros((rows, columns) if spread else (0, 0))
-    rights, scratch = np.empty((points, stride)), np.empty((4, (band + 1) * stride))
-    level, between, sums, squares = scratch[0], scratch[1], scratch[2], scratch[3]
+    rights, scratch = np.empty((points, stride)), np.zeros((3, band * stride))
+    between, sums, squares = scratch[0], scratch[1], scratch[2]
     bits = np.empty(band * stride, np.int32)
     for point in range(points):
         for x in range(stride):
@@ -65,20 +65,15 @@ def _sample(image: Image, circle: Floats, margin: int, spread: bool) -> tuple[In
         for point in range(points):
             dy, dx = circle[0, point], circle[1, point]
             greys = flat[origin + (top + int(np.floor(dy))) * stride + int(np.floor(dx)) :]
-            # A weight of zero changes nothing, so a whole offset needs no interpolation.
-            if dx != np.floor(dx):
-                for y in range(count + 1):
-                    start = np.uint64(y * stride)
-                    for x in range(np.uint64(stride)):
-                        right, at = rights[point, x], start + x
-                        level[at] = (1 - right) * greys[at] + right * greys[at + np.uint64(1)]
-                greys = level
-            if dy != np.floor(dy):
+            if dx != np.floor(dx) or dy != np.floor(dy):  # weights of zero would change nothing
+                across, lower, one = rights[point], greys[stride:], np.uint64(1)
                 for y in range(count):
                     down, start = top + y + dy - np.floor(top + y + dy), np.uint64(y * stride)
-                    for x in range(np.uint64(stride)):
-                        at = start + x
-                        between[at] = (1 - down) * greys[at] + down * greys[at + np.uint64(stride)]
+                    for x in range(width):
+                        right, at = across[x], start + x
+                        above = (1 - right) * greys[at] + right * greys[at + one]
+                        below = (1 - right) * lower[at] + right * lower[at + one]
+                        between[at] = (1 - down) * above + down * below
                 greys = between
             for i in range(size if spread else 0):
                 sums[i] += greys[i]
