@@ -12,6 +12,7 @@ SEED = np.dtype(
     + [(name, np.float32) for name in ("background", "score")]
 )
 _RIM = 0.42  # of a defect's peak: under half, as the peak is an extreme and not its usual tone
+_BROAD_LEVEL = 4  # what shows best from here on has the contrast that it has there
 QUEUE = 1 << 16  # pixels on a flood's front
 _PATH_PX = (REACH_CELLS + 2) * CELL_PX
 
@@ -114,6 +115,8 @@ def grow(
             while level > 0:
                 to_y, to_x = _extreme(pyramid[level - 1], 2 * y - 1, 2 * x - 1, 3, sign)
                 sharper = sign * (pyramid[level - 1][to_y, to_x] - seed.background)
+                if seed.level >= _BROAD_LEVEL:  # or a knot's black core would set its rim
+                    sharper = min(sharper, contrast)
                 if sharper < 3 * noises[level - 1]:
                     break
                 level, y, x = level - 1, to_y, to_x
