@@ -27,7 +27,7 @@ def test_taught_on_real_images(shared, tmp_path, name, auroc, recall):
     assert figures["auroc"] >= auroc
     assert figures["recall_at_5_percent"] >= recall
     assert figures["false_rejects_at_threshold"] <= 0.05
-    assert figures["recall_at_threshold"] >= 0.65
+    assert figures["recall_at_threshold"] >= 0.75
 
 
 @pytest.mark.parametrize("name", ["wood_vsb", "fabric_aitex"])
@@ -45,7 +45,7 @@ def test_the_timber_papers_protocol(shared, tmp_path):
 
 
 # On chipboard the sound gaps between flakes are darker than most of the cracks.
-@pytest.mark.parametrize(("material", "auroc"), [("mottled", 0.965), ("chipboard", 0.83)])
+@pytest.mark.parametrize(("material", "auroc"), [("mottled", 0.965), ("chipboard", 0.91)])
 def test_cracks_on_other_materials(tmp_path, material, auroc):
     standins.write_set(material, tmp_path, 150, seed=2027)
     assert evaluate(".", tmp_path)["auroc"] >= auroc

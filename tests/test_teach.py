@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from inspector.recipes.teach import teach
 from inspector.recipes.threshold import fit_threshold
 from inspector.scoring.board import Inspector
 from inspector.scoring.recipe import Recipe
+from inspector.scoring.registration import Register, Warp
 from inspector.simulation.noise import smooth_noise
 from inspector.texture.workers import Workers
 from tests.helpers import board, json_lines, on_belt, run, small, surface
@@ -265,3 +267,19 @@ def test_a_fifth_of_bad_boards_does_not_blind_the_recipe():
 )
 def test_uneven_light_on_a_print_is_no_defect(light):
     assert print_inspector().inspect(lit(printed(74), light)).result.grade == "A"
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        {"likeness": np.nan},
+        {"shift_px": np.full(2, np.nan)},
+        {"gain": np.nan},
+        {"light": Warp(np.full((10, 1), np.nan), 1.0)},
+    ],
+)
+def test_a_nan_in_finding_the_print_is_a_fault(monkeypatch, broken):
+    inspector, place = print_inspector(), Register.place
+    monkeypatch.setattr(Register, "place", lambda *given: replace(place(*given), **broken))
+    result = inspector.inspect(printed(75)).result
+    assert (result.verdict, result.fault) == ("reject", "scoring_error")

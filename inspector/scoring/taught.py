@@ -101,6 +101,8 @@ class Taught:
         return self.norms.limits(evidence.peaks)
 
     def _misprints(self, placement: Placement) -> list[Mismatch]:
+        if not np.isfinite([placement.likeness, *placement.shift_px]).all():
+            raise ArithmeticError("the search for the print gave NaN")
         if placement.likeness < SAME_PRINT:
             reason = "wrong decor, no paper, or paper far out of place: the print was not found"
             return [
