@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pymodbus.client import AsyncModbusTcpClient
 from pymodbus.constants import ExcCodes
-from pymodbus.pdu import ModbusPdu
+from pymodbus.pdu import ModbusPdu, PDUexception
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
@@ -164,7 +164,7 @@ class ModbusClient(ClientLink):
             return await read(block.start, count=block.count, device_id=unit)
 
         reply = self._loop.run(exchange(), TIMEOUT_S)
-        if reply.isError():
+        if isinstance(reply, PDUexception):
             raise ValueError(
                 f"Modbus exception {reply.exception_code} "
                 f"for registers {block.start} to {block.span.stop - 1}"

@@ -1,0 +1,28 @@
+"""OPC UA, as server or client. Off loopback it is always signed and encrypted."""
+
+from inspector.addresses import is_loopback
+from inspector.errors import InputError
+from inspector.plc.certificates import own_identity
+from inspector.plc.endpoint import Endpoint
+from inspector.plc.ends import Side, silence
+from inspector.plc.link import Link
+from inspector.plc.opcua_client import OpcUaClient
+from inspector.plc.opcua_nodes import node_id
+from inspector.plc.opcua_server import OpcUaServer
+
+silence("asyncua")
+
+
+def check(endpoint: Endpoint, listens: bool) -> None:
+    node_id(endpoint)
+    if endpoint.certificates is not None:
+        own_identity(endpoint.certificates, endpoint.host if listens else None)
+    elif not is_loopback(endpoint.host):
+        raise InputError(
+            f"OPC UA on {endpoint} leaves this machine, so it must be signed and encrypted. "
+            "Add --certificates FOLDER; the inspector's certificate is made there on first use."
+        )
+
+
+def open_end(endpoint: Endpoint, side: Side, listens: bool) -> Link:
+    return OpcUaServer(endpoint, side) if listens else OpcUaClient(endpoint, side)
