@@ -1,10 +1,14 @@
 """The line's settings. config/line.toml explains each one."""
 
+import hashlib
+import os
+from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from inspector.typed_toml import Section
+from inspector.messages import Mode
+from inspector.typed_toml import Section, read_toml
 
 DEFAULT_MM_PER_PX = 0.53
 MIN_MM_PER_PX, MAX_MM_PER_PX = 0.001, 100.0
@@ -23,6 +27,8 @@ class Pitch(NamedTuple):
 
 class LineSettings(Section):
     recipe: str = ""
+    mode: Mode = "live"
+    product: Literal["panel", "timber"] = "panel"
     simulated: bool = False
     workers: int = Field(default=0, ge=0, le=256, description="0 means one per core.")
     board_slots: int = Field(default=4, ge=3, le=64)
@@ -101,7 +107,18 @@ class PublishSettings(Section):
         pattern="^(tcp|ipc)://.+",
         description='For example "tcp://127.0.0.1:5555".',
     )
+    replay_port: int = Field(default=0, ge=0, le=65_535)
+    keys: str = ""
     heartbeat_s: float = Field(default=0.5, ge=0.05, le=60)
+
+
+class PlcSettings(Section):
+    photo_eye_mm: float = Field(default=0.0, ge=0, le=100_000)
+    window_mm: float = Field(default=250.0, gt=0, le=10_000)
+
+
+class RecordSettings(Section):
+    folder: str = ""
 
 
 class SimulationSettings(Section):
@@ -121,6 +138,9 @@ class Settings(Section):
     cameras: CameraSettings = CameraSettings()
     image: ImageSettings = ImageSettings()
     publish: PublishSettings = PublishSettings()
+    plc: PlcSettings = PlcSettings()
+    recipes: dict[str, str] = Field(default={}, description='For example 1 = "recipes/oak".')
+    records: RecordSettings = RecordSettings()
     simulation: SimulationSettings = SimulationSettings()
 
     @property
@@ -137,6 +157,14 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for number, folder in self.recipes.items():
+            if not (number.isascii() and number.isdigit() and 0 < int(number) < 2**16 and folder):
+                raise ValueError(
+                    f"recipes.{number} is not usable. Write a number from 1 to 65535 and a "
+                    'recipe\'s folder, such as 1 = "recipes/oak".'
+                )
+        if len(set(map(int, self.recipes))) < len(self.recipes):
+            raise ValueError("[recipes] has the same number twice. Give each recipe its own.")
         if self.strip_period_s < MIN_STRIP_PERIOD_S:
             raise ValueError(
                 f"belt.speed_m_s = {self.belt.speed_m_s:g} is faster than the cameras can follow. "
@@ -153,3 +181,24 @@ class Settings(Section):
                 "image.length_px."
             )
         return self
+
+
+def load_settings(config: Path | None) -> Settings:
+    """The settings in this file, or the defaults, with every path made absolute."""
+    values = (read_toml(config, Settings) if config else Settings()).model_dump()
+    home = config.absolute().parent if config else Path.cwd()
+    places = [("line", "recipe"), ("publish", "keys"), ("records", "folder")]
+    for section, key in places + [("recipes", number) for number in values["recipes"]]:
+        if values[section][key]:
+            values[section][key] = str(home / Path(values[section][key]).expanduser())
+    values["records"]["folder"] = values["records"]["folder"] or str(_default_records(config))
+    return Settings.model_validate(values)
+
+
+def _default_records(config: Path | None) -> Path:
+    """Not beside the file, which may be read-only; and no two lines may share a journal."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+    if config is None:
+        return state / "panel-inspector" / "default"
+    digest = hashlib.sha256(bytes(config.resolve())).hexdigest()[:8]
+    return state / "panel-inspector" / f"{config.stem}-{digest}"

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 VERDICT_TOPIC = b"verdict"
 STATUS_TOPIC = b"status"
+ALARM_TOPIC = b"alarm"
 MAP_CELL_PX = 8
 MAP_FINDING = 128
 TOP_SCORE = 999.0
@@ -25,6 +26,16 @@ class Fault(StrEnum):
     DEADLINE = "deadline"
     SCORING_ERROR = "scoring_error"
     SHUTDOWN = "shutdown"
+    NOT_SEEN = "not_seen"
+    UNANNOUNCED = "unannounced"
+    AMBIGUOUS = "ambiguous"
+    RECIPE = "recipe"
+    BELT_SPEED = "belt_speed"
+
+
+Mode = Literal["live", "shadow"]
+Bar = Literal["simulated", "untaught"]
+LineFault = Literal["camera", "recipe", "untaught", "stalled"]
 
 
 class CameraState(StrEnum):
@@ -64,6 +75,7 @@ class Result(Message):
     fault: Fault | None = None
     grade: str | None = None
     reason: str
+    cause: str | None = None
     score: float = TOP_SCORE
     width_mm: float | None = None
     length_mm: float | None = None
@@ -87,6 +99,12 @@ class Verdict(Result):
     simulated: bool
     latency_ms: float
     belt_mm: float
+    gate_mm: float
+    mode: Mode
+    barred: Bar | None = None
+    plc_board_id: int | None = None
+    journalled: bool = True
+    software: str
 
 
 class Classification(Message):
@@ -102,6 +120,20 @@ class CameraStatus(Message):
     detail: str = ""
 
 
+class Alarm(Message):
+    name: str
+    active: bool = True
+    since: str
+    message: str
+    remedy: str
+
+
+class PlcStatus(Message):
+    name: str
+    connected: bool
+    announcing: bool
+
+
 class Status(Message):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     boot_id: str
@@ -109,11 +141,17 @@ class Status(Message):
     heartbeat: int
     sequence: int
     ready: bool
-    fault: Literal["camera"] | None
-    replay: str | None = None
+    fault: LineFault | None
+    replay: str
+    heartbeat_s: float
+    mode: Mode
+    recipe: str
+    recipe_number: int
     simulated: bool
     declared_simulated: bool
     cameras: tuple[CameraStatus, ...]
+    plcs: tuple[PlcStatus, ...] = ()
+    alarms: tuple[Alarm, ...] = ()
 
 
 def map_shape(image_shape: tuple[int, ...]) -> tuple[int, int]:

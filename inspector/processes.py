@@ -15,9 +15,12 @@ _PR_SET_PDEATHSIG = 1
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
 
-def spawn(name: str, target: Callable[..., None], *args: Any) -> BaseProcess:
-    """Start a child. The kernel kills it when the calling *thread* ends, however that happens."""
-    process = SPAWN.Process(target=_run, args=(os.getpid(), target, args), name=name, daemon=True)
+def spawn(name: str, target: Callable[..., None], *args: Any, leaf: bool = True) -> BaseProcess:
+    """Start a child. The kernel kills it when the calling *thread* ends, however that happens.
+
+    Only a child that is no leaf may have children of its own.
+    """
+    process = SPAWN.Process(target=_run, args=(os.getpid(), target, args), name=name, daemon=leaf)
     resource_tracker.ensure_running()  # its start would unblock the signals again
     # Ctrl-C and service managers signal the whole group, but the parent decides the order of
     # stopping. The child inherits this mask, so it is deaf even while it imports.

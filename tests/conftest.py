@@ -20,6 +20,11 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(autouse=True)
+def own_state_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
     """Fill the kernel cache once, so that no command under test has to."""

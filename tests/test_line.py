@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
@@ -162,4 +162,4 @@ def test_cameras_on_a_shared_clock_deliver_whole_strips():
         cameras.close()
     assert np.all(np.diff([strip.pulse for strip in strips]) == 1)
     assert strips[-1].pixels.any()
-    assert replace(pulses, first_s=0).rows_late(5, 1.05) == 32
+    assert ClockPulses(0, 0.2, settings.strip_rows).rows_late(5, 1.05) == 32

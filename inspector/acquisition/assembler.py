@@ -44,6 +44,9 @@ class Assembler:
         self._previous: Strip | None = None
         self._open: Capture | None = None
 
+    def warm_up(self) -> None:
+        self._covered(Strip(0, np.zeros((1, self._settings.image_shape[1]), np.uint8), (), 0.0))
+
     def add(self, strip: Strip) -> list[Capture]:
         """The boards that this strip completes."""
         first_row = strip.pulse * len(strip.pixels)
@@ -85,6 +88,13 @@ class Assembler:
             done += self._finish(board, bottom - top, strip.exposed_s)
         self._previous = strip
         return done
+
+    @property
+    def settled_row(self) -> int:
+        """Every board that begins before this row has been handed over."""
+        if self._open:
+            return self._open.leading_row
+        return (self._previous.pulse + 1) * len(self._previous.pixels) if self._previous else 0
 
     def abandon(self) -> list[Capture]:
         """The board that is still under the cameras, as the line stops."""

@@ -4,7 +4,6 @@ import contextlib
 import math
 import os
 import time
-from dataclasses import dataclass
 from typing import Protocol
 
 from inspector.processes import SPAWN
@@ -25,26 +24,50 @@ class Pulses(Protocol):
     def rows_late(self, pulse: int, exposed_s: float) -> int:
         """How far the belt had moved on when the frame was exposed."""
 
+    def pace(self, period_s: float) -> bool:
+        """Follow a belt speed that the PLC reports. False if the pulses know better."""
 
-@dataclass(frozen=True)
+
 class ClockPulses:
-    """For a belt of constant speed: each camera triggers itself at the same monotonic deadline."""
+    """For a belt without an encoder: each camera triggers itself at the same monotonic deadline."""
 
-    first_s: float
-    period_s: float
-    rows_per_pulse: int
+    def __init__(self, first_s: float, period_s: float, rows_per_pulse: int) -> None:
+        self._rows_per_pulse = rows_per_pulse
+        # Two copies of (a time, the pulse count then, pulses per second): readers in other
+        # processes use one while the other is written.
+        self._paces = SPAWN.RawArray("d", [first_s, 0.0, 1 / period_s] * 2)
+        self._current = SPAWN.RawValue("i", 0)
+
+    def _pace(self) -> list[float]:
+        at = 3 * self._current.value
+        return list(self._paces[at : at + 3])
+
+    def _count(self, time_s: float) -> float:
+        since_s, count, rate = self._pace()
+        return count + (time_s - since_s) * rate
 
     def latest(self) -> int:
-        return max(-1, math.floor((time.monotonic() - self.first_s) / self.period_s))
+        return max(-1, math.floor(self._count(time.monotonic())))
 
     def time_s(self, pulse: int) -> float:
-        return self.first_s + pulse * self.period_s
+        since_s, count, rate = self._pace()
+        if rate == 0:
+            return since_s if pulse <= count else math.inf
+        return since_s + (pulse - count) / rate
 
     def wait(self, camera: int, pulse: int, timeout_s: float) -> None:
-        time.sleep(min(max(self.time_s(pulse) - time.monotonic(), 0), timeout_s))
+        # Short naps, because the pace may change meanwhile.
+        time.sleep(min(max(self.time_s(pulse) - time.monotonic(), 0), timeout_s, 0.02))
 
     def rows_late(self, pulse: int, exposed_s: float) -> int:
-        return round((exposed_s - self.time_s(pulse)) / self.period_s * self.rows_per_pulse)
+        return max(0, round((self._count(exposed_s) - pulse) * self._rows_per_pulse))
+
+    def pace(self, period_s: float) -> bool:
+        if 1 / period_s != self._pace()[2]:
+            now_s, spare = time.monotonic(), 1 - self._current.value
+            self._paces[3 * spare : 3 * spare + 3] = [now_s, self._count(now_s), 1 / period_s]
+            self._current.value = spare
+        return True
 
 
 class EncoderPulses:
@@ -77,3 +100,6 @@ class EncoderPulses:
 
     def rows_late(self, pulse: int, exposed_s: float) -> int:
         return 0  # the frame for a pulse is laid before the pulse is sent
+
+    def pace(self, period_s: float) -> bool:
+        return False

@@ -56,6 +56,7 @@ Model = Annotated[Path | None, Option(metavar="M", help="A classifier that names
 Scoring = Annotated[
     Literal["fmcd", "svm"], Option(help="What finds defects: the detectors, or the model's SVM.")
 ]
+Protocol = Literal["modbus", "opcua", "s7", "ethernetip"]
 Preset = Annotated[
     Literal["default", "paper"], Option(help="paper: the melamine paper's method and grid search.")
 ]
@@ -91,13 +92,21 @@ def demo(
     pictures: Annotated[
         Path, Option(file_okay=False, metavar="DIR", help="Where annotated boards are saved.")
     ] = Path("demo-boards"),
+    plc: Annotated[
+        Protocol | None, Option(help="Add an adapter, and a simulated PLC with its gate.")
+    ] = None,
+    shadow: Annotated[bool, Option("--shadow", help="Have that PLC bypass its gate.")] = False,
+    records: Annotated[
+        Path | None, Option(file_okay=False, metavar="DIR", help="Keep the journal, here.")
+    ] = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
     """Run the real service on a simulated line."""
     from inspector.cli.demo import demo_settings, run_demo
 
-    run_demo(demo_settings(speed, publish, seed, decors), recipe, boards, images, pictures, json)
+    settings = demo_settings(speed, publish, seed, decors, recipe, shadow, records)
+    run_demo(settings, plc, boards, images, pictures, json)
 
 
 @app.command()
@@ -110,6 +119,59 @@ def run(
     from inspector.cli.run import run_service
 
     run_service(config)
+
+
+@app.command()
+def plc(
+    protocol: Annotated[
+        Protocol, Argument(metavar="PROTOCOL", help="modbus, opcua, s7 or ethernetip.")
+    ],
+    service: Annotated[
+        str, Option(metavar="ENDPOINT", help="Where the service publishes.")
+    ] = "tcp://127.0.0.1:5555",
+    listen: Annotated[str | None, Option(metavar="HOST:PORT", help="Be the server.")] = None,
+    connect: Annotated[str | None, Option(metavar="ADDRESS", help="Be the PLC's client.")] = None,
+    name: Annotated[
+        str | None, Option(help="Each adapter of a line needs its own.", show_default="PROTOCOL")
+    ] = None,
+    keys: Annotated[
+        Path | None, Option(metavar="DIR", help="This client's folder from `inspector keys`.")
+    ] = None,
+    certificates: Annotated[
+        Path | None, Option(metavar="DIR", help="For signed and encrypted OPC UA.")
+    ] = None,
+    low_word_first: Annotated[
+        bool, Option("--low-word-first", help="The order of 32-bit board IDs.")
+    ] = False,
+    test_pattern: Annotated[
+        bool, Option("--test-pattern", help="Show the word order, and fire the gate once.")
+    ] = False,
+) -> None:
+    """Carry a line's verdicts to a PLC."""
+    from inspector.cli.plc import run_adapter, run_pattern
+    from inspector.plc.adapter import Adapter
+    from inspector.plc.protocols import Target
+
+    if (listen is None) == (connect is None):
+        raise typer.BadParameter("give either --listen or --connect.")
+    target = Target(protocol, listen or connect or "", listen is not None, certificates)
+    if test_pattern:
+        run_pattern(target, low_word_first)
+    else:
+        run_adapter(Adapter(target, service, name or protocol, keys, low_word_first))
+
+
+@app.command()
+def keys(
+    folder: Annotated[Path, Argument(file_okay=False, metavar="DIR")],
+    client: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Make and allow a key for this client.")
+    ] = None,
+) -> None:
+    """Make the keys that a line needs to publish off loopback."""
+    from inspector.cli.plc import write_keys
+
+    write_keys(folder, client or [])
 
 
 @app.command()

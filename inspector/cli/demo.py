@@ -1,6 +1,7 @@
 """`inspector demo`"""
 
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,12 +20,16 @@ from inspector.images import find_images, write_image
 from inspector.line.service import Service
 from inspector.messages import Status, Verdict
 from inspector.pictures import annotate
+from inspector.plc.protocols import check_target
 from inspector.recipes.model_file import load_model
 from inspector.scoring.recipe import Recipe
 from inspector.simulation import DEMO_MODEL
 from inspector.simulation.belt import Finished, Load, Notice, Truth
 from inspector.simulation.flaws import SEVERITIES
+from inspector.simulation.gate import SimulatedGate
 from inspector.simulation.line import simulated_line
+from inspector.simulation.plc import FIRST_ID, AtGate
+from inspector.simulation.plc_ports import loopback_target
 from inspector.simulation.tally import Tally
 from inspector.typed_toml import validate
 
@@ -34,9 +39,23 @@ _UNSEEN_AFTER_S = 10.0
 _MOST_PICTURES = 500
 
 
-def demo_settings(speed_m_s: float, publish: str, seed: int, decors: list[str] | None) -> Settings:
+def demo_settings(
+    speed_m_s: float,
+    publish: str,
+    seed: int,
+    decors: list[str] | None,
+    recipe: Path | None,
+    shadow: bool,
+    records: Path | None,
+) -> Settings:
     values = {
-        "line": {"simulated": True},
+        "line": {
+            "simulated": True,
+            "recipe": str(recipe or ""),
+            "mode": "shadow" if shadow else "live",
+        },
+        "recipes": {"1": str(recipe)} if recipe else {},
+        "records": {"folder": str(records or "")},
         "belt": {"speed_m_s": speed_m_s, "gate_distance_mm": _GATE_DISTANCE_MM},
         "publish": {"endpoint": publish},
         "simulation": {"seed": seed} | ({"decors": decors} if decors else {}),
@@ -46,7 +65,7 @@ def demo_settings(speed_m_s: float, publish: str, seed: int, decors: list[str] |
 
 def run_demo(
     settings: Settings,
-    recipe: Path | None,
+    protocol: str | None,
     boards: int | None,
     images: Path | None,
     pictures: Path,
@@ -54,7 +73,10 @@ def run_demo(
 ) -> None:
     output.start_logging()
     load = Load(boards, _files(images)) if images else Load(boards or _BOARDS)
-    inspector = line_inspector(settings, recipe)
+    target = loopback_target(protocol) if protocol else None
+    if target:
+        check_target(target)
+    inspector, recipe = line_inspector(settings), settings.line.recipe
     if not recipe and not images:
         inspector = replace(inspector, recipe=Recipe(classifier=load_model(DEMO_MODEL)))
     if recipe and not images and len(settings.simulation.decors) > 1:
@@ -62,19 +84,32 @@ def run_demo(
     watcher = _Watcher(Tally(settings), json)
 
     def keep_picture(verdict: Verdict, image: Image) -> None:
-        if verdict.board_id <= _MOST_PICTURES:
+        if verdict.sequence <= _MOST_PICTURES:
             write_image(pictures / f"board-{verdict.board_id:04d}.jpg", annotate(image, verdict))
 
-    with simulated_line(settings, load) as line:
-        service = Service(settings, line.rig, inspector, keep_picture)
+    with ExitStack() as stack:
+        line = stack.enter_context(
+            simulated_line(settings, replace(load, to_the_gate=bool(target)))
+        )
+        service, gate = Service(settings, line.rig, inspector, keep_picture), None
         output.aside.print(
             f"A simulated line: {settings.cameras.count} emulated cameras, belt at "
             f"{settings.belt.speed_m_s:g} m/s, verdicts on {service.endpoint}"
         )
-        run_simulated(service, line, watcher.carry_on)
+        if target:
+            gate = SimulatedGate(settings, target, service.endpoint, line.sensors)
+            stack.callback(gate.close)
+            output.aside.print(f"A simulated PLC and gate: {target.protocol} on {target.address}")
+        run_simulated(service, line, watcher.carry_on, gate)
     console = output.aside if json else output.out
     console.print()
-    console.print(_summary(watcher.tally, watcher.finished, pictures))
+    summary = _summary(watcher.tally, watcher.finished, pictures)
+    if target:
+        passed = sum(each.passed for each in watcher.sorted.values())
+        summary.add_row("At the gate", f"{passed} passed, {watcher.tally.laid - passed} diverted")
+        console.print(_destinations(watcher))
+        console.print()
+    console.print(summary)
     raise typer.Exit(2 if watcher.skipped else 0)
 
 
@@ -91,6 +126,8 @@ class _Watcher:
         self.tally = tally
         self.finished: Finished | None = None
         self.skipped = False
+        self.truths: list[Truth] = []
+        self.sorted: dict[int, AtGate] = {}
         self._json = json
         self._news_s = time.monotonic()
 
@@ -100,6 +137,9 @@ class _Watcher:
         match happening:
             case Truth():
                 self.tally.lay(happening)
+                self.truths.append(happening)
+            case AtGate():
+                self.sorted[happening.plc_board_id] = happening
             case Verdict():
                 self._show(happening, self.tally.count(happening))
             case Notice():
@@ -139,6 +179,16 @@ def _describe(truth: Truth | None) -> str:
         return Path(truth.source).name
     flaws = ", ".join(f"{flaw.severity} {flaw.kind}" for flaw in truth.flaws)
     return f"{truth.decor}: {flaws or 'clean'}"
+
+
+def _destinations(watcher: _Watcher) -> Table:
+    table = Table("PLC's ID", "On the belt", "Ended up", "Why", box=None, pad_edge=False)
+    for plc_board_id, truth in enumerate(watcher.truths, FIRST_ID):
+        at_gate = watcher.sorted.get(plc_board_id)
+        where = "passed" if at_gate and at_gate.passed else "diverted"
+        why = at_gate.why if at_gate else "the PLC did not follow it to the gate"
+        table.add_row(str(plc_board_id), Text(_describe(truth)), where, why)
+    return table
 
 
 def _summary(tally: Tally, finished: Finished | None, pictures: Path) -> Table:

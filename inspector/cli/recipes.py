@@ -8,7 +8,7 @@ from inspector.config import Pitch, Settings
 from inspector.errors import InputError
 from inspector.naming.classifier import Classifier
 from inspector.recipes.model_file import load_model
-from inspector.recipes.storage import load_recipe
+from inspector.recipes.storage import load_line_recipe, load_recipe
 from inspector.scoring.board import Inspector
 from inspector.scoring.recipe import Recipe
 from inspector.scoring.taught import Taught
@@ -31,22 +31,12 @@ def chosen_recipe(path: Path | None, mm_per_px: float | None) -> tuple[Recipe, P
     if mm_per_px is None:
         return recipe, recipe.model.pitch if isinstance(recipe.model, Taught) else Pitch()
     pitch = Pitch(mm_per_px, mm_per_px)
-    if difference := _other_pitch(recipe, pitch):
+    if difference := recipe.other_pitch(pitch):
         output.aside.print(f"{difference}, so millimetres change but the model does not.")
     return recipe, pitch
 
 
-def line_inspector(settings: Settings, path: Path | None) -> Inspector:
-    recipe, _ = chosen_recipe(path, None)
-    if difference := _other_pitch(recipe, settings.image.pitch):
-        raise InputError(f"{difference}. Teach it from this line's images, with its --mm-per-px.")
-    return Inspector(settings.image.pitch, Workers(settings.line.workers), recipe)
-
-
-def _other_pitch(recipe: Recipe, pitch: Pitch) -> str | None:
-    if not isinstance(recipe.model, Taught):
-        return None
-    taught = recipe.model.pitch
-    if abs(taught.across / pitch.across - 1) <= 0.02:
-        return None
-    return f"{recipe.name} was taught at {taught.across:g} mm per pixel, not {pitch.across:g}"
+def line_inspector(settings: Settings) -> Inspector:
+    folder, pitch = settings.line.recipe, settings.image.pitch
+    recipe = load_line_recipe(Path(folder), pitch) if folder else Recipe()
+    return Inspector(pitch, Workers(settings.line.workers), recipe)

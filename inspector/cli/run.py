@@ -4,31 +4,30 @@ import logging
 import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 from threading import Event
 
 from inspector.acquisition.rig import gige_rig
 from inspector.cli import output
 from inspector.cli.recipes import line_inspector
-from inspector.config import Settings
+from inspector.client import Client, Delivery
+from inspector.config import load_settings
 from inspector.line.service import Service
-from inspector.line.subscriber import Subscriber
 from inspector.messages import Status, Verdict
 from inspector.simulation.belt import Finished, Load, Notice, Truth
+from inspector.simulation.gate import SimulatedGate
 from inspector.simulation.line import SimulatedLine, simulated_line
-from inspector.typed_toml import read_toml
+from inspector.simulation.plc import Linked, PlcNews
 
 log = logging.getLogger(__name__)
 
-Happening = Verdict | Status | Truth | Notice | Finished
+Happening = Verdict | Status | Truth | Notice | Finished | PlcNews
 
 
 def run_service(config: Path | None) -> None:
     output.start_logging(logging.INFO)
-    settings = read_toml(config, Settings) if config else Settings()
-    recipe = settings.line.recipe
-    inspector = line_inspector(settings, config.parent / recipe if config and recipe else None)
+    settings = load_settings(config)
+    inspector = line_inspector(settings)
     if settings.cameras.serials:
         service = Service(settings, gige_rig(settings), inspector)
         _stop_on_signals(service)
@@ -43,7 +42,10 @@ def run_service(config: Path | None) -> None:
 
 
 def run_simulated(
-    service: Service, line: SimulatedLine, carry_on: Callable[[Happening], bool]
+    service: Service,
+    line: SimulatedLine,
+    carry_on: Callable[[Happening], bool],
+    gate: SimulatedGate | None = None,
 ) -> None:
     """Run the service here, and beside it an operator who starts the belt and watches."""
     _stop_on_signals(service)
@@ -51,8 +53,9 @@ def run_simulated(
 
     def operate() -> None:
         try:
-            for happening in _happenings(service.endpoint, line, stopped):
-                if isinstance(happening, Status) and happening.ready:
+            for happening in _happenings(service, line, gate, stopped):
+                ready = isinstance(happening, Status) and happening.ready
+                if isinstance(happening, Linked) if gate else ready:
                     line.start_belt()
                 if not carry_on(happening):
                     service.stop()
@@ -68,12 +71,17 @@ def run_simulated(
         operator.result()
 
 
-def _happenings(endpoint: str, line: SimulatedLine, stopped: Event) -> Iterator[Happening]:
-    with closing(Subscriber(endpoint.replace("//0.0.0.0:", "//127.0.0.1:"))) as subscriber:
-        while (message := subscriber.receive(0.05)) or not stopped.is_set():
+def _happenings(
+    service: Service, line: SimulatedLine, gate: SimulatedGate | None, stopped: Event
+) -> Iterator[Happening]:
+    with Client(service.endpoint, keys=service.settings.publish.keys) as client:
+        while (message := client.receive(0.05)) or not stopped.is_set():
             yield from line.news()  # first, so that a board's truth precedes its verdict
             if message:
-                yield message
+                yield message.verdict if isinstance(message, Delivery) else message
+            if gate:
+                gate.check()
+                yield from gate.news()
 
 
 def _stop_on_signals(service: Service) -> None:

@@ -1,6 +1,7 @@
 """Give every captured board exactly one outcome: its score in time, or a fault."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -10,17 +11,18 @@ from inspector.acquisition.slots import BoardSlots
 from inspector.arrays import Image
 from inspector.config import Settings
 from inspector.images import png_bytes
+from inspector.line.changeover import Changeover
 from inspector.messages import Fault, Result
 from inspector.scoring.board import Inspection, Inspector
 
 log = logging.getLogger(__name__)
 
 _LAST_WAIT_S = 2.0
+_STALL_S = 10.0
 
 
 @dataclass(frozen=True)
 class Outcome:
-    board_id: int
     capture: Capture
     result: Result
     map_png: bytes
@@ -29,74 +31,92 @@ class Outcome:
 
 @dataclass(frozen=True)
 class _Pending:
-    board_id: int
     capture: Capture
     scoring: Future[tuple[Result, bytes]] | None
-    last_pulse: int  # after this one the board may be at the gate
+    gate_mm: float
 
 
 class Judge:
     """Scores boards one after another on its own thread. The board slots bound its queue."""
 
     def __init__(
-        self, settings: Settings, inspector: Inspector, slots: BoardSlots, wake: Callable[[], None]
+        self,
+        settings: Settings,
+        changeover: Changeover,
+        slots: BoardSlots,
+        wake: Callable[[], None],
     ) -> None:
         self._settings = settings
-        self._inspector = inspector
+        self._changeover = changeover
         self._slots = slots
         self._wake = wake
         self._thread = ThreadPoolExecutor(1, "judge")
         self._pending: list[_Pending] = []
-        self._boards = 0
+        self._scoring_since_s: float | None = None
+
+    @property
+    def waiting(self) -> list[Capture]:
+        return [board.capture for board in self._pending]
+
+    @property
+    def stalled(self) -> bool:
+        since_s = self._scoring_since_s
+        return since_s is not None and time.monotonic() - since_s > _STALL_S
 
     def submit(self, capture: Capture) -> None:
-        scoring = None
+        leading_mm = capture.leading_row * self._settings.image.mm_per_px_along
+        scoring, loading = None, self._changeover.for_board(leading_mm)
         if capture.fault is None and capture.image is not None:
-            scoring = self._thread.submit(self._score, capture.image)
+            scoring = self._thread.submit(self._score, capture.image, loading)
             scoring.add_done_callback(lambda _: self._wake())
-        gate_rows = self._settings.belt.gate_distance_mm / self._settings.image.mm_per_px_along
-        # Pulse N comes as row (N + 1) * strip_rows reaches the cameras.
-        last_pulse = int((capture.leading_row + gate_rows) // self._settings.cameras.strip_rows) - 2
-        self._boards += 1
-        self._pending.append(_Pending(self._boards, capture, scoring, last_pulse))
+        gate_mm = leading_mm + self._settings.belt.gate_distance_mm
+        self._pending.append(_Pending(capture, scoring, gate_mm))
 
-    def outcomes(self, latest_pulse: int) -> Iterator[Outcome]:
+    def outcomes(self, belt_mm: float) -> Iterator[Outcome]:
         """Whatever is decided by now, in the order of the boards."""
         while self._pending:
             board = self._pending[0]
-            if latest_pulse > board.last_pulse:
+            if belt_mm > board.gate_mm:
                 board.capture.spoil(Fault.DEADLINE, "not scored before it reached the gate")
             elif board.scoring and not board.scoring.done() and board.capture.fault is None:
                 return
             yield self._decide(self._pending.pop(0))
 
-    def close(self, latest_pulse: int) -> Iterator[Outcome]:
+    def close(self, belt_mm: float) -> Iterator[Outcome]:
         scorings = [board.scoring for board in self._pending if board.scoring]
         wait(scorings, _LAST_WAIT_S)
         for board in self._pending:
             if board.scoring and not board.scoring.done():
                 board.capture.spoil(Fault.SHUTDOWN, "the service stopped before it was scored")
-        yield from self.outcomes(latest_pulse)
+        yield from self.outcomes(belt_mm)
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    def _score(self, image: Image) -> tuple[Result, bytes]:
-        return _encoded(self._inspector.inspect(image, whole_in_view=True))
+    def refuse(self, fault: Fault, reason: str) -> tuple[Result, bytes]:
+        inspector = self._changeover.inspector
+        return _encoded(inspector.refuse(self._settings.image_shape, fault, reason))
+
+    def _score(self, image: Image, loading: Future[Inspector]) -> tuple[Result, bytes]:
+        self._scoring_since_s = time.monotonic()
+        try:
+            if error := loading.exception():
+                return self.refuse(Fault.RECIPE, str(error))
+            return _encoded(loading.result().inspect(image, whole_in_view=True))
+        finally:
+            self._scoring_since_s = None
 
     def _decide(self, board: _Pending) -> Outcome:
         capture, scoring, slot = board.capture, board.scoring, board.capture.image
         if scoring and capture.fault is None:
             if (error := scoring.exception()) is None:
-                return Outcome(board.board_id, capture, *scoring.result(), slot)
-            log.error("board %d could not be scored", board.board_id, exc_info=error)
+                return Outcome(capture, *scoring.result(), slot)
+            log.error("a board could not be scored", exc_info=error)
             capture.spoil(Fault.SCORING_ERROR, f"scoring failed: {error!r}")
         if scoring and slot is not None and not scoring.cancel() and not scoring.done():
             # The workers still read this slot, so it is theirs until they finish.
             held, slot = slot, None
             scoring.add_done_callback(lambda _: self._slots.release(held))
-        refusal = self._inspector.refuse(
-            self._settings.image_shape, capture.fault or Fault.SCORING_ERROR, capture.reason
-        )
-        return Outcome(board.board_id, capture, *_encoded(refusal), slot)
+        refusal = self.refuse(capture.fault or Fault.SCORING_ERROR, capture.reason)
+        return Outcome(capture, *refusal, slot)
 
 
 def _encoded(inspection: Inspection) -> tuple[Result, bytes]:

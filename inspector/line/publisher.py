@@ -1,44 +1,86 @@
-"""The ZeroMQ socket on which verdicts and heartbeats leave."""
+"""Number each verdict, journal it, and send it; and send heartbeats and alarms."""
+
+import logging
+import time
 
 import zmq
 
-from inspector.errors import InputError, LineError
-from inspector.messages import STATUS_TOPIC, VERDICT_TOPIC, Status, Verdict
+from inspector import __version__
+from inspector.config import Settings
+from inspector.messages import (
+    ALARM_TOPIC,
+    STATUS_TOPIC,
+    VERDICT_TOPIC,
+    Alarm,
+    Bar,
+    Result,
+    Status,
+    Verdict,
+    time_now,
+)
+from inspector.records.journal import Journal
+from inspector.scoring.recipe import UNTAUGHT
 
-_LINGER_MS = 1000
+log = logging.getLogger(__name__)
 
 
 class Publisher:
-    """Belongs to one thread. Sending never waits for a subscriber."""
+    """Belongs to the service's loop."""
 
-    def __init__(self, endpoint: str) -> None:
-        self._context = zmq.Context()
-        self._socket = self._context.socket(zmq.PUB)
-        self._socket.linger = _LINGER_MS
-        self._socket.heartbeat_ivl = 1000  # or a subscriber behind a pulled cable is kept for ever
-        self._socket.heartbeat_timeout = 10_000
-        self._socket.maxmsgsize = 1024  # subscribers send nothing but topics
-        try:
-            # ZeroMQ binds addresses, not host names.
-            self._socket.bind(endpoint.replace("//localhost:", "//127.0.0.1:"))
-        except zmq.ZMQError as error:
-            self.close()
-            if error.errno == zmq.EADDRINUSE:
-                raise LineError(
-                    f"{endpoint} is in use. Stop the program that holds it, or choose another port."
-                ) from error
-            raise InputError(
-                f"cannot publish on {endpoint}: {zmq.strerror(error.errno or 0)}. "
-                "Use an address of this computer, such as tcp://127.0.0.1:5555."
-            ) from error
-        self.endpoint = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
+    def __init__(
+        self, settings: Settings, socket: zmq.Socket[bytes], journal: Journal, emulated: bool
+    ) -> None:
+        self._settings, self._socket, self._journal = settings, socket, journal
+        self.simulated = emulated or settings.line.simulated
+        self.sequence = 0
+        self.unjournalled_s: float | None = None  # when the last such verdict left
 
-    def verdict(self, verdict: Verdict, map_png: bytes) -> None:
+    def bar(self, recipe: str) -> Bar | None:
+        """Why an accept must not open the gate."""
+        line = self._settings.line
+        if self.simulated:
+            return None if line.simulated else "simulated"
+        blind = recipe == UNTAUGHT and line.product == "panel" and line.mode == "live"
+        return "untaught" if blind else None
+
+    def verdict(
+        self,
+        result: Result,
+        map_png: bytes,
+        leading_mm: float,
+        exposed_s: float,
+        plc_board_id: int | None,
+    ) -> Verdict:
+        self.sequence += 1
+        verdict = Verdict(
+            **dict(result),
+            boot_id=self._journal.boot_id,
+            sequence=self.sequence,
+            board_id=self._journal.next_board_id(),
+            plc_board_id=plc_board_id,
+            time=time_now(),
+            simulated=self.simulated,
+            mode=self._settings.line.mode,
+            barred=self.bar(result.recipe),
+            software=__version__,
+            latency_ms=_ms_since(exposed_s),
+            belt_mm=round(leading_mm, 1),
+            gate_mm=round(leading_mm + self._settings.belt.gate_distance_mm, 1),
+        )
+        if not self._journal.add(verdict, map_png):
+            self.unjournalled_s = time.monotonic()
+            late = {"journalled": False, "latency_ms": _ms_since(exposed_s)}
+            verdict = verdict.model_copy(update=late)
         self._socket.send_multipart([VERDICT_TOPIC, verdict.model_dump_json().encode(), map_png])
+        log.info("board %d: %s, %s", verdict.board_id, verdict.verdict, verdict.reason)
+        return verdict
 
     def status(self, status: Status) -> None:
         self._socket.send_multipart([STATUS_TOPIC, status.model_dump_json().encode()])
 
-    def close(self) -> None:
-        self._socket.close()
-        self._context.term()
+    def alarm(self, alarm: Alarm) -> None:
+        self._socket.send_multipart([ALARM_TOPIC, alarm.model_dump_json().encode()])
+
+
+def _ms_since(time_s: float) -> float:
+    return round((time.monotonic() - time_s) * 1000, 1)

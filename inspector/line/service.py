@@ -3,136 +3,136 @@
 import logging
 import os
 import time
-import uuid
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from multiprocessing.connection import wait
+from pathlib import Path
 
-from inspector.acquisition.assembler import Assembler
+from inspector.acquisition.assembler import Assembler, Capture
 from inspector.acquisition.rig import Rig
 from inspector.acquisition.slots import BoardSlots
-from inspector.arrays import Image
 from inspector.config import Settings
+from inspector.folders import scratch_folder
 from inspector.line.cameras import Cameras
+from inspector.line.changeover import Changeover
+from inspector.line.desk import Desk
+from inspector.line.health import Health
 from inspector.line.judge import Judge, Outcome
+from inspector.line.odometer import Odometer
+from inspector.line.onlooker import Lender, Onlooker
+from inspector.line.plcs import Plcs
 from inspector.line.publisher import Publisher
-from inspector.messages import Status, Verdict, time_now
+from inspector.line.sockets import Sockets
+from inspector.messages import Fault
+from inspector.records.journal import Journal
 from inspector.scoring.board import Inspector
 
 log = logging.getLogger(__name__)
 
-Onlooker = Callable[[Verdict, Image], None]
 _TICK_S = 0.05
 
 
 class Service:
-    """`run` does everything but the scoring on the calling thread, so decisions cannot race.
+    """`run` takes every decision on the calling thread, so they cannot race.
 
-    An onlooker is lent each board's image after its verdict, on a thread of its own. While it is
-    busy it misses boards: it can never hold more than one slot.
+    Settings that name no records folder get a temporary one.
     """
 
     def __init__(
         self, settings: Settings, rig: Rig, inspector: Inspector, onlooker: Onlooker | None = None
     ) -> None:
-        self._settings = settings
-        self._rig = rig
-        self._inspector = inspector
-        self._onlooker = onlooker
-        self._looking: Future[None] | None = None
-        self._onlooker_thread = ThreadPoolExecutor(1, "onlooker")
-        self._slots = BoardSlots(settings.line.board_slots, settings.image_shape)
-        self._publisher = Publisher(settings.publish.endpoint)
-        self._boot_id = uuid.uuid4().hex
-        self._simulated = rig.emulated or settings.line.simulated
-        self._sequence = self._heartbeats = 0
+        self.settings, self._rig = settings, rig
         self._stopping = False
-        self.endpoint = self._publisher.endpoint
+        # A file object, so that it stays open for as long as a late scoring can still ring it.
+        self._bell = os.fdopen(os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC), "rb", 0)
+        self._slots = BoardSlots(settings.line.board_slots, settings.image_shape)
+        self._odometer = Odometer(rig.pulses, settings.strip_mm)
+        with ExitStack() as stack:
+            self._sockets = stack.enter_context(closing(Sockets(settings.publish)))
+            self.records = Path(
+                settings.records.folder or stack.enter_context(scratch_folder("records"))
+            )
+            self._journal = stack.enter_context(closing(Journal(self.records)))
+            self._lender = stack.enter_context(closing(Lender(onlooker, self._slots)))
+            self._changeover = Changeover(settings, inspector, self._journal)
+            stack.callback(self._changeover.close)
+            self._parts = stack.pop_all()
+        self.endpoint = self._sockets.local_endpoint
+        self._publisher = Publisher(settings, self._sockets.publisher, self._journal, rig.emulated)
+        self._assembler = Assembler(settings, self._slots)
+        self._judge = Judge(settings, self._changeover, self._slots, self._wake)
+        self._plcs = Plcs(
+            settings, self._journal.boot_id, rig.pulses, self._odometer, self._changeover
+        )
 
     def stop(self) -> None:
         """May be called from any thread, or from a signal handler."""
         self._stopping = True
 
     def run(self) -> None:
-        with ExitStack() as stack:
-            stack.enter_context(self._onlooker_thread)
-            stack.enter_context(closing(self._publisher))
-            cameras = stack.enter_context(closing(Cameras(self._rig, self._settings.cameras)))
-            self._serve(cameras)
-
-    def _serve(self, cameras: Cameras) -> None:
-        # A file object, so that it stays open for as long as a late scoring can still ring it.
-        bell = os.fdopen(os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC), "rb", 0)
-        judge = Judge(
-            self._settings, self._inspector, self._slots, lambda: os.eventfd_write(bell.fileno(), 1)
-        )
-        assembler = Assembler(self._settings, self._slots)
-        self._inspector.warm_up()
-        heartbeat_s, was_ready = 0.0, False
-        while not self._stopping:
-            wait([bell.fileno(), *cameras.connections], _TICK_S)
-            bell.read(8)
-            for strip in cameras.strips():
-                for capture in assembler.add(strip):
-                    judge.submit(capture)
-            for outcome in judge.outcomes(self._rig.pulses.latest()):
+        log.info("the journal is in %s", self.records)
+        with self._parts as stack:
+            cameras = stack.enter_context(closing(Cameras(self._rig, self.settings.cameras)))
+            speed_m_s, router = self.settings.belt.speed_m_s, self._sockets.router
+            desk = Desk(router, self._journal, self._odometer, speed_m_s, self._wake)
+            stack.callback(desk.close)
+            health = Health(
+                self.settings,
+                self._sockets,
+                self._publisher,
+                self._journal,
+                cameras,
+                self._judge,
+                self._changeover,
+                self._plcs,
+            )
+            self._changeover.inspector.warm_up()
+            self._assembler.warm_up()
+            while not self._stopping:
+                wait([self._bell.fileno(), *cameras.connections], _TICK_S)
+                self._bell.read(8)
+                self._turn(cameras, desk)
+                health.beat()
+            for capture in self._assembler.abandon():
+                self._judge.submit(capture)
+            for outcome in self._judge.close(self._odometer.furthest_mm()):
                 self._publish(outcome)
-            if time.monotonic() >= heartbeat_s or cameras.all_grabbing != was_ready:
-                if cameras.all_grabbing and not was_ready:
-                    log.info("ready: publishing on %s", self.endpoint)
-                was_ready = cameras.all_grabbing
-                heartbeat_s = time.monotonic() + self._settings.publish.heartbeat_s
-                self._beat(cameras)
-        for capture in assembler.abandon():
-            judge.submit(capture)
-        for outcome in judge.close(self._rig.pulses.latest()):
+            health.beat(stopping=True)
+
+    def _wake(self) -> None:
+        os.eventfd_write(self._bell.fileno(), 1)
+
+    def _turn(self, cameras: Cameras, desk: Desk) -> None:
+        self._odometer.update()
+        while desk.reports:
+            self._plcs.hear(desk.reports.popleft())
+        self._plcs.pace_triggers()
+        self._changeover.tend()
+        for strip in cameras.strips():
+            for capture in self._assembler.add(strip):
+                if not self._plcs.steady_under(*self._ends_mm(capture)):
+                    capture.spoil(Fault.BELT_SPEED, "the belt's speed changed under the cameras")
+                self._judge.submit(capture)
+        for outcome in self._judge.outcomes(self._odometer.furthest_mm()):
             self._publish(outcome)
-        self._beat(cameras)
+        rows = [self._assembler.settled_row, *(each.leading_row for each in self._judge.waiting)]
+        for unseen in self._plcs.tracking.unseen(min(rows) * self.settings.image.mm_per_px_along):
+            refusal = self._judge.refuse(Fault.NOT_SEEN, "announced, but the cameras saw no board")
+            self._publisher.verdict(
+                *refusal, unseen.leading_mm, time.monotonic(), unseen.plc_board_id
+            )
+
+    def _ends_mm(self, capture: Capture) -> tuple[float, float]:
+        mm_per_row = self.settings.image.mm_per_px_along
+        return capture.leading_row * mm_per_row, capture.trailing_row * mm_per_row
 
     def _publish(self, outcome: Outcome) -> None:
-        self._sequence += 1
-        verdict = Verdict(
-            **dict(outcome.result),
-            boot_id=self._boot_id,
-            sequence=self._sequence,
-            board_id=outcome.board_id,
-            time=time_now(),
-            simulated=self._simulated,
-            latency_ms=round((time.monotonic() - outcome.capture.exposed_s) * 1000, 1),
-            belt_mm=round(outcome.capture.leading_row * self._settings.image.mm_per_px_along, 1),
+        result, (leading_mm, trailing_mm) = outcome.result, self._ends_mm(outcome.capture)
+        pairing = self._plcs.tracking.pair(leading_mm, trailing_mm, self._plcs.announcing)
+        if pairing.fault and result.fault is None:  # what the inspection found still stands
+            lost = {"fault": pairing.fault, "reason": pairing.reason, "grade": None, "cause": None}
+            result = result.model_copy(update=lost | {"verdict": "reject"})
+        verdict = self._publisher.verdict(
+            result, outcome.map_png, leading_mm, outcome.capture.exposed_s, pairing.plc_board_id
         )
-        self._publisher.verdict(verdict, outcome.map_png)
-        log.info("board %d: %s, %s", verdict.board_id, verdict.verdict, verdict.reason)
-        if outcome.image is None:
-            return
-        if self._onlooker and (self._looking is None or self._looking.done()):
-            self._looking = self._onlooker_thread.submit(
-                self._lend, self._onlooker, verdict, outcome.image
-            )
-        else:
-            self._slots.release(outcome.image)
-
-    def _lend(self, onlooker: Onlooker, verdict: Verdict, image: Image) -> None:
-        try:
-            onlooker(verdict, image)
-        except Exception as error:
-            log.warning("the picture of board %d was not kept: %s", verdict.board_id, error)
-        finally:
-            self._slots.release(image)
-
-    def _beat(self, cameras: Cameras) -> None:
-        self._heartbeats += 1
-        self._publisher.status(
-            Status(
-                boot_id=self._boot_id,
-                time=time_now(),
-                heartbeat=self._heartbeats,
-                sequence=self._sequence,
-                ready=cameras.all_grabbing and not self._stopping,
-                fault=None if cameras.all_grabbing else "camera",
-                simulated=self._simulated,
-                declared_simulated=self._settings.line.simulated,
-                cameras=cameras.status(),
-            )
-        )
+        if outcome.image is not None:
+            self._lender.pass_on(verdict, outcome.image)

@@ -141,6 +141,13 @@ def load_recipe(path: Path) -> Recipe:
     return recipe
 
 
+def load_line_recipe(path: Path, pitch: Pitch) -> Recipe:
+    recipe = load_recipe(path)
+    if difference := recipe.other_pitch(pitch):
+        raise InputError(f"{difference}. Teach it from this line's images, with its --mm-per-px.")
+    return recipe
+
+
 def newest_classifier(folder: Path) -> tuple[Classifier | None, bool]:
     """That of the newest version, if it has one, and whether it scores the tiles."""
     newest = folder / f"v{max(_versions(folder), default=0)}"

@@ -100,7 +100,8 @@ class Inspector:
         if mismatch := evidence.mismatch:
             score = max(score, mismatch.score)
             defects = [whole_board(mismatch.kind, score, outline, self.pitch)]
-            grading, marked = Grading("C", False, mismatch.reason), whole_map(face, image.shape)
+            grading = Grading("C", False, mismatch.reason, mismatch.kind)
+            marked = whole_map(face, image.shape)
         else:
             marks = mark_defects(evidence, limits)
             drop_weak(marks)
@@ -116,6 +117,7 @@ class Inspector:
             verdict="accept" if grading.accepted else "reject",
             grade=grading.grade,
             reason=grading.reason,
+            cause=grading.cause,
             score=float(round_score(np.array(score))),
             width_mm=round(size.width_mm, 1),
             length_mm=round(size.length_mm, 1),

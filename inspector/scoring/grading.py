@@ -26,6 +26,7 @@ class Grading(NamedTuple):
     grade: Grade
     accepted: bool
     reason: str
+    cause: str | None = None  # of a reject, in one word
 
 
 def grade_board(defects: Sequence[Defect], size: BoardSize, rules: Rules) -> Grading:
@@ -35,25 +36,32 @@ def grade_board(defects: Sequence[Defect], size: BoardSize, rules: Rules) -> Gra
     ):
         if whole and wanted and abs(measured - wanted) > rules.size.tolerance_mm:
             allowed = f"{wanted:g} ± {rules.size.tolerance_mm:g} mm"
-            return Grading("C", False, f"{word} {measured:.1f} mm is outside {allowed}")
+            return Grading("C", False, f"{word} {measured:.1f} mm is outside {allowed}", "size")
     if (degrees := size.out_of_square_degrees) > (most := rules.size.square_degrees):
-        return Grading("C", False, f"a corner is {degrees:.1f}° out of square, {most:g}° allowed")
+        reason = f"a corner is {degrees:.1f}° out of square, {most:g}° allowed"
+        return Grading("C", False, reason, "square")
 
     counted = [defect for defect in defects if not _ignored(defect, size, rules)]
     area_m2 = size.width_mm * size.length_mm / 1e6
     breaches: dict[str, list[str]] = {"A": [], "B": []}
+    causes: dict[str, str] = {}
     # What has no name may be of any kind, unless the rules say what to do with it.
     wildcard = None if any(rule.kind == UNKNOWN for rule in rules.limit) else UNKNOWN
     for rule in rules.limit:
         mine = [defect for defect in counted if _applies(rule, defect, rules, wildcard)]
         if mine and (breach := _breach(rule, mine, area_m2)):
             breaches[rule.grade].append(breach)
+            causes.setdefault(rule.grade, max(mine, key=lambda defect: defect.area_mm2).shape)
     grade: Grade = "C" if breaches["B"] else "B" if breaches["A"] else "A"
     accepted = grade in rules.accept
     if grade == "A" or (accepted and grade == "B"):
         reason = f"{_some('any', len(defects))} within grade {grade}" if defects else "no defects"
-        return Grading(grade, accepted, reason if accepted else f"grade {grade} is not accepted")
-    return Grading(grade, accepted, "; ".join((breaches["B"] or breaches["A"])[:3]))
+        if accepted:
+            return Grading(grade, True, reason)
+        return Grading(grade, False, f"grade {grade} is not accepted", "grade")
+    broken = "B" if breaches["B"] else "A"
+    reason = "; ".join(breaches[broken][:3])
+    return Grading(grade, accepted, reason, None if accepted else causes[broken])
 
 
 def _ignored(defect: Defect, size: BoardSize, rules: Rules) -> bool:

@@ -4,15 +4,18 @@ import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from inspector.config import Pitch
 from inspector.naming.classifier import UNKNOWN, Classifier, is_clear
 from inspector.scoring.rules import Rules, default_rules
 from inspector.scoring.taught import Taught
 from inspector.scoring.untaught import Untaught
 
+UNTAUGHT = "untaught"
+
 
 @dataclass(frozen=True)
 class Recipe:
-    name: str = "untaught"
+    name: str = UNTAUGHT
     model: Taught | Untaught = field(default_factory=Untaught)
     rules: Rules = field(default_factory=default_rules)
     classifier: Classifier | None = None  # names the findings
@@ -24,6 +27,15 @@ class Recipe:
             else []
         )
         self.rules.check_kinds(kinds, origin)
+
+    def other_pitch(self, pitch: Pitch) -> str | None:
+        """In words, if it was taught on pixels of another size."""
+        if not isinstance(self.model, Taught):
+            return None
+        taught = self.model.pitch
+        if abs(taught.across / pitch.across - 1) <= 0.02:
+            return None
+        return f"{self.name} was taught at {taught.across:g} mm per pixel, not {pitch.across:g}"
 
     @cached_property
     def rules_digest(self) -> str:

@@ -21,6 +21,7 @@ from inspector.images import printable
 from inspector.simulation.boards import Board, Flaw, bare_belt, belt_board
 from inspector.simulation.feed import map_frames
 from inspector.simulation.files import file_board
+from inspector.simulation.sensors import Sensors
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Load:
 
     count: int | None = None
     files: tuple[Path, ...] = ()
+    to_the_gate: bool = False  # start before the photo-eye, and run until the last board is sorted
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ def run_belt(
     load: Load,
     folders: list[Path],
     pulses: EncoderPulses,
+    sensors: Sensors,
     start: Connection,
     news: Connection,
     notices: Connection,
@@ -78,7 +81,9 @@ def run_belt(
     logging.getLogger().addHandler(_Forward(notices))
     cameras = settings.cameras
     frames = [map_frames(folder, cameras) for folder in folders]
-    views = camera_views(settings, _stretches(settings, _ahead(_boards(settings, load)), news))
+    boards = _ahead(_boards(settings, load))
+    boards = itertools.chain(list(itertools.islice(boards, 1)), boards)  # made before the start
+    views = camera_views(settings, _stretches(settings, load, boards, sensors, news))
     first = next(views)
     start.recv()
     started_s, pulse = time.monotonic(), 0
@@ -140,17 +145,25 @@ def _ahead(boards: Iterator[Board]) -> Iterator[Board]:
             yield board
 
 
-def _stretches(settings: Settings, boards: Iterable[Board], news: Connection) -> Iterator[Image]:
+def _stretches(
+    settings: Settings, load: Load, boards: Iterable[Board], sensors: Sensors, news: Connection
+) -> Iterator[Image]:
     mm_per_row, margin_px = settings.image.mm_per_px_along, settings.image.margin_px
     gap = bare_belt(
         settings, max(0, round(settings.simulation.gap_mm / mm_per_row) - 2 * margin_px)
     )
-    row = 2 * margin_px
+    row = 2 * margin_px + load.to_the_gate * 2 * settings.cameras.strip_rows
     yield bare_belt(settings, row)
+    start_mm = 0.0
     for board in boards:
         start_mm, row = row * mm_per_row, row + len(board.stretch)
         news.send(Truth(start_mm, row * mm_per_row, board.decor, board.source, board.flaws))
+        sensors.lay_edge(start_mm + margin_px * mm_per_row)
         yield board.stretch
         yield gap
         row += len(gap)
     yield bare_belt(settings, 2 * margin_px)
+    if load.to_the_gate:
+        strip = bare_belt(settings, settings.cameras.strip_rows)
+        left_mm = start_mm + settings.belt.gate_distance_mm - row * mm_per_row
+        yield from itertools.repeat(strip, max(0, int(left_mm / settings.strip_mm)) + 3)

@@ -14,11 +14,13 @@ from inspector.processes import SPAWN, end, spawn
 from inspector.simulation.belt import Finished, Load, Notice, Truth, run_belt
 from inspector.simulation.boards import check_fit
 from inspector.simulation.feed import feed_folders
+from inspector.simulation.sensors import Sensors
 
 
 @dataclass
 class SimulatedLine:
     rig: Rig
+    sensors: Sensors
     _start: Connection
     _news: list[Connection]
     _moving: bool = False
@@ -42,15 +44,16 @@ def simulated_line(settings: Settings, load: Load) -> Iterator[SimulatedLine]:
     if not load.files:
         check_fit(settings)
     pulses = EncoderPulses(settings.cameras.count)
+    sensors = Sensors(settings, pulses)
     with feed_folders(settings.cameras) as folders:
         started, start = SPAWN.Pipe(duplex=False)
         # Two pipes, because two of the belt's threads write.
         ours, theirs = zip(SPAWN.Pipe(duplex=False), SPAWN.Pipe(duplex=False), strict=True)
-        belt = spawn("belt", run_belt, settings, load, folders, pulses, started, *theirs)
+        belt = spawn("belt", run_belt, settings, load, folders, pulses, sensors, started, *theirs)
         for connection in theirs:
             connection.close()
         devices = tuple(emulated_device(index, folder) for index, folder in enumerate(folders))
         try:
-            yield SimulatedLine(Rig(devices, pulses), start, list(ours))
+            yield SimulatedLine(Rig(devices, pulses), sensors, start, list(ours))
         finally:
             end(belt)

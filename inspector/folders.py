@@ -1,0 +1,33 @@
+"""Folders that belong to one process for as long as it lives."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Raises BlockingIOError if another process has it."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def scratch_folder(purpose: str) -> Iterator[Path]:
+    """A temporary folder. If a kill leaves it behind, the next one for this purpose removes it."""
+    prefix = f"inspector-{purpose}-"
+    # A folder is filled only once it is locked, so a filled one that we can lock has no owner.
+    for filled in {path.parent for path in Path(tempfile.gettempdir()).glob(f"{prefix}*/*")}:
+        with suppress(OSError), locked(filled):
+            shutil.rmtree(filled)
+    with tempfile.TemporaryDirectory(prefix=prefix) as folder, locked(Path(folder)):
+        (inside := Path(folder, purpose)).mkdir()
+        yield inside

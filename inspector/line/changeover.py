@@ -1,0 +1,100 @@
+"""Which recipe judges which board. Recipes load on a thread of their own."""
+
+import json
+import logging
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from inspector.config import Settings
+from inspector.errors import InputError
+from inspector.recipes.storage import load_line_recipe
+from inspector.records.journal import Journal
+from inspector.scoring.board import Inspector
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Turn:
+    from_mm: float
+    folder: str
+    loading: Future[Inspector]
+
+    @property
+    def loaded(self) -> bool:
+        return self.loading.done() and self.loading.exception() is None
+
+
+class Changeover:
+    """Belongs to the service's loop."""
+
+    def __init__(self, settings: Settings, inspector: Inspector, journal: Journal) -> None:
+        self._settings, self._journal, self._first = settings, journal, inspector
+        self._folders = {int(number): folder for number, folder in settings.recipes.items()}
+        self._loader = ThreadPoolExecutor(1, "recipes")
+        given: Future[Inspector] = Future()
+        given.set_result(inspector)
+        self._good = _Turn(0.0, settings.line.recipe, given)
+        self._turns = [self._good]
+        # The PLC may have asked only once. Its choice stands until the settings name another.
+        configured, chosen = json.loads(journal.notes.get("recipe", '["", ""]'))
+        if configured == settings.line.recipe != chosen and chosen in self._folders.values():
+            self._change(chosen, 0.0)
+
+    @property
+    def inspector(self) -> Inspector:
+        """With the latest recipe that loaded."""
+        return self._good.loading.result()
+
+    @property
+    def number(self) -> int:
+        """The PLC's number for that recipe, or 0."""
+        same = (at for at, folder in self._folders.items() if folder == self._good.folder)
+        return next(same, 0)
+
+    @property
+    def problem(self) -> str:
+        """Why the recipe that was asked for cannot be used."""
+        loading = self._turns[-1].loading
+        return str(loading.exception() or "") if loading.done() else ""
+
+    def request(self, number: int, from_mm: float) -> None:
+        """For boards whose leading edge comes from this position on. 0 keeps the recipe."""
+        if number == 0:
+            if self.problem:
+                self._turns.append(replace(self._good, from_mm=from_mm))
+        elif number not in self._folders:
+            unknown: Future[Inspector] = Future()
+            message = f"the PLC asks for recipe {number}, which is not in [recipes] of the settings"
+            unknown.set_exception(InputError(message))
+            self._turns.append(_Turn(from_mm, "", unknown))
+        elif self.problem or self._folders[number] != self._turns[-1].folder:
+            self._change(self._folders[number], from_mm)
+
+    def for_board(self, leading_mm: float) -> Future[Inspector]:
+        """Call in the order of the boards."""
+        while self._turns[1:] and self._turns[1].from_mm <= leading_mm:
+            del self._turns[0]
+        return self._turns[0].loading
+
+    def tend(self) -> None:
+        if (turn := self._turns[-1]).loaded and turn.loading is not self._good.loading:
+            self._good = turn
+            log.info("recipe %s is active", self.inspector.recipe.name)
+            self._journal.note("recipe", json.dumps([self._settings.line.recipe, turn.folder]))
+
+    def close(self) -> None:
+        self._loader.shutdown(wait=False, cancel_futures=True)
+
+    def _change(self, folder: str, from_mm: float) -> None:
+        # On a stopped belt, one change after another: no board will see the earlier ones.
+        while self._turns[1:] and self._turns[-1].from_mm >= from_mm:
+            self._turns.pop().loading.cancel()
+        self._turns.append(_Turn(from_mm, folder, self._loader.submit(self._load, folder)))
+
+    def _load(self, folder: str) -> Inspector:
+        recipe = load_line_recipe(Path(folder), self._settings.image.pitch)
+        inspector = replace(self._first, recipe=recipe)
+        inspector.warm_up()
+        return inspector

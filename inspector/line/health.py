@@ -1,0 +1,108 @@
+"""The line's readiness, its alarms, and the heartbeat that tells of them."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+from inspector.config import Settings
+from inspector.line.alarms import Alarms
+from inspector.line.cameras import Cameras
+from inspector.line.changeover import Changeover
+from inspector.line.judge import Judge
+from inspector.line.plcs import Plcs
+from inspector.line.publisher import Publisher
+from inspector.line.sockets import Sockets
+from inspector.messages import LineFault, Status, time_now
+from inspector.records.journal import Journal
+
+log = logging.getLogger(__name__)
+
+_JOURNAL_ALARM_S = 5.0  # so that a brief trouble is seen, and a flickering one is one alarm
+
+
+@dataclass
+class Health:
+    settings: Settings
+    sockets: Sockets
+    publisher: Publisher
+    journal: Journal
+    cameras: Cameras
+    judge: Judge
+    changeover: Changeover
+    plcs: Plcs
+
+    def __post_init__(self) -> None:
+        self.alarms = Alarms(self.publisher.alarm)
+        self._heartbeats = 0
+        self._due_s = 0.0
+        self._told: tuple[LineFault | None, int] = ("camera", 0)
+
+    def beat(self, stopping: bool = False) -> None:
+        """Send a status if one is due, or if a PLC would want the news at once."""
+        fault = self._fault()
+        news = fault, self.changeover.number
+        if time.monotonic() < self._due_s and news == self._told and not stopping:
+            return
+        if fault is None and self._told[0] is not None:
+            log.info("ready: publishing on %s", self.sockets.endpoint)
+        self._told, self._due_s = news, time.monotonic() + self.settings.publish.heartbeat_s
+        self._heartbeats += 1
+        self._check()
+        self.publisher.status(
+            Status(
+                boot_id=self.journal.boot_id,
+                time=time_now(),
+                heartbeat=self._heartbeats,
+                heartbeat_s=self.settings.publish.heartbeat_s,
+                sequence=self.publisher.sequence,
+                ready=fault is None and not stopping,
+                fault=fault,
+                replay=self.sockets.replay_endpoint,
+                mode=self.settings.line.mode,
+                recipe=self.changeover.inspector.recipe.name,
+                recipe_number=self.changeover.number,
+                simulated=self.publisher.simulated,
+                declared_simulated=self.settings.line.simulated,
+                cameras=self.cameras.status(),
+                plcs=self.plcs.status(),
+                alarms=self.alarms.active,
+            )
+        )
+
+    @property
+    def _untaught(self) -> bool:
+        return self.publisher.bar(self.changeover.inspector.recipe.name) == "untaught"
+
+    def _fault(self) -> LineFault | None:
+        if self.judge.stalled:
+            return "stalled"
+        if not self.cameras.all_grabbing:
+            return "camera"
+        if self.changeover.problem:
+            return "recipe"
+        return "untaught" if self._untaught else None
+
+    def _check(self) -> None:
+        missed_s = self.publisher.unjournalled_s
+        lately = missed_s is not None and time.monotonic() - missed_s < _JOURNAL_ALARM_S
+        why = self.journal.problem or ("the disk was slow" if lately else "")
+        lost = f"; {self.journal.lost} will never be" if self.journal.lost else ""
+        self.alarms.set(
+            "journal",
+            why and f"verdicts are not journalled in time: {why}{lost}",
+            f"Free or repair the disk of {self.journal.folder}. Until then, keep the service up.",
+        )
+        self.alarms.set(
+            "recipe", self.changeover.problem, "Boards are rejected until the PLC asks for another."
+        )
+        self.alarms.set(
+            "untaught",
+            "no accept will reach the PLC: an untaught line cannot see a wrong decor"
+            * self._untaught,
+            'Teach a recipe and set line.recipe, or set line.mode = "shadow".',
+        )
+        self.alarms.set(
+            "plc",
+            ", ".join(f"{plc.name} has no link" for plc in self.plcs.status() if not plc.connected),
+            "Check that the adapter runs, that the PLC runs, and the cable between them.",
+        )

@@ -1,0 +1,39 @@
+"""Lend board images to slow work, such as saving them, after their verdicts."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from inspector.acquisition.slots import BoardSlots
+from inspector.arrays import Image
+from inspector.messages import Verdict
+
+log = logging.getLogger(__name__)
+
+Onlooker = Callable[[Verdict, Image], None]
+
+
+class Lender:
+    """While the onlooker is busy it misses boards: it can never hold more than one slot."""
+
+    def __init__(self, onlooker: Onlooker | None, slots: BoardSlots) -> None:
+        self._onlooker, self._slots = onlooker, slots
+        self._looking: Future[None] | None = None
+        self._thread = ThreadPoolExecutor(1, "onlooker")
+
+    def pass_on(self, verdict: Verdict, slot: Image) -> None:
+        if self._onlooker and (self._looking is None or self._looking.done()):
+            self._looking = self._thread.submit(self._lend, self._onlooker, verdict, slot)
+        else:
+            self._slots.release(slot)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _lend(self, onlooker: Onlooker, verdict: Verdict, slot: Image) -> None:
+        try:
+            onlooker(verdict, slot)
+        except Exception as error:
+            log.warning("the picture of board %d was not kept: %s", verdict.board_id, error)
+        finally:
+            self._slots.release(slot)

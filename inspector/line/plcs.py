@@ -1,0 +1,83 @@
+"""Act on what the adapters report of their PLCs: announcements, recipe and belt speed."""
+
+import math
+import time
+from collections import deque
+
+from inspector.acquisition.pulses import Pulses
+from inspector.config import MIN_STRIP_PERIOD_S, Settings
+from inspector.line.changeover import Changeover
+from inspector.line.odometer import Odometer
+from inspector.line.tracking import Tracking
+from inspector.messages import PlcStatus
+from inspector.requests import Report
+
+_SILENCE_S = 2.0
+_STEADY = 0.02  # a speed that changes by more than this under a board spoils its image
+_MOST_ADAPTERS = 32
+
+
+class Plcs:
+    """Belongs to the service's loop."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        boot_id: str,
+        pulses: Pulses,
+        odometer: Odometer,
+        changeover: Changeover,
+    ) -> None:
+        self._settings, self._boot_id, self._pulses = settings, boot_id, pulses
+        self._odometer, self._changeover = odometer, changeover
+        self.tracking = Tracking(settings.plc, odometer)
+        self._reports: dict[str, tuple[Report, float]] = {}
+        self._asked: dict[str, int] = {}
+        self._steady_mm_s = settings.belt.speed_m_s * 1000
+        self._unsteady_mm: deque[float] = deque(maxlen=1000)
+
+    def hear(self, report: Report) -> None:
+        if report.name not in self._reports and len(self._reports) >= _MOST_ADAPTERS:
+            return
+        now_s = time.monotonic()
+        self._reports[report.name] = report, now_s
+        for announcement in report.announcements:
+            if announcement.boot_id == self._boot_id:
+                self.tracking.announce(announcement)
+        if report.connected and report.recipe_number != self._asked.get(report.name, 0):
+            self._asked[report.name] = report.recipe_number
+            plc = self._settings.plc
+            eye_mm = self._odometer.span_mm(now_s)[1] + plc.photo_eye_mm
+            self._changeover.request(report.recipe_number, eye_mm - plc.window_mm)
+
+    def _live(self) -> list[Report]:
+        since_s = time.monotonic() - _SILENCE_S
+        return [each for each, at_s in self._reports.values() if each.connected and at_s > since_s]
+
+    @property
+    def announcing(self) -> bool:
+        return any(report.announcing for report in self._live())
+
+    def status(self) -> tuple[PlcStatus, ...]:
+        live = self._live()
+        return tuple(
+            PlcStatus(name=name, connected=report in live, announcing=report.announcing)
+            for name, (report, _) in self._reports.items()
+        )
+
+    def pace_triggers(self) -> None:
+        """Without an encoder, the PLC's word is all that tells a stopped belt from a moving one."""
+        reported = [each.speed_mm_s for each in self._live() if each.speed_mm_s is not None]
+        speed_mm_s = max(reported, default=self._settings.belt.speed_m_s * 1000)
+        period_s = self._settings.strip_mm / speed_mm_s if speed_mm_s else math.inf
+        if not self._pulses.pace(max(period_s, MIN_STRIP_PERIOD_S)):
+            return
+        changed = abs(speed_mm_s - self._steady_mm_s) > _STEADY * self._steady_mm_s
+        if changed or period_s < MIN_STRIP_PERIOD_S:
+            self._steady_mm_s = speed_mm_s
+            self._unsteady_mm.append(self._odometer.furthest_mm())
+
+    def steady_under(self, leading_mm: float, trailing_mm: float) -> bool:
+        """Otherwise clock-timed frames may have skipped part of this board."""
+        reach_mm = trailing_mm + 2 * self._settings.strip_mm
+        return not any(leading_mm <= at_mm <= reach_mm for at_mm in self._unsteady_mm)

@@ -1,0 +1,143 @@
+"""The numbers in the handshake's words. PLC programs depend on them: only ever add to these."""
+
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+from inspector.messages import Verdict
+from inspector.plc.link import Words
+
+
+class VerdictCode(IntEnum):
+    NONE = 0
+    ACCEPT = 1
+    REJECT = 2
+
+
+class ModeCode(IntEnum):
+    UNKNOWN = 0
+    LIVE = 1
+    SHADOW = 2
+    SIMULATED = 3
+    TEST = 4
+
+
+class BeltCode(IntEnum):
+    NOT_REPORTED = 0
+    RUNNING = 1
+    STOPPED = 2
+
+
+FAULT_CODES = {
+    "service": 1,
+    "camera": 2,
+    "recipe": 3,
+    "untaught": 4,
+    "simulated": 5,
+    "stalled": 6,
+    "plc": 7,
+    "board": 8,
+}
+GRADE_CODES = {"A": 1, "B": 2, "C": 3}
+REASON_CODES = {
+    "spot": 1,
+    "line": 2,
+    "patch": 3,
+    "edge": 4,
+    "size": 5,
+    "square": 6,
+    "wrong_decor": 7,
+    "wrong_tone": 8,
+    "displaced": 9,
+    "grade": 10,
+    "simulated": 50,
+    "untaught": 51,
+    "test_pattern": 52,
+    "other": 99,
+    "no_board": 101,
+    "saturated": 102,
+    "out_of_view": 103,
+    "missing_frame": 104,
+    "overlong": 105,
+    "overload": 106,
+    "deadline": 107,
+    "scoring_error": 108,
+    "shutdown": 109,
+    "not_seen": 110,
+    "unannounced": 111,
+    "ambiguous": 112,
+    "recipe": 113,
+    "belt_speed": 114,
+}
+
+
+class ResultWords(NamedTuple):
+    board_id: int = 0
+    verdict: int = VerdictCode.NONE
+    grade: int = 0
+    reason: int = 0
+    sequence: int = 0
+
+
+class ToPlc(NamedTuple):
+    heartbeat: int = 0
+    ready: int = 0
+    fault: int = 0
+    recipe: int = 0
+    result: ResultWords = ResultWords()
+    mode: int = ModeCode.UNKNOWN
+    echo: int = 0
+
+    def words(self, low_word_first: bool = False) -> Words:
+        board_id = _split(self.result.board_id, low_word_first)
+        return tuple(map(int, (*self[:4], *board_id, *self.result[1:], self.mode, self.echo)))
+
+    @classmethod
+    def from_words(cls, words: Words, low_word_first: bool = False) -> Self:
+        result = ResultWords(_join(words[4:6], low_word_first), *words[6:10])
+        return cls(words[0], words[1], words[2], words[3], result, words[10], words[11])
+
+
+class FromPlc(NamedTuple):
+    heartbeat: int = 0
+    acknowledged: int = 0
+    recipe: int = 0
+    announcement: int = 0
+    board_id: int = 0
+    belt: int = BeltCode.NOT_REPORTED
+    speed_mm_s: int = 0
+
+    def words(self, low_word_first: bool = False) -> Words:
+        return tuple(map(int, (*self[:4], *_split(self.board_id, low_word_first), *self[5:])))
+
+    @classmethod
+    def from_words(cls, words: Words, low_word_first: bool = False) -> Self:
+        return cls(
+            words[0], words[1], words[2], words[3], _join(words[4:6], low_word_first), *words[6:8]
+        )
+
+
+def following(sequence: int) -> int:
+    """Counts from 1 to 65535, and round again."""
+    return sequence % 0xFFFF + 1
+
+
+def result_words(verdict: Verdict, announcing: bool, sequence: int) -> ResultWords:
+    """The one place where an accept is put into words."""
+    board_id = (verdict.board_id - 1) % 0xFFFF_FFFF + 1
+    if announcing:  # our own ID might be that of another of the PLC's boards
+        board_id = verdict.plc_board_id or 0
+    refusal = verdict.fault or verdict.barred or (None if board_id else "unannounced")
+    grade = GRADE_CODES.get(verdict.grade or "", 0)
+    if verdict.verdict == "accept" and refusal is None:
+        return ResultWords(board_id, VerdictCode.ACCEPT, grade, 0, sequence)
+    reason = REASON_CODES.get(refusal or verdict.cause or "", REASON_CODES["other"])
+    return ResultWords(board_id, VerdictCode.REJECT, 0 if refusal else grade, reason, sequence)
+
+
+def _split(value: int, low_word_first: bool) -> Words:
+    return divmod(value, 0x10000)[:: -1 if low_word_first else 1]
+
+
+def _join(words: Words, low_word_first: bool) -> int:
+    high, low = words[:: -1 if low_word_first else 1]
+    return high << 16 | low

@@ -1,0 +1,1 @@
+"""What a line keeps: the journal of verdicts."""

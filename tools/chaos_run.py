@@ -1,0 +1,222 @@
+"""See tools/chaos. The belt never stops, and the gate diverts whatever the PLC does not pass."""
+
+import argparse
+import bisect
+import logging
+import os
+import random
+import signal
+import sys
+import time
+from collections import Counter
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import zmq
+
+from inspector.acquisition.rig import Rig
+from inspector.client import Client, Delivery
+from inspector.config import Settings
+from inspector.folders import scratch_folder
+from inspector.line.service import Service
+from inspector.messages import Verdict
+from inspector.plc.protocols import PROTOCOLS
+from inspector.processes import end, spawn
+from inspector.records.schema import open_to_read
+from inspector.scoring.board import Inspector
+from inspector.simulation.belt import Finished, Load, Truth
+from inspector.simulation.boards import belt_board
+from inspector.simulation.gate import SimulatedGate
+from inspector.simulation.line import simulated_line
+from inspector.simulation.plc import FIRST_ID, AtGate, Linked, Taken
+from inspector.simulation.plc_ports import loopback_target
+
+PARTS = ("service", "adapter", "plc")
+
+
+def small_line(folder: Path, seed: int) -> Settings:
+    """Three boards a second, each with 1.2 s from its last row to the gate."""
+    return Settings.model_validate(
+        {
+            "line": {"simulated": True},
+            "belt": {"speed_m_s": 2, "gate_distance_mm": 3000},
+            "cameras": {
+                "width_px": 320,
+                "height_px": 256,
+                "overlap_px": 35,
+                "strip_overlap_px": 16,
+            },
+            "image": {"length_px": 1400},
+            "publish": {"endpoint": f"ipc://{folder}/line", "heartbeat_s": 0.1},
+            "plc": {"window_mm": 150},
+            "records": {"folder": str(folder / "records")},
+            "simulation": {"seed": seed, "board_width_mm": 420, "board_length_mm": 600},
+        }
+    )
+
+
+def serve(settings: Settings, rig: Rig) -> None:
+    logging.disable(logging.WARNING)
+    Service(settings, rig, Inspector()).run()
+
+
+@dataclass
+class Run:
+    settings: Settings
+    blows: Counter[str] = field(default_factory=Counter)
+    truths: list[Truth] = field(default_factory=list)
+    taken: list[Taken] = field(default_factory=list)
+    at_gate: list[AtGate] = field(default_factory=list)
+    published: list[Verdict] = field(default_factory=list)
+    followed: list[int] = field(default_factory=list)  # by the client that misses nothing
+    journal: dict[int, Verdict] = field(default_factory=dict)
+
+
+class Blows:
+    """Independent for each part, so that they also fall together."""
+
+    def __init__(self, run: Run, gate: SimulatedGate, rig: Rig, seed: int, calm_s: float) -> None:
+        self._run, self._gate, self._rig, self._calm_s = run, gate, rig, calm_s
+        self._random = {part: random.Random(f"{seed} {part}") for part in PARTS}
+        self._due_s: dict[str, float] = {}
+        self._down: dict[str, signal.Signals] = {}
+        self._start("service")
+
+    def _start(self, part: str) -> None:
+        if part == "service":
+            self._gate.processes[part] = spawn(
+                part, serve, self._run.settings, self._rig, leaf=False
+            )
+        else:
+            self._gate.start(part)
+
+    def tend(self, striking: bool) -> None:
+        now_s = time.monotonic()
+        for part, dice in self._random.items():
+            process = self._gate.processes[part]
+            if part not in self._down and not process.is_alive():
+                raise RuntimeError(f"the {part} died unaided")
+            if striking and part not in self._due_s:
+                self._due_s[part] = now_s + dice.expovariate(1 / self._calm_s)
+            if now_s < self._due_s.get(part, now_s + 1):
+                continue
+            del self._due_s[part]
+            if (blow := self._down.pop(part, None)) == signal.SIGKILL:
+                end(process)
+                self._start(part)
+            elif blow:
+                os.kill(process.pid, signal.SIGCONT)
+            elif striking:
+                blow = self._down[part] = dice.choice([signal.SIGKILL, signal.SIGSTOP])
+                os.kill(process.pid, blow)
+                self._run.blows[f"{part} {'killed' if blow == signal.SIGKILL else 'frozen'}"] += 1
+                self._due_s[part] = now_s + 4 * dice.random() ** 2
+
+
+def run_chaos(protocol: str, listens: bool | None, boards: int, seed: int, calm_s: float) -> Run:
+    with ExitStack() as stack:
+        settings = small_line(stack.enter_context(scratch_folder("chaos")), seed)
+        run, endpoint = Run(settings), settings.publish.endpoint
+        line = stack.enter_context(simulated_line(settings, Load(boards, to_the_gate=True)))
+        target = loopback_target(protocol, listens)
+        gate = stack.enter_context(closing(SimulatedGate(settings, target, endpoint, line.sensors)))
+        client = stack.enter_context(Client(endpoint, "witness"))
+        raw = stack.enter_context(zmq.Context.instance().socket(zmq.SUB))
+        raw.linger = 0
+        raw.subscribe("verdict")
+        raw.connect(endpoint)
+        blows = Blows(run, gate, line.rig, seed, calm_s)
+        moving, end_s = False, float("inf")
+        while time.monotonic() < end_s:
+            blows.tend(striking=moving)
+            if isinstance(message := client.receive(0.02), Delivery):
+                run.followed.append(message.verdict.board_id)
+            while raw.poll(0):
+                run.published.append(Verdict.model_validate_json(raw.recv_multipart()[1]))
+            for news in (*line.news(), *gate.news()):
+                match news:
+                    case Linked() if not run.truths[1:]:
+                        line.start_belt()
+                        moving = True
+                    case Truth():
+                        run.truths.append(news)
+                    case Taken():
+                        run.taken.append(news)
+                    case AtGate():
+                        run.at_gate.append(news)
+                    case Finished():
+                        moving, end_s = False, time.monotonic() + 10  # for all to come back
+        with closing(open_to_read(Path(settings.records.folder))) as journal:
+            rows = journal.execute("SELECT board_id, json FROM messages ORDER BY board_id")
+            run.journal = {board_id: Verdict.model_validate_json(json) for board_id, json in rows}
+    return run
+
+
+def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
+    """Counts that must be zero, and figures. Boards are told apart by their place on the belt."""
+    starts_mm = [truth.start_mm - 1 for truth in run.truths]
+
+    def board_at(belt_mm: float) -> int:
+        return bisect.bisect(starts_mm, belt_mm) - 1
+
+    seen = [verdict for verdict in run.journal.values() if verdict.fault != "not_seen"]
+    accepted = {board_at(each.belt_mm) for each in seen if each.verdict == "accept"}
+    paired = [verdict for verdict in seen if verdict.plc_board_id]
+    passed = {board_at(each.edge_mm) for each in run.at_gate if each.passed}
+    clean = {number for number, truth in enumerate(run.truths) if not truth.flaws}
+
+    def is_bad(number: int) -> bool:  # judged again, from the simulator's own image
+        image = belt_board(run.settings, number).stretch
+        return Inspector().inspect(image).result.verdict == "reject"
+
+    def kept(verdict: Verdict) -> bool:
+        entry = run.journal.get(verdict.board_id)
+        return bool(entry) and (entry.boot_id, entry.sequence) == (
+            verdict.boot_id,
+            verdict.sequence,
+        )
+
+    taken = Counter(each.plc_board_id - FIRST_ID for each in run.taken if each.accepted)
+    wrongs = {
+        "bad boards passed": sum(map(is_bad, passed - clean)),
+        "uninspected boards passed": len(passed - accepted),
+        "verdicts on the wrong board": len(taken.keys() - accepted)
+        + sum(board_at(each.belt_mm) != each.plc_board_id - FIRST_ID for each in paired),
+        "published verdicts not in the journal": sum(not kept(each) for each in run.published),
+        "verdicts that the client missed": len(run.journal.keys() - set(run.followed)),
+        "verdicts that the client repeated": len(run.followed) - len(set(run.followed)),
+    }
+    figures = {
+        "boards": len(run.truths),
+        "blows": dict(sorted(run.blows.items())),
+        "passed": len(passed),
+        "good boards": len(clean),
+        "good boards lost to the faults": len(clean - passed),
+        "faults": dict(Counter(str(each.fault) for each in run.journal.values() if each.fault)),
+        "published unjournalled": sum(not each.journalled for each in run.published),
+    }
+    return wrongs, figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/chaos", description=__doc__)
+    parser.add_argument("--boards", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--plc", choices=list(PROTOCOLS), default="modbus")
+    parser.add_argument("--connect", action="store_true", help="make the adapter the client")
+    parser.add_argument(
+        "--calm", type=float, default=30, help="mean seconds between a part's blows"
+    )
+    options = parser.parse_args()
+    listens = False if options.connect else None
+    wrongs, figures = audit(
+        run_chaos(options.plc, listens, options.boards, options.seed, options.calm)
+    )
+    for name, value in (figures | wrongs).items():
+        print(f"{name}: {value}")
+    sys.exit(any(wrongs.values()))
+
+
+if __name__ == "__main__":
+    main()

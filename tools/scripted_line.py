@@ -1,0 +1,79 @@
+"""The service's real journal, sockets and desk, with verdicts and pulses on demand: for tests and
+benchmarks of whatever listens to a line.
+"""
+
+import threading
+import time
+from pathlib import Path
+
+from inspector.acquisition.pulses import EncoderPulses
+from inspector.config import Settings
+from inspector.line.desk import Desk
+from inspector.line.odometer import Odometer
+from inspector.line.publisher import Publisher
+from inspector.line.sockets import Sockets
+from inspector.messages import Result, Status, Verdict, time_now
+from inspector.records.journal import Journal
+
+
+class ScriptedLine:
+    def __init__(self, folder: Path, endpoint: str = "", keys: str = "", **line: object) -> None:
+        publish = {"endpoint": endpoint or f"ipc://{folder}/line", "keys": keys}
+        self.settings = Settings.model_validate(
+            {"line": {"simulated": True} | line, "publish": publish}
+        )
+        self.pulses = EncoderPulses(0)
+        self.sockets = Sockets(self.settings.publish)
+        self.endpoint = self.sockets.local_endpoint
+        self.journal = Journal(folder / "records")
+        self.odometer = Odometer(self.pulses, self.settings.strip_mm)
+        self.desk = Desk(self.sockets.router, self.journal, self.odometer, 1.0, lambda: None)
+        self.publisher = Publisher(self.settings, self.sockets.publisher, self.journal, True)
+        self.status: dict[str, object] | None = {}  # changes to it; None for silence
+        self._sending, self._closed = threading.Lock(), threading.Event()
+        self._heart = threading.Thread(target=self._beat, daemon=True)
+        self._heart.start()
+
+    def __enter__(self) -> "ScriptedLine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self._heart.join()
+        for part in self.desk, self.journal, self.sockets:
+            part.close()
+
+    def board(self, verdict: str = "accept", plc_board_id: int | None = None, **more) -> Verdict:
+        fields = {"recipe": "oak@1", "rules": "", "reason": "", "grade": "A", "score": 0.5} | more
+        result, at_mm = Result(verdict=verdict, **fields), self.odometer.furthest_mm()
+        with self._sending:
+            return self.publisher.verdict(result, b"map", at_mm, time.monotonic(), plc_board_id)
+
+    def run_past_the_gate(self) -> None:
+        for _ in range(int(self.settings.belt.gate_distance_mm / self.settings.strip_mm) + 1):
+            self.pulses.send()
+
+    def _beat(self) -> None:
+        beats = 0
+        while not self._closed.wait(0.05):
+            if (changes := self.status) is None:
+                continue
+            beats += 1
+            with self._sending:
+                status = Status(
+                    boot_id=self.journal.boot_id,
+                    time=time_now(),
+                    heartbeat=beats,
+                    heartbeat_s=0.05,
+                    sequence=self.publisher.sequence,
+                    ready=True,
+                    fault=None,
+                    replay=self.sockets.replay_endpoint,
+                    mode=self.settings.line.mode,
+                    recipe="oak@1",
+                    recipe_number=3,
+                    simulated=True,
+                    declared_simulated=self.settings.line.simulated,
+                    cameras=(),
+                )
+                self.publisher.status(status.model_copy(update=changes))
