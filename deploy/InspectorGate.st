@@ -13,6 +13,7 @@ VAR_INPUT
     BeltRunning : BOOL;
     BeltSpeedMmS : UINT;
     EyeToGateMm : UDINT;      (* plc.photo_eye_mm + belt.gate_distance_mm *)
+    BoardLengthMm : UDINT;    (* how long the gate stays open for one board *)
     RecipeNumber : UINT;
     AllowBypass : BOOL;       (* a key switch: shadow mode passes every board *)
     AllowTests : BOOL;        (* commissioning only: simulated verdicts and the test pattern *)
@@ -40,6 +41,7 @@ VAR
     TestStroke : TP;
     Fire : BOOL;
     BoardPasses : BOOL;
+    GateSetAtMm : UDINT;
 END_VAR
 
 Beat(IN := NOT Beat.Q, PT := T#40ms);
@@ -67,23 +69,21 @@ IF PhotoEye AND NOT EyeWasCovered THEN
     Ids[Slot] := BoardId;
     EyeMm[Slot] := BeltMm;
     Verdicts[Slot] := 0;
-    IF Ids[(Slot + 1) MOD 32] <> 0 THEN
-        (* More boards than slots: one will reach the gate untracked, so pass none of them. *)
-        BoardPasses := FALSE;
-        FOR i := 0 TO 31 DO
-            Verdicts[i] := 2;
-        END_FOR;
-    END_IF;
     FromPlc[4] := UDINT_TO_UINT(BoardId / 65536);
     FromPlc[5] := UDINT_TO_UINT(BoardId MOD 65536);
     FromPlc[3] := (FromPlc[3] MOD 65535) + 1;
 END_IF;
 EyeWasCovered := PhotoEye;
 
-(* Set the gate as each board reaches it. It stays so until the next one does. *)
+(* Set the gate as each board reaches it. It falls back behind the board, so that one
+   that was never tracked is diverted. *)
+IF BeltMm - GateSetAtMm > BoardLengthMm THEN
+    BoardPasses := FALSE;
+END_IF;
 FOR i := 0 TO 31 DO
     IF Ids[i] <> 0 AND BeltMm - EyeMm[i] >= EyeToGateMm THEN
         BoardPasses := Verdicts[i] = 1;
+        GateSetAtMm := BeltMm;
         Ids[i] := 0;
     END_IF;
 END_FOR;

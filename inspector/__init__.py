@@ -1,3 +1,3 @@
 """Surface inspection for wood-panel and timber lines."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

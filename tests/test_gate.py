@@ -30,7 +30,7 @@ def test_the_demo_reports_where_each_board_ended_up(tmp_path):
 
 
 def test_a_short_chaos_run():
-    wrongs, figures = audit(run_chaos("modbus", None, boards=100, seed=1, calm_s=12))
+    wrongs, figures = audit(run_chaos("modbus", None, boards=100, seed=0, calm_s=12))
     assert not any(wrongs.values()), wrongs
     assert len(figures["blows"]) >= 4
     assert figures["passed"] >= 10

@@ -51,17 +51,22 @@ def edited(tmp_path):
     ],
 )
 def test_the_default_rules(defects, expected):
-    assert grade_board(defects, BOARD, default_rules()) == expected
+    assert grade_board(defects, BOARD, default_rules())[:3] == expected
 
 
 def test_a_grade_that_is_not_accepted_has_its_reason(edited):
     grading = grade_board([defect()], BOARD, edited('["A", "B"]', '["A"]'))
-    assert grading == ("B", False, "1 defect of 2 mm², none allowed")
+    assert grading == ("B", False, "1 defect of 2 mm², none allowed", "spot")
 
 
 def test_size_is_judged_only_where_both_edges_are_in_view(edited):
     rules = edited("# width_mm = 1830", "width_mm = 1820")
-    assert grade_board([], BOARD, rules) == ("C", False, "width 1830.0 mm is outside 1820 ± 5 mm")
+    assert grade_board([], BOARD, rules) == (
+        "C",
+        False,
+        "width 1830.0 mm is outside 1820 ± 5 mm",
+        "size",
+    )
     assert grade_board([], BOARD._replace(whole_width=False), rules).accepted
 
 

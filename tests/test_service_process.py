@@ -88,6 +88,8 @@ def test_a_missing_real_camera_is_a_fault_and_no_fallback(tmp_path):
         states = []
         while states != ["missing"] * 3:
             topic, body = socket.recv_multipart()
+            if topic == b"alarm":
+                continue
             status = json.loads(body)
             assert (topic, status["ready"], status["simulated"]) == (b"status", False, False)
             states = [camera["state"] for camera in status["cameras"]]

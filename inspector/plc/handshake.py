@@ -59,10 +59,12 @@ class Handshake:
             self._note_acknowledgement()
         # A withdrawal is written by itself first: a PLC that looks during a write must not find
         # a new result's words beside a sequence number that it has yet to acknowledge.
-        on_offer = self._result.verdict
+        acknowledged = self._result.sequence in (0, self.plc.words.acknowledged)
+        if not (acknowledged or self._result.verdict):  # the PLC has restarted
+            self._result = ResultWords()
         self._drop_expired()
         known = self._queue and self.travel.expired(self._queue[0]) is not None
-        if alive and known and not on_offer:
+        if alive and known and acknowledged and not self._result.verdict:
             self._post(self._queue[0])
         fault = self._fault(now_s)
         return ToPlc(
