@@ -33,23 +33,23 @@ class ScriptedPlc:
             while not self._closed.wait(0.01):
                 if words := wire.read():
                     self.inputs = ToPlc.from_words(words)
-                    if (result := self.inputs.result).verdict and result.sequence:
-                        self.seen += [result] * (result not in self.seen[-1:])
+                    if (result := self._new()) and result not in self.seen[-1:]:
+                        self.seen.append(result)
                 heartbeat = following(heartbeat) if self.beating else heartbeat
                 wire.write(FromPlc(heartbeat, **self._outputs).words())
 
     def set(self, **outputs):
         self._outputs = self._outputs | outputs
 
+    def _new(self):
+        result = self.inputs.result
+        fresh = result.sequence not in (0, self._outputs.get("acknowledged"))
+        return result if fresh and result.verdict else None
+
     def result(self):
         """The next one that has not been acknowledged."""
-
-        def new():
-            result = self.inputs.result
-            fresh = result.sequence not in (0, self._outputs.get("acknowledged"))
-            return result if fresh and result.verdict else None
-
-        return until(new, 20)
+        until(lambda: self._new() in self.seen[-1:], 20)
+        return self.seen[-1]
 
     def take(self):
         result = self.result()
