@@ -51,6 +51,11 @@ class CameraSettings(Section):
     overlap_px: int = Field(default=135, ge=0)
     strip_overlap_px: int = Field(default=64, ge=0)
     exposure_us: float = Field(default=200.0, ge=10, le=100_000)
+    trigger: Literal["clock", "line1"] = "clock"
+    packet_bytes: int = Field(default=1500, ge=576, le=16_404, multiple_of=4)
+    per_link: int = Field(default=3, ge=1, le=16)
+    pfs: str = ""
+    calibration: str = ""
 
     @property
     def strip_width_px(self) -> int:
@@ -119,6 +124,19 @@ class PlcSettings(Section):
 
 class RecordSettings(Section):
     folder: str = ""
+    images_gb: float = Field(default=5.0, ge=0, le=1e6)
+    images_days: float = Field(default=30.0, gt=0, le=36_500)
+    good_every: int = Field(default=50, ge=0)
+    maps: int = Field(default=5000, ge=1, le=1_000_000)
+
+
+class AlarmSettings(Section):
+    rejects_in_a_row: int = Field(default=5, ge=2)
+    repeats: int = Field(default=3, ge=2, le=8)
+
+
+class MetricSettings(Section):
+    address: str = Field(default="", description='For example "127.0.0.1:9464".')
 
 
 class SimulationSettings(Section):
@@ -130,6 +148,10 @@ class SimulationSettings(Section):
     board_width_mm: float = Field(default=1830.0, ge=100)
     board_length_mm: float = Field(default=2500.0, ge=100)
     gap_mm: float = Field(default=100.0, ge=0, le=100_000)
+    rig: Literal["perfect", "imperfect"] = "perfect"
+    speed_change: float = Field(default=0.0, ge=0, le=0.9)
+    stop_every: int = Field(default=0, ge=0)
+    stop_s: float = Field(default=3.0, gt=0, le=86_400)
 
 
 class Settings(Section):
@@ -141,6 +163,8 @@ class Settings(Section):
     plc: PlcSettings = PlcSettings()
     recipes: dict[str, str] = Field(default={}, description='For example 1 = "recipes/oak".')
     records: RecordSettings = RecordSettings()
+    alarms: AlarmSettings = AlarmSettings()
+    metrics: MetricSettings = MetricSettings()
     simulation: SimulationSettings = SimulationSettings()
 
     @property
@@ -188,6 +212,7 @@ def load_settings(config: Path | None) -> Settings:
     values = (read_toml(config, Settings) if config else Settings()).model_dump()
     home = config.absolute().parent if config else Path.cwd()
     places = [("line", "recipe"), ("publish", "keys"), ("records", "folder")]
+    places += [("cameras", "pfs"), ("cameras", "calibration")]
     for section, key in places + [("recipes", number) for number in values["recipes"]]:
         if values[section][key]:
             values[section][key] = str(home / Path(values[section][key]).expanduser())

@@ -31,10 +31,26 @@ class Fault(StrEnum):
     AMBIGUOUS = "ambiguous"
     RECIPE = "recipe"
     BELT_SPEED = "belt_speed"
+    DARK_FRAME = "dark_frame"
+    FROZEN_FRAME = "frozen_frame"
 
 
 Mode = Literal["live", "shadow"]
 Bar = Literal["simulated", "untaught"]
+AlarmName = Literal[
+    "camera",
+    "recipe",
+    "reload",
+    "untaught",
+    "plc",
+    "journal",
+    "archive",
+    "light",
+    "focus",
+    "press",
+    "lens",
+    "rejects",
+]
 LineFault = Literal["camera", "recipe", "untaught", "stalled"]
 
 
@@ -118,10 +134,15 @@ class CameraStatus(Message):
     state: CameraState
     pid: int | None
     detail: str = ""
+    frames: int = 0
+    lost_frames: int = 0
+    failures: int = 0
+    skew_ms: float = 0.0
+    brightness: float = 0.0
 
 
 class Alarm(Message):
-    name: str
+    name: AlarmName
     active: bool = True
     since: str
     message: str
@@ -152,6 +173,12 @@ class Status(Message):
     cameras: tuple[CameraStatus, ...]
     plcs: tuple[PlcStatus, ...] = ()
     alarms: tuple[Alarm, ...] = ()
+    belt_mm: float = 0.0
+    boards_waiting: int = 0
+    journal_backlog: int = 0
+    archive_bytes: int = 0
+    disk_free_bytes: int = 0
+    disk_bytes: int = 0
 
 
 def map_shape(image_shape: tuple[int, ...]) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from inspector.messages import Alarm, time_now
+from inspector.messages import Alarm, AlarmName, time_now
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ class Alarms:
     def active(self) -> tuple[Alarm, ...]:
         return tuple(self._active.values())
 
-    def set(self, name: str, message: str, remedy: str) -> None:
+    def set(self, name: AlarmName, message: str, remedy: str) -> None:
         """An empty message clears the alarm."""
         old = self._active.get(name)
         if message:

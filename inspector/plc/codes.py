@@ -67,6 +67,8 @@ REASON_CODES = {
     "ambiguous": 112,
     "recipe": 113,
     "belt_speed": 114,
+    "dark_frame": 115,
+    "frozen_frame": 116,
 }
 
 

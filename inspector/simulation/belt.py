@@ -3,7 +3,7 @@
 import itertools
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
@@ -31,6 +31,8 @@ class Load:
     count: int | None = None
     files: tuple[Path, ...] = ()
     to_the_gate: bool = False  # start before the photo-eye, and run until the last board is sorted
+    touching: frozenset[int] = frozenset()  # boards, from 0, with no gap before them
+    tamper: Callable[[int, int, Image], None] | None = None  # given pulse, camera and laid frame
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,8 @@ def run_belt(
         for camera, ring in enumerate(frames):
             left = cameras.first_column(camera)
             ring[pulse % FEED_FRAMES][:] = view[:, left : left + cameras.width_px]
+            if load.tamper:
+                load.tamper(pulse, camera, ring[pulse % FEED_FRAMES])
         time.sleep(max(0, started_s + pulse * settings.strip_period_s - time.monotonic()))
         pulses.send()
     news.send(Finished(pulse * settings.strip_mm / 1000 / (time.monotonic() - started_s)))
@@ -155,13 +159,17 @@ def _stretches(
     row = 2 * margin_px + load.to_the_gate * 2 * settings.cameras.strip_rows
     yield bare_belt(settings, row)
     start_mm = 0.0
-    for board in boards:
-        start_mm, row = row * mm_per_row, row + len(board.stretch)
+    for number, board in enumerate(boards):
+        touched = number + 1 in load.touching
+        last = len(board.stretch) - margin_px * touched
+        stretch = board.stretch[margin_px * (number in load.touching) : last]
+        start_mm, row = row * mm_per_row, row + len(stretch)
         news.send(Truth(start_mm, row * mm_per_row, board.decor, board.source, board.flaws))
         sensors.lay_edge(start_mm + margin_px * mm_per_row)
-        yield board.stretch
-        yield gap
-        row += len(gap)
+        yield stretch
+        if not touched:
+            yield gap
+            row += len(gap)
     yield bare_belt(settings, 2 * margin_px)
     if load.to_the_gate:
         strip = bare_belt(settings, settings.cameras.strip_rows)

@@ -1,0 +1,27 @@
+"""From one camera's frame to its band of the strip."""
+
+from typing import Protocol
+
+from inspector.arrays import Image
+from inspector.config import CameraSettings, Settings
+
+
+class Correction(Protocol):
+    def apply(self, frame: Image, band: Image, rows_late: int) -> None:
+        """Fill `band`, a view into the strip. The overlap with the last frame absorbs lateness."""
+
+
+class Crop:
+    """For cameras that are taken to be perfect."""
+
+    def __init__(self, cameras: CameraSettings, camera: int) -> None:
+        self._left = cameras.band(camera).start - cameras.first_column(camera)
+        self._top = cameras.strip_overlap_px
+
+    def apply(self, frame: Image, band: Image, rows_late: int) -> None:
+        top, (rows, columns) = self._top - rows_late, band.shape
+        band[:] = frame[top : top + rows, self._left : self._left + columns]
+
+
+def load_correction(settings: Settings, camera: int) -> Correction:
+    return Crop(settings.cameras, camera)
