@@ -7,6 +7,8 @@ from inspector.config import CameraSettings, Settings
 
 
 class Correction(Protocol):
+    most_rows_late: int  # a later frame cannot fill its band
+
     def apply(self, frame: Image, band: Image, rows_late: int) -> None:
         """Fill `band`, a view into the strip. The overlap with the last frame absorbs lateness."""
 
@@ -16,7 +18,7 @@ class Crop:
 
     def __init__(self, cameras: CameraSettings, camera: int) -> None:
         self._left = cameras.band(camera).start - cameras.first_column(camera)
-        self._top = cameras.strip_overlap_px
+        self._top = self.most_rows_late = cameras.strip_overlap_px
 
     def apply(self, frame: Image, band: Image, rows_late: int) -> None:
         top, (rows, columns) = self._top - rows_late, band.shape

@@ -19,6 +19,7 @@ from inspector.simulation.sensors import Sensors
 
 @dataclass
 class SimulatedLine:
+    settings: Settings  # for the service: they name the rig's calibration
     rig: Rig
     sensors: Sensors
     _start: Connection
@@ -54,6 +55,6 @@ def simulated_line(settings: Settings, load: Load) -> Iterator[SimulatedLine]:
             connection.close()
         devices = tuple(emulated_device(index, folder) for index, folder in enumerate(folders))
         try:
-            yield SimulatedLine(Rig(devices, pulses), sensors, start, list(ours))
+            yield SimulatedLine(settings, Rig(devices, pulses), sensors, start, list(ours))
         finally:
             end(belt)
