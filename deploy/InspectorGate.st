@@ -12,8 +12,8 @@ VAR_INPUT
     BeltMm : UDINT;           (* travel from the encoder; it may wrap *)
     BeltRunning : BOOL;
     BeltSpeedMmS : UINT;
-    EyeToGateMm : UDINT;      (* plc.photo_eye_mm + belt.gate_distance_mm *)
-    BoardLengthMm : UDINT;    (* how long the gate stays open for one board *)
+    EyeToGateMm : DINT;       (* plc.photo_eye_mm + belt.gate_distance_mm *)
+    BoardLengthMm : DINT;     (* how long the gate stays open for one board *)
     RecipeNumber : UINT;
     AllowBypass : BOOL;       (* a key switch: shadow mode passes every board *)
     AllowTests : BOOL;        (* commissioning only: simulated verdicts and the test pattern *)
@@ -77,23 +77,23 @@ EyeWasCovered := PhotoEye;
 
 (* Set the gate as each board reaches it. It falls back behind the board, so that one
    that was never tracked is diverted. *)
-IF BeltMm - GateSetAtMm > BoardLengthMm THEN
+IF UDINT_TO_DINT(BeltMm - GateSetAtMm) > BoardLengthMm THEN
     BoardPasses := FALSE;
 END_IF;
 FOR i := 0 TO 31 DO
-    IF Ids[i] <> 0 AND BeltMm - EyeMm[i] >= EyeToGateMm THEN
+    IF Ids[i] <> 0 AND UDINT_TO_DINT(BeltMm - EyeMm[i]) >= EyeToGateMm THEN
         BoardPasses := Verdicts[i] = 1;
         GateSetAtMm := BeltMm;
         Ids[i] := 0;
     END_IF;
 END_FOR;
 
-(* Take a result. The first one for a board stands. *)
+(* Take a result. The first one for a board stands. Shadow verdicts never work the gate. *)
 Fire := FALSE;
 IF ToPlc[9] <> 0 AND ToPlc[9] <> FromPlc[1] THEN
     LastResultId := UINT_TO_UDINT(ToPlc[4]) * 65536 + UINT_TO_UDINT(ToPlc[5]);
     Fire := Mode = 4 AND ToPlc[6] = 2 AND AllowTests;
-    IF Mode = 1 OR Mode = 2 OR (Mode = 3 AND AllowTests) THEN
+    IF Mode = 1 OR (Mode = 3 AND AllowTests) THEN
         FOR i := 0 TO 31 DO
             IF Ids[i] <> 0 AND Ids[i] = LastResultId AND Verdicts[i] = 0 THEN
                 Verdicts[i] := ToPlc[6];

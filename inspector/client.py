@@ -1,6 +1,7 @@
 """Follow a line's verdicts, missing none and repeating none. See docs/delivery.md."""
 
 import itertools
+import logging
 import re
 import time
 from collections import deque
@@ -16,7 +17,10 @@ from inspector.keys import secure_client
 from inspector.messages import STATUS_TOPIC, VERDICT_TOPIC, Status, Verdict
 from inspector.requests import NAME_PATTERN, Acknowledge, Answer, Replay, Request, Resume
 
+log = logging.getLogger(__name__)
+
 _ASK_AGAIN_S = 1.0
+_MOST_OPEN = 64
 _MOST_WAITING = 256  # received but not yet handed out; past that, replay fetches the rest
 
 
@@ -58,6 +62,7 @@ class Client:
         self._unconfirmed: deque[Acknowledge] = deque(maxlen=10_000)
         self._waiting: deque[Delivery | Status] = deque()
         self._after = 0
+        self._refused = False
         # As (boot ID, sequence): the last verdict received in order, and the last one heard of.
         self._place = self._latest = ("", 0)
 
@@ -84,12 +89,14 @@ class Client:
         """
         if self._name is None:
             raise InputError("only a client with a name can acknowledge. Give it one.")
-        self.tell(Acknowledge(name=self._name, board_id=verdict.board_id))
-        return self._work_until(lambda: not self._unconfirmed, timeout_s)
+        self._refused = False
+        self.tell(Acknowledge(name=self._name, board_id=verdict.board_id, boot_id=verdict.boot_id))
+        return self._work_until(lambda: not self._unconfirmed, timeout_s) and not self._refused
 
     def tell(self, acknowledgement: Acknowledge) -> None:
         """Like `acknowledge`, with any outcome, and without waiting."""
-        self._unconfirmed.append(acknowledgement)
+        boot_id = acknowledgement.boot_id or self._place[0]
+        self._unconfirmed.append(acknowledgement.model_copy(update={"boot_id": boot_id}))
         self._chase()
 
     def ask(self, request: Request, answered: Callable[[Answer, float, list[bytes]], None]) -> None:
@@ -97,11 +104,10 @@ class Client:
         answer, the time of asking and any further frames to `answered`.
         """
         now_s = time.monotonic()
-        for number, asked in list(self._asked.items()):
-            if now_s - asked.sent_s > _ASK_AGAIN_S:
-                del self._asked[number]
-        if self._dealer is None or self._is_open(type(request)):
+        if self._dealer is None or self._open(type(request), now_s - _ASK_AGAIN_S):
             return
+        if len(self._asked) >= _MOST_OPEN:  # the earlier ones are kept, for a slow answer
+            del self._asked[next(iter(self._asked))]
         number = b"%d" % next(self._numbers)
         self._asked[number] = _Asked(request, now_s, answered)
         if self._dealer.poll(0, zmq.POLLOUT):
@@ -136,8 +142,12 @@ class Client:
             raise
         return socket
 
-    def _is_open(self, kind: type[Request]) -> bool:
-        return any(isinstance(asked.request, kind) for asked in self._asked.values())
+    def _open(self, kind: type[Request], since_s: float = 0.0) -> list[bytes]:
+        return [
+            number
+            for number, asked in self._asked.items()
+            if isinstance(asked.request, kind) and asked.sent_s > since_s
+        ]
 
     def _work_until(self, done: Callable[[], bool], timeout_s: float) -> bool:
         end_s = time.monotonic() + timeout_s
@@ -170,7 +180,7 @@ class Client:
             verdict = Verdict.model_validate_json(body)
             self._latest = verdict.boot_id, verdict.sequence
             follows = self._place == (verdict.boot_id, verdict.sequence - 1)
-            if follows and not self._is_open(Replay) and len(self._waiting) < _MOST_WAITING:
+            if follows and not self._open(Replay) and len(self._waiting) < _MOST_WAITING:
                 self._take(verdict, map_png)
             return
         status = Status.model_validate_json(body)
@@ -189,9 +199,18 @@ class Client:
 
     def _hear_answer(self, number: bytes, body: bytes, *frames: bytes) -> None:
         answer = Answer.model_validate_json(body)
-        if number in self._asked and answer.error is None:  # or it is asked again in a while
-            asked = self._asked.pop(number)
-            asked.answered(answer, asked.sent_s, list(frames))
+        if (asked := self._asked.get(number)) is None:
+            return
+        if answer.error:
+            if isinstance(asked.request, Resume):
+                raise InputError(f"the service refuses this client: {answer.error}")
+            log.warning("the service refused to %s: %s", asked.request.ask, answer.error)
+            if not isinstance(asked.request, Acknowledge):
+                return  # it is asked again in a while
+            self._refused = True
+        for repeat in self._open(type(asked.request)):
+            del self._asked[repeat]
+        asked.answered(answer, asked.sent_s, list(frames))
 
     def _take(self, verdict: Verdict, map_png: bytes) -> None:
         self._after, self._place = verdict.board_id, (verdict.boot_id, verdict.sequence)

@@ -51,6 +51,7 @@ class CameraSettings(Section):
     overlap_px: int = Field(default=135, ge=0)
     strip_overlap_px: int = Field(default=64, ge=0)
     exposure_us: float = Field(default=200.0, ge=10, le=100_000)
+    dark_grey: int = Field(default=6, ge=0, le=BELT_MAX_GREY)
     trigger: Literal["clock", "line1"] = "clock"
     packet_bytes: int = Field(default=1500, ge=576, le=16_404, multiple_of=4)
     per_link: int = Field(default=3, ge=1, le=16)

@@ -33,6 +33,7 @@ class Acknowledge(Message):
     ask: Literal["acknowledge"] = "acknowledge"
     name: Name
     board_id: BoardId
+    boot_id: str | None = Field(default=None, max_length=64)  # as in a replay
     outcome: Outcome = "taken"
     plc_sequence: Word | None = None
 

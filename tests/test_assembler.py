@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from inspector.acquisition.assembler import Assembler
+from inspector.acquisition.correction import Crop
 from inspector.acquisition.slots import BoardSlots
-from inspector.acquisition.strips import RING_STRIPS, Strip, StripRing
+from inspector.acquisition.strips import RING_STRIPS, Band, Strip, StripRing
+from inspector.messages import Fault
 from tests.helpers import small, surface
 
 SETTINGS = small()
@@ -27,7 +29,9 @@ def assemble(belt, missing=None, slots=12):
         lost = (missing or {}).get(pulse, ())
         for camera in lost:
             pixels[:, SETTINGS.cameras.band(camera)] = 0
-        captures += assembler.add(Strip(pulse, pixels, lost, float(pulse)))
+        captures += assembler.add(
+            Strip(pulse, pixels, float(pulse), dict.fromkeys(lost, Band(Fault.MISSING_FRAME)))
+        )
     return captures + assembler.abandon()
 
 
@@ -88,12 +92,19 @@ def test_a_board_darker_than_the_belt_is_seen():
 def test_the_ring_matches_frames_by_pulse_and_corrects_a_late_trigger():
     cameras = SETTINGS.cameras
     scene, ring = surface(shape=(400, COLUMNS), noise=30), StripRing(cameras)
+
+    def write(pulse, camera, frame, late=0, exposed_s=0.0):
+        with ring.writing(pulse, camera, Band(None, exposed_s)) as band:
+            Crop(cameras, camera).apply(frame, band, late)
+
     for camera, late in (2, 0), (0, 5), (1, 16):
         left = cameras.first_column(camera)
-        ring.write(3, camera, scene[late : late + 256, left : left + 320], late)
+        write(3, camera, scene[late : late + 256, left : left + 320], late)
     strip = ring.read(3, 0.0)
-    assert strip.missing == ()
+    assert strip.faults == {}
     np.testing.assert_array_equal(strip.pixels, scene[16:256])
-    ring.write(3 + RING_STRIPS, 1, scene[:256, :320])
-    assert ring.read(3, 0.0).missing == (1,)
-    assert ring.read(4, 0.0).missing == (0, 1, 2)
+    write(3 + RING_STRIPS, 1, scene[:256, :320])
+    assert list(ring.read(3, 0.0).faults) == [1]
+    write(3, 1, scene[:256, :320], exposed_s=0.5)
+    assert list(ring.read(3, 0.0, most_skew_s=0.01).faults) == [1]
+    assert list(ring.read(4, 0.0).faults) == [0, 1, 2]

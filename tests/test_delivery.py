@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,27 @@ def test_a_client_follows_a_line_whose_journal_was_replaced(tmp_path):
         for folder, count in ("old", 5), ("new", 2):
             with ScriptedLine(tmp_path / folder, endpoint) as line:
                 assert ids([line.board() for _ in range(count)]) == ids(take(client, count))
+
+
+def test_an_acknowledgement_from_another_journal_is_refused_and_blocks_nothing(tmp_path):
+    with ScriptedLine(tmp_path / "old", f"ipc://{tmp_path}/line") as line:
+        foreign = [line.board() for _ in range(2)][-1]
+    with ScriptedLine(tmp_path) as line, Client(line.endpoint, "mes") as client:
+        line.board(), line.board()
+        first, _ = take(client, 2)
+        assert not client.acknowledge(foreign)
+        assert client.acknowledge(first)
+        assert line.journal.notes["place:mes"] == "1"
+
+
+def test_slow_answers_still_count(tmp_path):
+    with ScriptedLine(tmp_path) as line:
+        for _ in range(70):
+            line.board()
+        read = line.journal.read
+        line.journal.read = lambda *range_: time.sleep(1.2) or read(*range_)
+        with Client(line.endpoint) as client:
+            assert ids(take(client, 70)) == list(range(1, 71))
 
 
 def test_malformed_requests_get_errors_and_harm_nobody(tmp_path):

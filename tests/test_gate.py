@@ -101,7 +101,7 @@ def test_a_real_panel_line_must_be_taught_to_go_live(line, recipe, bar):
 def test_clock_triggers_follow_the_plcs_belt_and_spoil_the_board_under_them():
     settings = Settings()
     pulses = ClockPulses(time.monotonic() - 10, settings.strip_period_s, 960)
-    odometer = Odometer(pulses, settings.strip_mm)
+    odometer = Odometer(pulses, settings.strip_mm, 0.0)
     plcs = Plcs(settings, "", pulses, odometer, SimpleNamespace())
     for speed_mm_s, period_s in (1005, 0.506), (0, math.inf), (500, 1.018):
         assert plcs.steady_under(9000, 11_500) == (speed_mm_s != 500)

@@ -58,6 +58,24 @@ def test_an_announcement_that_was_held_up_is_dated_from_before_the_hold_up():
     assert list(watch.sightings) == [(41, 0.2, 5.01)]
 
 
+def test_a_sequence_that_is_written_before_its_id_waits_for_it():
+    watch, words = (
+        PlcWatch(),
+        [(1, 0)] * 4 + [(2, 0), (2, 50), (3, 50), (3, 50), (3, 51), (3, 52), (4, 52)],
+    )
+    for beat, (announcement, board_id) in enumerate(words):
+        watch.hear(FromPlc(beat, announcement=announcement, board_id=board_id), beat, beat)
+    assert [(each.plc_board_id, each.latest_s) for each in watch.sightings] == [
+        (50, 5),
+        (51, 8),
+        (52, 10),
+    ]
+
+
+def test_a_paired_board_never_goes_out_under_our_own_id(verdict):
+    assert result_words(verdict.model_copy(update={"plc_board_id": 7}), False, 1).board_id == 7
+
+
 class Pulses:
     def __init__(self):
         self.times_s = []
@@ -70,7 +88,7 @@ class Pulses:
 def tracking(*announced_s, stop_at_s=99):
     """At 1 m/s with the eye 1 m ahead, a board announced at t seconds is at t + 1 metres."""
     pulses = Pulses()
-    odometer = Odometer(pulses, 500)
+    odometer = Odometer(pulses, 500, 0.0)
     pulses.times_s += [s / 2 + 100 * (s / 2 > stop_at_s) for s in range(1, 60)]
     odometer.update()
     tracker = Tracking(PlcSettings(photo_eye_mm=1000), odometer)
@@ -103,6 +121,10 @@ def test_two_candidates_are_a_fault(announced):
     assert (first, third) == ("ambiguous", len(announced) + 1)
     assert second in ("ambiguous", "unannounced")
     assert tracker.unseen(20_000) == []
+
+
+def test_an_announcement_from_before_the_start_pairs_with_nothing():
+    assert pairs(tracking(-3), 1300) == ["ambiguous"]
 
 
 @pytest.mark.parametrize("announced_s", [2.05, 102.45])

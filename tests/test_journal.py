@@ -9,7 +9,6 @@ from inspector import __version__
 from inspector.client import Client
 from inspector.config import load_settings
 from inspector.errors import InputError, LineError
-from inspector.records import journal as journal_module
 from inspector.records.journal import Journal
 from inspector.records.schema import FILE, open_to_read
 from tests.helpers import until
@@ -81,9 +80,8 @@ def test_a_line_starts_on_a_disk_that_it_cannot_write_without_repeating_an_id(tm
     assert 10**9 < verdict.board_id < 2**32
 
 
-def test_old_maps_go_and_their_verdicts_stay(tmp_path, monkeypatch):
-    monkeypatch.setattr(journal_module, "MAPS_KEPT", 3)
-    with ScriptedLine(tmp_path) as line:
+def test_old_maps_go_and_their_verdicts_stay(tmp_path):
+    with ScriptedLine(tmp_path, maps_kept=3) as line:
         for _ in range(5):
             line.board()
     assert rows(tmp_path / "records", "SELECT board_id FROM maps") == [3, 4, 5]
@@ -99,20 +97,20 @@ def test_old_maps_go_and_their_verdicts_stay(tmp_path, monkeypatch):
     ],
 )
 def test_a_file_that_is_not_ours_to_write_is_left_alone(tmp_path, damage, message):
-    Journal(tmp_path).close()
+    Journal(tmp_path, 9).close()
     with closing(sqlite3.connect(tmp_path / FILE)) as connection:
         connection.execute(damage)
     if not damage:
         (tmp_path / FILE).write_text("no database" * 100)
     before = (tmp_path / FILE).read_bytes()
     with pytest.raises(InputError, match=message):
-        Journal(tmp_path)
+        Journal(tmp_path, 9)
     assert (tmp_path / FILE).read_bytes() == before
 
 
 def test_two_lines_never_share_a_journal(tmp_path):
-    with closing(Journal(tmp_path)), pytest.raises(LineError, match="another service"):
-        Journal(tmp_path)
+    with closing(Journal(tmp_path, 9)), pytest.raises(LineError, match="another service"):
+        Journal(tmp_path, 9)
     for name in "a", "b":
         (tmp_path / name).mkdir()
         (tmp_path / name / "line.toml").touch()

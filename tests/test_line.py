@@ -39,6 +39,7 @@ class Run:
     verdicts: list = field(default_factory=list)
     images: dict = field(default_factory=dict)
     status: Status = None
+    alarms: dict = field(default_factory=dict)
     finished: bool = False
 
     @property
@@ -46,7 +47,9 @@ class Run:
         return [verdict.fault for verdict in self.verdicts]
 
 
-def run_line(settings, boards, inspector=None, after_verdict=lambda run: None, onlooker=None):
+def run_line(
+    settings, boards, inspector=None, after_verdict=lambda run: None, onlooker=None, **load
+):
     run = Run(Tally(settings))
 
     def carry_on(happening):
@@ -55,6 +58,7 @@ def run_line(settings, boards, inspector=None, after_verdict=lambda run: None, o
                 run.tally.lay(happening)
             case Status():
                 run.status = happening
+                run.alarms |= {alarm.name: alarm.message for alarm in happening.alarms}
             case Finished():
                 run.finished = True
             case Verdict():
@@ -66,8 +70,8 @@ def run_line(settings, boards, inspector=None, after_verdict=lambda run: None, o
     def keep(verdict, image):
         run.images[verdict.board_id] = image.copy()
 
-    with simulated_line(settings, Load(boards)) as line:
-        service = Service(settings, line.rig, inspector or Inspector(), onlooker or keep)
+    with simulated_line(settings, Load(boards, **load)) as line:
+        service = Service(line.settings, line.rig, inspector or Inspector(), onlooker or keep)
         run_simulated(service, line, carry_on)
     assert [verdict.sequence for verdict in run.verdicts] == list(range(1, boards + 1))
     assert run.tally.surplus == 0
@@ -152,14 +156,14 @@ def test_a_stalled_onlooker_costs_no_board():
 
 
 def test_cameras_on_a_shared_clock_deliver_whole_strips():
-    settings = small(cameras={"strip_overlap_px": 128}).cameras
-    pulses = ClockPulses(time.monotonic(), 0.2, settings.strip_rows)
+    settings = small(cameras={"strip_overlap_px": 128})
+    pulses = ClockPulses(time.monotonic(), 0.2, settings.cameras.strip_rows)
     cameras = Cameras(Rig(tuple(map(emulated_device, range(3))), pulses), settings)
     strips = []
     try:
-        until(lambda: strips.extend(cameras.strips()) or sum(not s.missing for s in strips) >= 5)
+        until(lambda: strips.extend(cameras.strips()) or sum(not s.faults for s in strips) >= 5)
     finally:
         cameras.close()
     assert np.all(np.diff([strip.pulse for strip in strips]) == 1)
     assert strips[-1].pixels.any()
-    assert ClockPulses(0, 0.2, settings.strip_rows).rows_late(5, 1.05) == 32
+    assert ClockPulses(0, 0.2, settings.cameras.strip_rows).rows_late(5, 1.05) == 32

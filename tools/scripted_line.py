@@ -17,7 +17,9 @@ from inspector.records.journal import Journal
 
 
 class ScriptedLine:
-    def __init__(self, folder: Path, endpoint: str = "", keys: str = "", **line: object) -> None:
+    def __init__(
+        self, folder: Path, endpoint: str = "", keys: str = "", maps_kept: int = 99, **line: object
+    ) -> None:
         publish = {"endpoint": endpoint or f"ipc://{folder}/line", "keys": keys}
         self.settings = Settings.model_validate(
             {"line": {"simulated": True} | line, "publish": publish}
@@ -25,8 +27,8 @@ class ScriptedLine:
         self.pulses = EncoderPulses(0)
         self.sockets = Sockets(self.settings.publish)
         self.endpoint = self.sockets.local_endpoint
-        self.journal = Journal(folder / "records")
-        self.odometer = Odometer(self.pulses, self.settings.strip_mm)
+        self.journal = Journal(folder / "records", maps_kept)
+        self.odometer = Odometer(self.pulses, self.settings.strip_mm, 0.0)
         self.desk = Desk(self.sockets.router, self.journal, self.odometer, 1.0, lambda: None)
         self.publisher = Publisher(self.settings, self.sockets.publisher, self.journal, True)
         self.status: dict[str, object] | None = {}  # changes to it; None for silence

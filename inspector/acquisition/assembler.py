@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inspector.acquisition.slots import BoardSlots
-from inspector.acquisition.strips import Strip
+from inspector.acquisition.strips import FRAME_FAULTS, Strip
 from inspector.arrays import Flags, Image
 from inspector.config import Settings
 from inspector.messages import Fault
@@ -45,14 +45,16 @@ class Assembler:
         self._open: Capture | None = None
 
     def warm_up(self) -> None:
-        self._covered(Strip(0, np.zeros((1, self._settings.image_shape[1]), np.uint8), (), 0.0))
+        self._covered(Strip(0, np.zeros((1, self._settings.image_shape[1]), np.uint8), 0.0))
 
     def add(self, strip: Strip) -> list[Capture]:
         """The boards that this strip completes."""
         first_row = strip.pulse * len(strip.pixels)
         end_row = first_row + len(strip.pixels)
-        blind = len(strip.missing) == self._settings.cameras.count
+        blind = len(strip.faults) == self._settings.cameras.count
         covered = first_row + np.flatnonzero(self._covered(strip))
+        if blind and {Fault.DARK_FRAME, Fault.SATURATED} & set(strip.faults.values()):
+            covered = np.arange(first_row, end_row)  # a black or a glaring board looks the same
         done = []
         while self._open or covered.size:
             board = self._open = self._open or self._begin(int(covered[0]))
@@ -82,7 +84,7 @@ class Assembler:
                     # The rest is a board of its own if it is long enough to be one, or if lost
                     # frames may have hidden a gap.
                     self._open = self._begin(int(covered[0]))
-                    if board.fault is not Fault.MISSING_FRAME:
+                    if board.fault not in FRAME_FAULTS:
                         self._open.least_rows = self._settings.image.length_px // 2
                     self._open.spoil(board.fault or Fault.OVERLONG, board.reason)
             done += self._finish(board, bottom - top, strip.exposed_s)
@@ -107,7 +109,7 @@ class Assembler:
 
     def _covered(self, strip: Strip) -> Flags:
         seen = np.ones(strip.pixels.shape[1], np.bool_)
-        for camera in strip.missing:
+        for camera in strip.faults:
             seen[self._settings.cameras.band(camera)] = False
         blocks = seen[: len(seen) - len(seen) % _BLOCK_PX].reshape(-1, _BLOCK_PX).all(axis=1)
         belt = self._settings.belt
@@ -123,9 +125,9 @@ class Assembler:
         if strip is None:
             board.spoil(Fault.MISSING_FRAME, "already under the cameras when the service started")
             return
-        if strip.missing and end_row > start_row:
-            cameras = ", ".join(map(str, strip.missing))
-            board.spoil(Fault.MISSING_FRAME, f"no frame from camera {cameras}")
+        if strip.faults and end_row > start_row:
+            camera, fault = min(strip.faults.items())
+            board.spoil(fault, f"{FRAME_FAULTS[fault]} from camera {camera + 1} from the left")
         if board.image is not None:
             source = start_row - strip.pulse * len(strip.pixels)
             target = start_row - board.leading_row + self._margin

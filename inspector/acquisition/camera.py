@@ -1,103 +1,193 @@
-"""One Basler camera, emulated or GigE. Only camera processes import this."""
+"""One Basler camera, emulated or GigE. pypylon is loaded only when one is opened."""
 
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+from inspector.acquisition.features import Feature, emulator_features, gige_features
 from inspector.acquisition.rig import FEED_FRAMES, Device
 from inspector.arrays import Image
 from inspector.config import CameraSettings
 
 _TIMEOUT_MS = 1000
+_BLOCK_IDS = 65_535  # from 1; 0 means that the camera does not count
+_RELATCH_S = 2.0  # two quartzes drift apart by up to 0.1 ms a second
+_PROMPT_LATCH_S = 0.004
 
 
 class CameraError(Exception):
     """The camera must be opened anew. Stands in for pylon's exceptions, which cannot be pickled."""
 
 
+class CameraMissing(CameraError):
+    """It could not be reached at all."""
+
+
 class FrameLost(Exception):
     """One frame is unusable; the camera is still sound."""
 
 
+class Exposure(NamedTuple):
+    time_s: float  # on the host's monotonic clock
+    triggers: int  # that Line1 has had, including any that the camera was too busy for
+    frames_lost: int  # on the network, since the last that arrived
+
+
 class Camera:
-    def __init__(self, device: Device, settings: CameraSettings) -> None:
+    def __init__(self, device: Device, settings: CameraSettings, index: int) -> None:
         # A kill during open would leave GenICam's cache locked, and hang every later open.
         os.environ["GENICAM_CACHE_V3_5"] = "/dev/null/off"
-        if device.device_class == "BaslerCamEmu":
+        self._emulated = device.device_class == "BaslerCamEmu"
+        if self._emulated:
             os.environ["PYLON_CAMEMU"] = str(settings.count)
         from pypylon import pylon
 
         self._pylon: Any = pylon
-        self._device = device
-        self._settings = settings
-        self._next_file = 0
+        self._device, self._settings = device, settings
+        self._next_file = self._block_id = self._ticks_per_s = 0
+        self._epoch_s = self._latched_s = 0.0
         # Without the device class, pylon would broadcast on every interface.
         wanted = {"DeviceClass": device.device_class, "SerialNumber": device.serial}
-        with self._translated():
+        with self._translated(CameraMissing):
             self._camera = self._pylon.InstantCamera(wanted, self._pylon.Unambiguous)
         try:
             with self._translated():
                 self._camera.Open()
-                self._configure()
+                self._configure(index)
                 self._camera.StartGrabbing(self._pylon.GrabStrategy_OneByOne)
         except CameraError:
             self.close()
             raise
 
-    def _configure(self) -> None:
+    def _configure(self, index: int) -> None:
         camera, settings = self._camera, self._settings
-        camera.PixelFormat.Value = "Mono8"
-        camera.OffsetX.Value, camera.OffsetY.Value = camera.OffsetX.Min, camera.OffsetY.Min
-        camera.Width.Value, camera.Height.Value = settings.width_px, settings.height_px
-        camera.ExposureTimeAbs.Value = float(settings.exposure_us)
-        if camera.NodeMap.Contains("ShutterMode"):
-            camera.ShutterMode.Value = "Global"  # a rolling shutter would shear the moving board
-        if self._device.feed is not None:
-            camera.TestImageSelector.Value = "Off"
-            camera.ImageFileMode.Value = "On"
-            camera.ImageFilename.Value = str(self._device.feed)
-        camera.TriggerSelector.Value = "FrameStart"
-        camera.TriggerSource.Value = "Software"
-        camera.TriggerMode.Value = "On"
+        if self._emulated:
+            features = emulator_features(settings, self._device.feed)
+        else:
+            if settings.pfs:
+                pfs = settings.pfs.replace("{serial}", self._device.serial)
+                self._pylon.FeaturePersistence.Load(pfs, camera.NodeMap, True)
+            self._ticks_per_s = camera.GevTimestampTickFrequency.Value
+            features = gige_features(settings, index, self._ticks_per_s)
+            self._latch(first=True)
+        for offset in camera.OffsetX, camera.OffsetY:
+            if offset.IsWritable():
+                offset.Value = offset.Min
+        features = [f for f in features if not f.optional or camera.NodeMap.Contains(f.name)]
+        for feature in features:
+            with self._translated(about=f"cannot set {feature.name} to {feature.value}: "):
+                self._node(feature).Value = feature.value
+        for feature in features:  # afterwards, since one setting can undo another
+            value, wanted = self._node(feature).Value, feature.value
+            if value != wanted and not (
+                isinstance(wanted, float) and abs(value / wanted - 1) <= feature.tolerance
+            ):
+                raise CameraError(f"{feature.name} reads {value} after it was set to {wanted}")
+
+    def _node(self, feature: Feature) -> Any:
+        if feature.selector:
+            getattr(self._camera, feature.selector[0]).Value = feature.selector[1]
+        return getattr(self._camera, feature.name)
+
+    def _latch(self, first: bool = False) -> None:
+        """Tie the camera's clock to the host's. A slow answer says too little about when."""
+        for _ in range(20 if first else 1):
+            before_s = time.monotonic()
+            self._camera.GevTimestampControlLatch.Execute()
+            after_s = time.monotonic()
+            prompt = after_s - before_s < _PROMPT_LATCH_S
+            if prompt or first:
+                ticks = self._camera.GevTimestampValue.Value
+                self._epoch_s = (before_s + after_s) / 2 - ticks / self._ticks_per_s
+            if prompt:
+                self._latched_s = after_s
+                return
 
     def capture(self, pulse: int, out: Image) -> float:
         """Trigger now and copy the frame to `out`. Return the monotonic time of its exposure."""
         with self._translated():
             # The emulator turns to its next file at each trigger: leaf past the missed pulses.
             while self._device.feed is not None and self._next_file != pulse % FEED_FRAMES:
-                self._grab()[0].Release()
-            result, exposed_s = self._grab()
+                self._trigger()
+                self._retrieve(_TIMEOUT_MS).Release()
+            triggered_s = self._trigger()
+            exposure = self.receive(out, _TIMEOUT_MS)
+        if exposure is None:
+            raise CameraError("no frame followed its trigger")
+        return triggered_s if self._emulated else exposure.time_s
+
+    def _trigger(self) -> float:
+        throw = self._pylon.TimeoutHandling_ThrowException
+        self._camera.WaitForFrameTriggerReady(_TIMEOUT_MS, throw)  # an early trigger vanishes
+        triggered_s = time.monotonic()
+        self._camera.ExecuteSoftwareTrigger()
+        self._next_file = (self._next_file + 1) % FEED_FRAMES
+        return triggered_s
+
+    def _retrieve(self, timeout_ms: int) -> Any:
+        try:
+            return self._camera.RetrieveResult(timeout_ms, self._pylon.TimeoutHandling_Return)
+        except self._pylon.GenericException as error:
+            if self._emulated or not self._camera.IsGrabbing():
+                raise
+            raise FrameLost(f"a damaged buffer: {_summary(error)}") from error
+
+    def receive(self, out: Image, timeout_ms: int) -> Exposure | None:
+        """Copy the next frame to `out`, if one comes in time."""
+        with self._translated():
+            if not (result := self._retrieve(timeout_ms)).IsValid():
+                return None
             with result:
+                block_id, previous = result.BlockID, self._block_id
+                self._block_id = block_id
                 if not result.GrabSucceeded():
                     raise FrameLost(result.ErrorDescription or "incomplete frame")
                 if (result.Height, result.Width) != out.shape:
                     raise FrameLost(f"the frame has {result.Width} x {result.Height} px")
                 with result.GetArrayZeroCopy() as pixels:
                     out[:] = pixels
-        return exposed_s
-
-    def _grab(self) -> tuple[Any, float]:
-        throw = self._pylon.TimeoutHandling_ThrowException
-        self._camera.WaitForFrameTriggerReady(_TIMEOUT_MS, throw)  # an early trigger vanishes
-        exposed_s = time.monotonic()
-        self._camera.ExecuteSoftwareTrigger()
-        result = self._camera.RetrieveResult(_TIMEOUT_MS, throw)
-        self._next_file = (self._next_file + 1) % FEED_FRAMES
-        return result, exposed_s
+                if self._emulated:
+                    return Exposure(0.0, 0, 0)
+                if not result.IsChunkDataAvailable():
+                    raise FrameLost("the frame has no timestamp")
+                wired = self._settings.trigger == "line1"
+                return Exposure(
+                    self._epoch_s + result.ChunkTimestamp.Value / self._ticks_per_s,
+                    result.ChunkTriggerinputcounter.Value if wired else 0,
+                    (block_id - previous - 1) % _BLOCK_IDS if block_id and previous else 0,
+                )
 
     def check(self) -> None:
+        """Call between frames. Polling leaves no removal callback in which to crash."""
         if self._camera.IsCameraDeviceRemoved():
             raise CameraError("the camera was unplugged")
+        if not self._emulated and time.monotonic() - self._latched_s > _RELATCH_S:
+            with self._translated():
+                self._latch()
+
+    def facts(self) -> dict[str, str]:
+        """Model, and for a GigE camera the host's address towards it and its socket buffer."""
+        with self._translated():
+            info = self._camera.GetDeviceInfo()
+            facts = {"model": info.GetModelName()}
+            if not self._emulated:
+                facts["interface"] = info.GetInterface()
+                facts["socket_kb"] = str(self._camera.StreamGrabber.SocketBufferSize.Value)
+            return facts
 
     def close(self) -> None:
         with suppress(self._pylon.GenericException):
             self._camera.DestroyDevice()
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _translated(self, kind: type[CameraError] = CameraError, about: str = "") -> Iterator[None]:
         try:
             yield
         except self._pylon.GenericException as error:
-            raise CameraError(str(error).partition(" : ")[0]) from error
+            raise kind(about + _summary(error)) from error
+
+
+def _summary(error: Exception) -> str:
+    return str(error).partition(" : ")[0]

@@ -6,14 +6,21 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from inspector.acquisition.camera import Camera, CameraError, FrameLost
+from inspector.acquisition.camera import Camera, CameraError, CameraMissing, FrameLost
+from inspector.acquisition.correction import load_correction
+from inspector.acquisition.frames import FrameCheck
 from inspector.acquisition.rig import FEED_FRAMES, Rig
-from inspector.acquisition.strips import StripRing
-from inspector.config import CameraSettings
-from inspector.messages import CameraState
+from inspector.acquisition.strips import Band, StripRing
+from inspector.acquisition.wired import WiredPulses
+from inspector.config import Settings
+from inspector.messages import CameraState, Fault
 
 _REPORT_S = 0.25
-_RETRY_S = 1.0
+_LISTEN_MS = 100
+_RETRY_S = 0.5
+_MOST_OPENINGS = 100  # pylon leaks descriptors at each, so the process is then replaced
+_MOST_BAD_FRAMES = 4  # lost or frozen in a row, before the camera is opened anew
+_TRIGGER_COUNTS = 2**32
 
 
 @dataclass(frozen=True)
@@ -26,48 +33,104 @@ class Report:
 
 
 def serve_camera(
-    index: int, rig: Rig, settings: CameraSettings, ring: StripRing, service: Connection
+    index: int, rig: Rig, settings: Settings, ring: StripRing, service: Connection
 ) -> None:
     """Runs until the service closes its end of the connection."""
+    grabber, failures = _Grabber(index, rig, settings, ring, service), 0
     with suppress(ConnectionError):
-        while not service.poll():
-            state = CameraState.MISSING
+        for _ in range(_MOST_OPENINGS):
             try:
-                with closing(Camera(rig.devices[index], settings)) as camera:
-                    state = CameraState.FAILED
-                    _grab_each_pulse(camera, index, rig, settings, ring, service)
+                with closing(Camera(rig.devices[index], settings.cameras, index)) as camera:
+                    failures = 0
+                    grabber.run(camera)
+                return
             except CameraError as error:
+                missing = isinstance(error, CameraMissing)
+                state = CameraState.MISSING if missing else CameraState.FAILED
                 service.send(Report(state, problem=str(error)))
-                service.poll(_RETRY_S if state is CameraState.MISSING else 0.05)
+                # After a crash a GigE camera stays locked for 3 s, so keep trying.
+                if service.poll(_RETRY_S if failures else 0.05):
+                    return
+                failures += 1
 
 
-def _grab_each_pulse(
-    camera: Camera,
-    index: int,
-    rig: Rig,
-    settings: CameraSettings,
-    ring: StripRing,
-    service: Connection,
-) -> None:
-    pulses = rig.pulses
-    frame = np.empty((settings.height_px, settings.width_px), np.uint8)
-    # An emulator's file outlasts a few pulses; a real belt does not wait.
-    backlog = FEED_FRAMES - 2 if rig.devices[index].feed else 0
-    done, problem = pulses.latest(), ""
-    while not service.poll():
-        service.send(Report(CameraState.GRABBING, done, problem))
-        problem = ""
+class _Grabber:
+    def __init__(
+        self, index: int, rig: Rig, settings: Settings, ring: StripRing, service: Connection
+    ) -> None:
+        self._index, self._rig, self._ring, self._service = index, rig, ring, service
+        self._correction = load_correction(settings, index)
+        self._check = FrameCheck(settings)
+        self._frame = np.empty((settings.cameras.height_px, settings.cameras.width_px), np.uint8)
+        self._done, self._problem, self._bad_frames = -1, "", 0
+
+    def run(self, camera: Camera) -> None:
+        self._done, self._bad_frames = self._rig.pulses.latest(), 0
+        if isinstance(self._rig.pulses, WiredPulses):
+            self._follow_the_wire(camera, self._rig.pulses)
+        else:
+            self._trigger_each_pulse(camera)
+
+    def _carry_on(self, camera: Camera) -> bool:
+        self._service.send(Report(CameraState.GRABBING, self._done, self._problem))
+        if self._bad_frames >= _MOST_BAD_FRAMES:
+            raise CameraError(f"{self._bad_frames} frames in a row were lost or frozen")
+        self._problem = ""
         camera.check()
-        pulses.wait(index, done + 1, _REPORT_S)
-        if pulses.latest() == done:
-            continue
-        done = max(done + 1, pulses.latest() - backlog)
-        try:
-            rows_late = pulses.rows_late(done, camera.capture(done, frame))
-            if rows_late > settings.strip_overlap_px or (
-                backlog and pulses.latest() - done > backlog
-            ):
-                raise FrameLost("triggered too late: the computer is too busy")
-            ring.write(done, index, frame, rows_late)
-        except FrameLost as error:
-            problem = f"lost the frame of pulse {done}: {error}"
+        return not self._service.poll()
+
+    def _trigger_each_pulse(self, camera: Camera) -> None:
+        pulses = self._rig.pulses
+        # An emulator's file outlasts a few pulses; a real belt does not wait.
+        backlog = FEED_FRAMES - 2 if self._rig.devices[self._index].feed else 0
+        while self._carry_on(camera):
+            pulses.wait(self._index, self._done + 1, _REPORT_S)
+            if pulses.latest() <= self._done:
+                continue
+            pulse = self._done = max(self._done + 1, pulses.latest() - backlog)
+            try:
+                exposed_s = camera.capture(pulse, self._frame)
+            except FrameLost as error:
+                self._lose(error)
+                continue
+            rows_late = pulses.rows_late(pulse, exposed_s)
+            overtaken = backlog and pulses.latest() - pulse > backlog
+            if rows_late > self._correction.most_rows_late or overtaken:
+                self._problem = "triggered too late: the computer is too busy"
+            else:
+                self._write(pulse, exposed_s, rows_late)
+
+    def _follow_the_wire(self, camera: Camera, pulses: WiredPulses) -> None:
+        triggers, heard = None, pulses.heard()
+        while self._carry_on(camera):
+            try:
+                exposure = camera.receive(self._frame, _LISTEN_MS)
+            except FrameLost as error:
+                self._lose(error)
+                continue
+            if exposure is None:
+                if pulses.heard() - heard >= _MOST_BAD_FRAMES:
+                    raise CameraError("the other cameras get triggers, and this one none on Line1")
+                if triggers is not None:
+                    pulses.still_counting(self._index)
+                continue
+            expected = None
+            if triggers is not None:
+                expected = self._done + (exposure.triggers - triggers) % _TRIGGER_COUNTS
+                if exposure.frames_lost:
+                    self._problem = "frames were lost on the network: run `inspector doctor`"
+                elif expected - self._done > 1 + self._bad_frames:
+                    self._problem = "triggers came faster than it can take frames"
+            triggers = exposure.triggers
+            heard = self._done = pulses.number(self._index, exposure.time_s, expected)
+            self._write(self._done, exposure.time_s, 0)
+
+    def _lose(self, error: FrameLost) -> None:
+        self._problem, self._bad_frames = f"lost a frame: {error}", self._bad_frames + 1
+
+    def _write(self, pulse: int, exposed_s: float, rows_late: int) -> None:
+        fault = self._check.fault(self._frame)
+        self._bad_frames = self._bad_frames + 1 if fault is Fault.FROZEN_FRAME else 0
+        band = Band(fault, exposed_s, self._check.brightness)
+        with self._ring.writing(pulse, self._index, band) as pixels:
+            self._correction.apply(self._frame, pixels, rows_late)

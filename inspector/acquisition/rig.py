@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from inspector.acquisition.limits import refusals
 from inspector.acquisition.pulses import ClockPulses, Pulses
+from inspector.acquisition.wired import WiredPulses
 from inspector.config import Settings
+from inspector.errors import InputError
 
 FEED_FRAMES = 8  # an emulated camera reads a ring of this many files, one per trigger
 
@@ -32,8 +35,16 @@ def emulated_device(index: int, feed: Path | None = None) -> Device:
     return Device("BaslerCamEmu", f"0815-{index:04d}", feed)
 
 
+def configured_devices(settings: Settings) -> tuple[Device, ...]:
+    gige = tuple(Device("BaslerGigE", serial.strip()) for serial in settings.cameras.serials)
+    return gige or tuple(map(emulated_device, range(settings.cameras.count)))
+
+
 def gige_rig(settings: Settings) -> Rig:
-    return Rig(
-        tuple(Device("BaslerGigE", serial.strip()) for serial in settings.cameras.serials),
-        ClockPulses(time.monotonic(), settings.strip_period_s, settings.cameras.strip_rows),
-    )
+    if refused := refusals(settings):
+        raise InputError("\n".join(refused))
+    cameras, period_s = settings.cameras, settings.strip_period_s
+    if cameras.trigger == "line1":
+        return Rig(configured_devices(settings), WiredPulses(cameras.count, period_s))
+    clock = ClockPulses(time.monotonic(), period_s, cameras.strip_rows)
+    return Rig(configured_devices(settings), clock)

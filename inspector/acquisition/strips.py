@@ -1,23 +1,47 @@
 """The ring of strips in shared memory, into which each camera writes its own band."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from inspector.arrays import Image, Ints
+from inspector.arrays import Floats, Image
 from inspector.config import CameraSettings
+from inspector.messages import Fault
 from inspector.processes import SPAWN
 
 RING_STRIPS = 12
+FRAME_FAULTS = {
+    Fault.MISSING_FRAME: "no frame",
+    Fault.DARK_FRAME: "a dark frame",
+    Fault.SATURATED: "a saturated frame",
+    Fault.FROZEN_FRAME: "a frozen frame",
+}
+_CODES = (None, *FRAME_FAULTS)
 _NOTHING = -1
+
+
+class Band(NamedTuple):
+    """What is known of one camera's frame."""
+
+    fault: Fault | None = None
+    exposed_s: float = 0.0
+    brightness: float = 0.0
 
 
 @dataclass(frozen=True)
 class Strip:
     pulse: int
-    pixels: Image  # black in the bands of missing cameras
-    missing: tuple[int, ...]  # cameras, from the left
+    pixels: Image  # black where no frame came
     exposed_s: float
+    bands: Mapping[int, Band] = field(default_factory=dict)  # by camera, from the left
+
+    @property
+    def faults(self) -> dict[int, Fault]:
+        return {camera: band.fault for camera, band in self.bands.items() if band.fault}
 
 
 class StripRing:
@@ -30,27 +54,30 @@ class StripRing:
         self._shape = (RING_STRIPS, cameras.strip_rows, cameras.strip_width_px)
         # RawArray's memory has no name, so the kernel frees it however the processes end.
         self._pixel_memory = SPAWN.RawArray("B", int(np.prod(self._shape)))
-        self._stamp_memory = SPAWN.RawArray("q", [_NOTHING] * RING_STRIPS * cameras.count)
+        self._stamp_memory = SPAWN.RawArray("d", [_NOTHING, 0, 0, 0] * RING_STRIPS * cameras.count)
 
-    def _slot(self, pulse: int) -> tuple[Image, Ints]:
+    def _slot(self, pulse: int) -> tuple[Image, Floats]:
         pixels = np.frombuffer(self._pixel_memory, np.uint8).reshape(self._shape)
-        stamps = np.frombuffer(self._stamp_memory, np.int64).reshape(RING_STRIPS, -1)
+        stamps = np.frombuffer(self._stamp_memory).reshape(RING_STRIPS, -1, 4)
         return pixels[pulse % RING_STRIPS], stamps[pulse % RING_STRIPS]
 
-    def write(self, pulse: int, camera: int, frame: Image, rows_late: int = 0) -> None:
-        """Store the frame's new rows. Its overlap with the last frame absorbs a late trigger."""
+    @contextmanager
+    def writing(self, pulse: int, camera: int, band: Band) -> Iterator[Image]:
         pixels, stamps = self._slot(pulse)
-        band, origin = self._cameras.band(camera), self._cameras.first_column(camera)
-        top = self._cameras.strip_overlap_px - rows_late
-        stamps[camera] = _NOTHING
-        pixels[:, band] = frame[top : top + len(pixels), band.start - origin : band.stop - origin]
-        stamps[camera] = pulse
+        stamps[camera, 0] = _NOTHING
+        yield pixels[:, self._cameras.band(camera)]
+        stamps[camera, 1:] = _CODES.index(band.fault), band.exposed_s, band.brightness
+        stamps[camera, 0] = pulse
 
-    def read(self, pulse: int, exposed_s: float) -> Strip:
+    def read(self, pulse: int, exposed_s: float, most_skew_s: float = math.inf) -> Strip:
         pixels, stamps = self._slot(pulse)
-        there = stamps == pulse
-        copy = pixels.copy()
-        missing = tuple(np.flatnonzero(~there | (stamps != pulse)).tolist())
-        for camera in missing:
-            copy[:, self._cameras.band(camera)] = 0
-        return Strip(pulse, copy, missing, exposed_s)
+        there = stamps[:, 0] == pulse
+        copy, notes, bands = pixels.copy(), stamps[:, 1:].tolist(), {}
+        there &= stamps[:, 0] == pulse
+        for camera, (code, band_s, brightness) in enumerate(notes):
+            if there[camera] and abs(band_s - exposed_s) <= most_skew_s:
+                bands[camera] = Band(_CODES[int(code)], band_s, brightness)
+            else:
+                bands[camera] = Band(Fault.MISSING_FRAME)
+                copy[:, self._cameras.band(camera)] = 0
+        return Strip(pulse, copy, exposed_s, bands)

@@ -5,7 +5,7 @@ import math
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
 import typer
 from typer import Argument, Option
@@ -23,6 +23,7 @@ def _finite(value: float | None) -> float | None:
 
 
 Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Settings; see config/line.toml.")]
 Seed = Annotated[int, Option(min=0, metavar="S", help="The same seed gives the same boards.")]
 Decors = Annotated[
     list[str] | None,
@@ -92,6 +93,19 @@ def demo(
     pictures: Annotated[
         Path, Option(file_okay=False, metavar="DIR", help="Where annotated boards are saved.")
     ] = Path("demo-boards"),
+    metrics: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Serve Prometheus metrics here.")
+    ] = None,
+    rig: Annotated[
+        Literal["perfect", "imperfect"] | None,
+        Option(help="The cameras and their light.", show_default="imperfect, and calibrated"),
+    ] = None,
+    speed_change: Annotated[
+        float | None, Option(metavar="SHARE", help="Let the belt slow by up to this share.")
+    ] = None,
+    stop_every: Annotated[
+        int | None, Option(metavar="N", help="Stop the belt under every Nth board.")
+    ] = None,
     plc: Annotated[
         Protocol | None, Option(help="Add an adapter, and a simulated PLC with its gate.")
     ] = None,
@@ -105,16 +119,33 @@ def demo(
     """Run the real service on a simulated line."""
     from inspector.cli.demo import demo_settings, run_demo
 
-    settings = demo_settings(speed, publish, seed, decors, recipe, shadow, records)
-    run_demo(settings, plc, boards, images, pictures, json)
+    options: dict[str, dict[str, Any]] = {
+        "line": {"recipe": recipe and str(recipe), "mode": "shadow" if shadow else None},
+        "belt": {"speed_m_s": speed},
+        "publish": {"endpoint": publish},
+        "metrics": {"address": metrics},
+        "records": {"folder": records and str(records)},
+        "simulation": {
+            "seed": seed,
+            "decors": decors or None,
+            "rig": rig,
+            "speed_change": speed_change,
+            "stop_every": stop_every,
+        },
+    }
+    run_demo(demo_settings(options, bool(images)), plc, boards, images, pictures, json)
 
 
 @app.command()
-def run(
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="Settings; see config/line.toml.")
-    ] = None,
-) -> None:
+def doctor(config: Config = None, json: Json = False) -> None:
+    """Check cameras, network, memory, disk, recipe and time budget. Stop the service first."""
+    from inspector.cli.doctor import run_doctor
+
+    run_doctor(config, json)
+
+
+@app.command()
+def run(config: Config = None) -> None:
     """Run the service. With no cameras configured it runs on the emulator."""
     from inspector.cli.run import run_service
 

@@ -4,6 +4,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import typer
@@ -39,27 +40,21 @@ _UNSEEN_AFTER_S = 10.0
 _MOST_PICTURES = 500
 
 
-def demo_settings(
-    speed_m_s: float,
-    publish: str,
-    seed: int,
-    decors: list[str] | None,
-    recipe: Path | None,
-    shadow: bool,
-    records: Path | None,
-) -> Settings:
-    values = {
-        "line": {
-            "simulated": True,
-            "recipe": str(recipe or ""),
-            "mode": "shadow" if shadow else "live",
-        },
-        "recipes": {"1": str(recipe)} if recipe else {},
-        "records": {"folder": str(records or "")},
-        "belt": {"speed_m_s": speed_m_s, "gate_distance_mm": _GATE_DISTANCE_MM},
-        "publish": {"endpoint": publish},
-        "simulation": {"seed": seed} | ({"decors": decors} if decors else {}),
+def demo_settings(options: dict[str, dict[str, Any]], from_files: bool) -> Settings:
+    """The options are by section and key; those that were not given are None."""
+    recipe = options["line"]["recipe"]
+    values: dict[str, dict[str, Any]] = {
+        "line": {"simulated": True},
+        "belt": {"gate_distance_mm": _GATE_DISTANCE_MM},
+        "recipes": {"1": recipe} if recipe else {},
+        "records": {"images_gb": 1},
+        # Files are a camera's images already, and their belt may be as dark as it likes.
+        "simulation": {"rig": "perfect" if from_files else "imperfect"},
+        "cameras": {"dark_grey": 0} if from_files else {},
     }
+    for section, given in options.items():
+        chosen = {key: value for key, value in given.items() if value is not None}
+        values[section] = values.get(section, {}) | chosen
     return validate(values, Settings, "options")
 
 
@@ -91,7 +86,7 @@ def run_demo(
         line = stack.enter_context(
             simulated_line(settings, replace(load, to_the_gate=bool(target)))
         )
-        service, gate = Service(settings, line.rig, inspector, keep_picture), None
+        service, gate = Service(line.settings, line.rig, inspector, keep_picture), None
         output.aside.print(
             f"A simulated line: {settings.cameras.count} emulated cameras, belt at "
             f"{settings.belt.speed_m_s:g} m/s, verdicts on {service.endpoint}"

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from inspector.messages import Result
+from inspector.systemd import journal_handler
 from inspector.texture import compiler
 
 out = Console(markup=False, emoji=False, highlight=False)
@@ -25,7 +26,7 @@ class _Aside(logging.Handler):
 
 
 def start_logging(level: int = logging.WARNING) -> None:
-    logging.basicConfig(level=level, format="%(message)s", handlers=[_Aside()])
+    logging.basicConfig(level=level, format="%(message)s", handlers=[journal_handler() or _Aside()])
     compiler.announce_first_compilation(
         lambda: aside.print("Compiling for this processor. This is done once, in under a minute.")
     )

@@ -38,7 +38,7 @@ def run_service(config: Path | None) -> None:
         "simulated belt. Every verdict is marked simulated."
     )
     with simulated_line(settings, Load()) as line:
-        run_simulated(Service(settings, line.rig, inspector), line, lambda _: True)
+        run_simulated(Service(line.settings, line.rig, inspector), line, lambda _: True)
 
 
 def run_simulated(

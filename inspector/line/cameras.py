@@ -1,31 +1,38 @@
 """Keep the camera processes alive, and collect their frames into strips by pulse."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
 from inspector.acquisition.camera_process import Report, serve_camera
-from inspector.acquisition.rig import Rig
-from inspector.acquisition.strips import Strip, StripRing
-from inspector.config import CameraSettings
-from inspector.messages import CameraState, CameraStatus
+from inspector.acquisition.correction import load_correction
+from inspector.acquisition.rig import FEED_FRAMES, Rig
+from inspector.acquisition.strips import FRAME_FAULTS, Band, Strip, StripRing
+from inspector.acquisition.wired import SAME_PULSE_S, WiredPulses
+from inspector.config import Settings
+from inspector.messages import CameraState, CameraStatus, Fault
 from inspector.processes import SPAWN, end, spawn
 
 log = logging.getLogger(__name__)
 
 _FRAME_TIMEOUT_S = 1.0
-_SILENCE_S = 3.0  # a grabbing camera reports four times a second
+_SILENCE_S = 2.0  # a grabbing camera reports four times a second
 _OPENING_S = 30.0
 _RESPAWN_S = 1.0
+_TROUBLE_SHOWN_S = 5.0
 
 
 class _Watched:
     """One camera's process. Deadlines are kept from here, as pylon's calls can hang for ever."""
 
-    def __init__(self, index: int, rig: Rig, settings: CameraSettings, ring: StripRing) -> None:
+    def __init__(self, index: int, rig: Rig, settings: Settings, ring: StripRing) -> None:
         self.serial = rig.devices[index].serial
         self.report = Report(CameraState.STARTING)
+        self.frames = self.lost_frames = self.failures = 0
+        self.skew_ms = self.brightness = 0.0
+        self._trouble, self._trouble_s = "", -math.inf
         self._arguments = (index, rig, settings, ring)
         self._start()
 
@@ -50,7 +57,24 @@ class _Watched:
         if time.monotonic() - self._heard_s > (_SILENCE_S if grabbing else _OPENING_S):
             self._replace("its process hung")
 
+    def count(self, band: Band, pulse_s: float) -> None:
+        if band.fault is not Fault.MISSING_FRAME:
+            self.frames += 1
+            self.skew_ms = round((band.exposed_s - pulse_s) * 1000, 2)
+            self.brightness = round(band.brightness, 1)
+        if band.fault and self.frames:  # until its first frame, it is only starting
+            self.lost_frames += 1
+            self._trouble, self._trouble_s = f"gave {FRAME_FAULTS[band.fault]}", time.monotonic()
+
+    @property
+    def problem(self) -> str:
+        if self.report.state in (CameraState.MISSING, CameraState.FAILED):
+            return f"camera {self.serial} is {self.report.state}: {self.report.problem.rstrip('.')}"
+        lately = time.monotonic() - self._trouble_s < _TROUBLE_SHOWN_S
+        return f"camera {self.serial} {self._trouble}" * lately
+
     def _hear(self, report: Report) -> None:
+        self.failures += self.report.state is CameraState.GRABBING != report.state
         if report.problem and report.problem != self.report.problem:
             remedy = " Check its power, its cable and cameras.serials."
             missing = report.state is CameraState.MISSING
@@ -70,9 +94,13 @@ class _Watched:
 
 
 class Cameras:
-    def __init__(self, rig: Rig, settings: CameraSettings) -> None:
+    def __init__(self, rig: Rig, settings: Settings) -> None:
         self._pulses = rig.pulses
-        self._ring = StripRing(settings)
+        self._ring = StripRing(settings.cameras)
+        # Wired cameras expose together. Others are late by a known amount, which is corrected.
+        self._most_skew_s = SAME_PULSE_S if isinstance(rig.pulses, WiredPulses) else math.inf
+        for index in range(len(rig.devices)):
+            load_correction(settings, index)  # a bad calibration is refused here, once
         self._next_pulse: int | None = None
         self._watched = [
             _Watched(index, rig, settings, self._ring) for index in range(len(rig.devices))
@@ -87,6 +115,10 @@ class Cameras:
     def all_grabbing(self) -> bool:
         return all(camera.report.state is CameraState.GRABBING for camera in self._watched)
 
+    @property
+    def problem(self) -> str:
+        return "; ".join(filter(None, (camera.problem for camera in self._watched)))
+
     def status(self) -> tuple[CameraStatus, ...]:
         return tuple(
             CameraStatus(
@@ -94,6 +126,11 @@ class Cameras:
                 state=camera.report.state,
                 pid=None if camera.connection.closed else camera.process.pid,
                 detail=camera.report.problem,
+                frames=camera.frames,
+                lost_frames=camera.lost_frames,
+                failures=camera.failures,
+                skew_ms=camera.skew_ms,
+                brightness=camera.brightness,
             )
             for camera in self._watched
         )
@@ -111,10 +148,15 @@ class Cameras:
                 for camera in self._watched
             )
             pulse_s = self._pulses.time_s(pulse)
-            if awaited and time.monotonic() - pulse_s < _FRAME_TIMEOUT_S:
+            # On a fast belt the other cameras would overwrite the ring within the timeout.
+            patient = time.monotonic() - pulse_s < _FRAME_TIMEOUT_S and latest - pulse < FEED_FRAMES
+            if awaited and patient:
                 return
             self._next_pulse += 1
-            yield self._ring.read(pulse, pulse_s)
+            strip = self._ring.read(pulse, pulse_s, self._most_skew_s)
+            for index, band in strip.bands.items():
+                self._watched[index].count(band, pulse_s)
+            yield strip
 
     def close(self) -> None:
         for camera in self._watched:

@@ -2,17 +2,20 @@
 
 import json
 import logging
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspector.config import Settings
 from inspector.errors import InputError
-from inspector.recipes.storage import load_line_recipe
+from inspector.recipes.storage import load_line_recipe, recipe_stamp
 from inspector.records.journal import Journal
 from inspector.scoring.board import Inspector
 
 log = logging.getLogger(__name__)
+
+_LOOK_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,15 @@ class Changeover:
         self._settings, self._journal, self._first = settings, journal, inspector
         self._folders = {int(number): folder for number, folder in settings.recipes.items()}
         self._loader = ThreadPoolExecutor(1, "recipes")
-        given: Future[Inspector] = Future()
-        given.set_result(inspector)
-        self._good = _Turn(0.0, settings.line.recipe, given)
+        self._good = _Turn(0.0, settings.line.recipe, _given(inspector))
         self._turns = [self._good]
+        self.reload_problem = ""
+        self._reloading: _Turn | None = None
+        self._reloaded: Future[Inspector | None] | None = None
+        self._look_s = 0.0
+        # These belong to the loader's thread.
+        self._stamps = {settings.line.recipe: recipe_stamp(Path(settings.line.recipe))}
+        self._last_seen: tuple[object, ...] | None = None
         # The PLC may have asked only once. Its choice stands until the settings name another.
         configured, chosen = json.loads(journal.notes.get("recipe", '["", ""]'))
         if configured == settings.line.recipe != chosen and chosen in self._folders.values():
@@ -83,6 +91,20 @@ class Changeover:
             self._good = turn
             log.info("recipe %s is active", self.inspector.recipe.name)
             self._journal.note("recipe", json.dumps([self._settings.line.recipe, turn.folder]))
+            self.reload_problem = ""
+        if self._reloaded and self._reloaded.done():
+            self._adopt(self._reloaded)
+        elif not self._reloaded and turn.folder and time.monotonic() > self._look_s:
+            self._reloading, self._reloaded = turn, self._loader.submit(self._reload, turn.folder)
+
+    def _adopt(self, reloaded: Future[Inspector | None]) -> None:
+        self._reloaded, self._look_s = None, time.monotonic() + _LOOK_S
+        if self._reloading is not self._turns[-1]:
+            return
+        if error := reloaded.exception():
+            self.reload_problem = f"the edited recipe does not load: {error}"
+        elif inspector := reloaded.result():
+            self._turns[-1] = replace(self._turns[-1], loading=_given(inspector))
 
     def close(self) -> None:
         self._loader.shutdown(wait=False, cancel_futures=True)
@@ -93,8 +115,21 @@ class Changeover:
             self._turns.pop().loading.cancel()
         self._turns.append(_Turn(from_mm, folder, self._loader.submit(self._load, folder)))
 
+    def _reload(self, folder: str) -> Inspector | None:
+        """Only once the files have stopped changing: half of a rules file can be a lax whole."""
+        stamp, before = recipe_stamp(Path(folder)), self._last_seen
+        self._last_seen = stamp
+        return self._load(folder) if self._stamps.get(folder) != stamp == before else None
+
     def _load(self, folder: str) -> Inspector:
+        self._stamps[folder] = recipe_stamp(Path(folder))
         recipe = load_line_recipe(Path(folder), self._settings.image.pitch)
         inspector = replace(self._first, recipe=recipe)
         inspector.warm_up()
         return inspector
+
+
+def _given(inspector: Inspector) -> Future[Inspector]:
+    loaded: Future[Inspector] = Future()
+    loaded.set_result(inspector)
+    return loaded

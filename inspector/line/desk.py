@@ -90,8 +90,8 @@ class Desk:
                 place, offered = self._places.place(name), self._places.offered(name)
                 return self._frames(recent, after=place, offered=offered)
             case Acknowledge():
-                if request.board_id > last:
-                    raise InputError(f"there is no board {request.board_id} yet")
+                if request.board_id > last or request.boot_id not in {None, *self._journal.boots}:
+                    raise InputError(f"board {request.board_id} is not of this journal")
                 self._places.record(request)
             case Report():
                 self.reports.append(request)

@@ -9,10 +9,12 @@ from inspector.line.alarms import Alarms
 from inspector.line.cameras import Cameras
 from inspector.line.changeover import Changeover
 from inspector.line.judge import Judge
+from inspector.line.odometer import Odometer
 from inspector.line.plcs import Plcs
 from inspector.line.publisher import Publisher
 from inspector.line.sockets import Sockets
 from inspector.messages import LineFault, Status, time_now
+from inspector.records.archive import Archive
 from inspector.records.journal import Journal
 
 log = logging.getLogger(__name__)
@@ -30,44 +32,52 @@ class Health:
     judge: Judge
     changeover: Changeover
     plcs: Plcs
+    archive: Archive
+    odometer: Odometer
+    alarms: Alarms
 
     def __post_init__(self) -> None:
-        self.alarms = Alarms(self.publisher.alarm)
         self._heartbeats = 0
         self._due_s = 0.0
         self._told: tuple[LineFault | None, int] = ("camera", 0)
 
-    def beat(self, stopping: bool = False) -> None:
+    def beat(self, stopping: bool = False) -> Status | None:
         """Send a status if one is due, or if a PLC would want the news at once."""
         fault = self._fault()
         news = fault, self.changeover.number
         if time.monotonic() < self._due_s and news == self._told and not stopping:
-            return
+            return None
         if fault is None and self._told[0] is not None:
             log.info("ready: publishing on %s", self.sockets.endpoint)
         self._told, self._due_s = news, time.monotonic() + self.settings.publish.heartbeat_s
         self._heartbeats += 1
         self._check()
-        self.publisher.status(
-            Status(
-                boot_id=self.journal.boot_id,
-                time=time_now(),
-                heartbeat=self._heartbeats,
-                heartbeat_s=self.settings.publish.heartbeat_s,
-                sequence=self.publisher.sequence,
-                ready=fault is None and not stopping,
-                fault=fault,
-                replay=self.sockets.replay_endpoint,
-                mode=self.settings.line.mode,
-                recipe=self.changeover.inspector.recipe.name,
-                recipe_number=self.changeover.number,
-                simulated=self.publisher.simulated,
-                declared_simulated=self.settings.line.simulated,
-                cameras=self.cameras.status(),
-                plcs=self.plcs.status(),
-                alarms=self.alarms.active,
-            )
+        status = Status(
+            boot_id=self.journal.boot_id,
+            time=time_now(),
+            heartbeat=self._heartbeats,
+            heartbeat_s=self.settings.publish.heartbeat_s,
+            sequence=self.publisher.sequence,
+            ready=fault is None and not stopping,
+            fault=fault,
+            replay=self.sockets.replay_endpoint,
+            mode=self.settings.line.mode,
+            recipe=self.changeover.inspector.recipe.name,
+            recipe_number=self.changeover.number,
+            simulated=self.publisher.simulated,
+            declared_simulated=self.settings.line.simulated,
+            cameras=self.cameras.status(),
+            plcs=self.plcs.status(),
+            alarms=self.alarms.active,
+            belt_mm=round(max(0, self.odometer.furthest_mm() - self.settings.strip_mm), 1),
+            boards_waiting=len(self.judge.waiting),
+            journal_backlog=self.journal.backlog,
+            archive_bytes=self.archive.size_bytes,
+            disk_free_bytes=self.archive.disk.free,
+            disk_bytes=self.archive.disk.total,
         )
+        self.publisher.status(status)
+        return status
 
     @property
     def _untaught(self) -> bool:
@@ -87,22 +97,16 @@ class Health:
         lately = missed_s is not None and time.monotonic() - missed_s < _JOURNAL_ALARM_S
         why = self.journal.problem or ("the disk was slow" if lately else "")
         lost = f"; {self.journal.lost} will never be" if self.journal.lost else ""
-        self.alarms.set(
-            "journal",
-            why and f"verdicts are not journalled in time: {why}{lost}",
-            f"Free or repair the disk of {self.journal.folder}. Until then, keep the service up.",
-        )
-        self.alarms.set(
-            "recipe", self.changeover.problem, "Boards are rejected until the PLC asks for another."
-        )
-        self.alarms.set(
-            "untaught",
-            "no accept will reach the PLC: an untaught line cannot see a wrong decor"
-            * self._untaught,
-            'Teach a recipe and set line.recipe, or set line.mode = "shadow".',
-        )
-        self.alarms.set(
-            "plc",
-            ", ".join(f"{plc.name} has no link" for plc in self.plcs.status() if not plc.connected),
-            "Check that the adapter runs, that the PLC runs, and the cable between them.",
+        blind = "no accept will reach the PLC: an untaught line cannot see a wrong decor"
+        unlinked = (f"{plc.name} has no link" for plc in self.plcs.status() if not plc.connected)
+        self.alarms.update(
+            {
+                "camera": self.cameras.problem,
+                "recipe": self.changeover.problem,
+                "reload": self.changeover.reload_problem,
+                "untaught": blind * self._untaught,
+                "plc": ", ".join(unlinked),
+                "journal": why and f"verdicts are not journalled in time: {why}{lost}",
+                "archive": self.archive.problem,
+            }
         )

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 from inspector.acquisition.assembler import Capture
 from inspector.acquisition.slots import BoardSlots
@@ -21,19 +23,34 @@ _LAST_WAIT_S = 2.0
 _STALL_S = 10.0
 
 
+class Judged(NamedTuple):
+    result: Result
+    map_png: bytes
+    tone_share: float
+    scored_s: tuple[float, float] | None = None  # from and until
+
+
 @dataclass(frozen=True)
 class Outcome:
     capture: Capture
-    result: Result
-    map_png: bytes
+    judged: Judged
+    submitted_s: float
     image: Image | None  # the slot, if it has passed to the receiver, who must release it
+
+    def stages_s(self, published_s: float) -> dict[str, float]:
+        if self.judged.scored_s is None:
+            return {}
+        times_s = self.capture.exposed_s, self.submitted_s, *self.judged.scored_s, published_s
+        spans_s = (end_s - start_s for start_s, end_s in pairwise(times_s))
+        return dict(zip(("acquire", "queue", "score", "publish"), spans_s, strict=True))
 
 
 @dataclass(frozen=True)
 class _Pending:
     capture: Capture
-    scoring: Future[tuple[Result, bytes]] | None
+    scoring: Future[Judged] | None
     gate_mm: float
+    submitted_s: float
 
 
 class Judge:
@@ -65,12 +82,13 @@ class Judge:
 
     def submit(self, capture: Capture) -> None:
         leading_mm = capture.leading_row * self._settings.image.mm_per_px_along
+        submitted_s = time.monotonic()
         scoring, loading = None, self._changeover.for_board(leading_mm)
         if capture.fault is None and capture.image is not None:
             scoring = self._thread.submit(self._score, capture.image, loading)
             scoring.add_done_callback(lambda _: self._wake())
         gate_mm = leading_mm + self._settings.belt.gate_distance_mm
-        self._pending.append(_Pending(capture, scoring, gate_mm))
+        self._pending.append(_Pending(capture, scoring, gate_mm, submitted_s))
 
     def outcomes(self, belt_mm: float) -> Iterator[Outcome]:
         """Whatever is decided by now, in the order of the boards."""
@@ -91,16 +109,17 @@ class Judge:
         yield from self.outcomes(belt_mm)
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    def refuse(self, fault: Fault, reason: str) -> tuple[Result, bytes]:
+    def refuse(self, fault: Fault, reason: str) -> Judged:
         inspector = self._changeover.inspector
         return _encoded(inspector.refuse(self._settings.image_shape, fault, reason))
 
-    def _score(self, image: Image, loading: Future[Inspector]) -> tuple[Result, bytes]:
-        self._scoring_since_s = time.monotonic()
+    def _score(self, image: Image, loading: Future[Inspector]) -> Judged:
+        started_s = self._scoring_since_s = time.monotonic()
         try:
             if error := loading.exception():
                 return self.refuse(Fault.RECIPE, str(error))
-            return _encoded(loading.result().inspect(image, whole_in_view=True))
+            judged = _encoded(loading.result().inspect(image, whole_in_view=True))
+            return judged._replace(scored_s=(started_s, time.monotonic()))
         finally:
             self._scoring_since_s = None
 
@@ -108,7 +127,7 @@ class Judge:
         capture, scoring, slot = board.capture, board.scoring, board.capture.image
         if scoring and capture.fault is None:
             if (error := scoring.exception()) is None:
-                return Outcome(capture, *scoring.result(), slot)
+                return Outcome(capture, scoring.result(), board.submitted_s, slot)
             log.error("a board could not be scored", exc_info=error)
             capture.spoil(Fault.SCORING_ERROR, f"scoring failed: {error!r}")
         if scoring and slot is not None and not scoring.cancel() and not scoring.done():
@@ -116,8 +135,8 @@ class Judge:
             held, slot = slot, None
             scoring.add_done_callback(lambda _: self._slots.release(held))
         refusal = self.refuse(capture.fault or Fault.SCORING_ERROR, capture.reason)
-        return Outcome(capture, *refusal, slot)
+        return Outcome(capture, refusal, board.submitted_s, slot)
 
 
-def _encoded(inspection: Inspection) -> tuple[Result, bytes]:
-    return inspection.result, png_bytes(inspection.defect_map)
+def _encoded(inspection: Inspection) -> Judged:
+    return Judged(inspection.result, png_bytes(inspection.defect_map), inspection.tone_share)

@@ -14,7 +14,8 @@ _FASTER = 1.05  # than in the neighbouring strips, at most
 
 
 class Odometer:
-    def __init__(self, pulses: Pulses, strip_mm: float) -> None:
+    def __init__(self, pulses: Pulses, strip_mm: float, started_s: float) -> None:
+        self._started_s = started_s
         self._pulses, self._strip_mm = pulses, strip_mm
         self._latest = max(-1, pulses.latest() - 2)
         self._times_s: deque[float] = deque(maxlen=_REMEMBERED)
@@ -37,7 +38,8 @@ class Odometer:
         following = bisect.bisect(times, time_s)
         high = (self._latest - len(times) + following + 2) * self._strip_mm
         if following == 0:
-            return (high - self._strip_mm if len(times) > self._latest else 0.0), high
+            from_the_start = len(times) > self._latest and time_s >= self._started_s
+            return (high - self._strip_mm if from_the_start else -math.inf), high
         near = itertools.islice(times, max(following - 2, 0), following + 2)
         period_s = min((b - a for a, b in itertools.pairwise(near)), default=0.0)
         low = high - self._strip_mm

@@ -8,13 +8,14 @@ from inspector.acquisition.pulses import Pulses
 from inspector.config import MIN_STRIP_PERIOD_S, Settings
 from inspector.line.changeover import Changeover
 from inspector.line.odometer import Odometer
-from inspector.line.tracking import Tracking
+from inspector.line.tracking import Pairing, Tracking
 from inspector.messages import PlcStatus
 from inspector.requests import Report
 
 _SILENCE_S = 2.0
 _STEADY = 0.02  # a speed that changes by more than this under a board spoils its image
 _MOST_ADAPTERS = 32
+_UNANNOUNCED_BOARDS = 3
 
 
 class Plcs:
@@ -32,6 +33,7 @@ class Plcs:
         self._odometer, self._changeover = odometer, changeover
         self.tracking = Tracking(settings.plc, odometer)
         self._reports: dict[str, tuple[Report, float]] = {}
+        self._announcers: dict[str, int] = {}  # with the boards since each last said so
         self._asked: dict[str, int] = {}
         self._steady_mm_s = settings.belt.speed_m_s * 1000
         self._unsteady_mm: deque[float] = deque(maxlen=1000)
@@ -41,9 +43,13 @@ class Plcs:
             return
         now_s = time.monotonic()
         self._reports[report.name] = report, now_s
+        if report.announcing:
+            self._announcers[report.name] = 0
         for announcement in report.announcements:
-            if announcement.boot_id == self._boot_id:
-                self.tracking.announce(announcement)
+            if announcement.boot_id == self._boot_id and announcement.earliest_s <= now_s:
+                self.tracking.announce(
+                    announcement.model_copy(update={"latest_s": min(announcement.latest_s, now_s)})
+                )
         if report.connected and report.recipe_number != self._asked.get(report.name, 0):
             self._asked[report.name] = report.recipe_number
             plc = self._settings.plc
@@ -54,9 +60,17 @@ class Plcs:
         since_s = time.monotonic() - _SILENCE_S
         return [each for each, at_s in self._reports.values() if each.connected and at_s > since_s]
 
-    @property
-    def announcing(self) -> bool:
-        return any(report.announcing for report in self._live())
+    def pair(self, leading_mm: float, trailing_mm: float) -> Pairing:
+        """A PLC that has announced boards is held to it until it has let several pass without: a
+        restarted adapter, or a counter that wraps, can show a 0 for a while.
+        """
+        pairing = self.tracking.pair(leading_mm, trailing_mm, bool(self._announcers))
+        for report in self._live():
+            if not report.announcing and report.name in self._announcers:
+                self._announcers[report.name] += 1
+                if self._announcers[report.name] >= _UNANNOUNCED_BOARDS:
+                    del self._announcers[report.name]
+        return pairing
 
     def status(self) -> tuple[PlcStatus, ...]:
         live = self._live()

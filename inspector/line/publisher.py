@@ -23,6 +23,8 @@ from inspector.scoring.recipe import UNTAUGHT
 
 log = logging.getLogger(__name__)
 
+_LOGGED = {"board_id", "plc_board_id", "recipe", "verdict", "fault", "grade"}
+
 
 class Publisher:
     """Belongs to the service's loop."""
@@ -72,7 +74,9 @@ class Publisher:
             late = {"journalled": False, "latency_ms": _ms_since(exposed_s)}
             verdict = verdict.model_copy(update=late)
         self._socket.send_multipart([VERDICT_TOPIC, verdict.model_dump_json().encode(), map_png])
-        log.info("board %d: %s, %s", verdict.board_id, verdict.verdict, verdict.reason)
+        fields = verdict.model_dump(include=_LOGGED, exclude_none=True)
+        words = verdict.board_id, verdict.verdict, verdict.reason
+        log.info("board %d: %s, %s", *words, extra={"fields": fields})
         return verdict
 
     def status(self, status: Status) -> None:

@@ -12,19 +12,25 @@ from inspector.acquisition.rig import Rig
 from inspector.acquisition.slots import BoardSlots
 from inspector.config import Settings
 from inspector.folders import scratch_folder
+from inspector.line.alarms import Alarms
 from inspector.line.cameras import Cameras
 from inspector.line.changeover import Changeover
 from inspector.line.desk import Desk
+from inspector.line.drift import Drift
 from inspector.line.health import Health
 from inspector.line.judge import Judge, Outcome
+from inspector.line.metrics import Metrics
 from inspector.line.odometer import Odometer
 from inspector.line.onlooker import Lender, Onlooker
+from inspector.line.patterns import Patterns
 from inspector.line.plcs import Plcs
 from inspector.line.publisher import Publisher
 from inspector.line.sockets import Sockets
-from inspector.messages import Fault
+from inspector.messages import Fault, Verdict
+from inspector.records.archive import Archive
 from inspector.records.journal import Journal
 from inspector.scoring.board import Inspector
+from inspector.systemd import Watchdog
 
 log = logging.getLogger(__name__)
 
@@ -45,19 +51,25 @@ class Service:
         # A file object, so that it stays open for as long as a late scoring can still ring it.
         self._bell = os.fdopen(os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC), "rb", 0)
         self._slots = BoardSlots(settings.line.board_slots, settings.image_shape)
-        self._odometer = Odometer(rig.pulses, settings.strip_mm)
+        self._odometer = Odometer(rig.pulses, settings.strip_mm, time.monotonic())
         with ExitStack() as stack:
             self._sockets = stack.enter_context(closing(Sockets(settings.publish)))
+            self._metrics = stack.enter_context(closing(Metrics(settings.metrics.address)))
             self.records = Path(
                 settings.records.folder or stack.enter_context(scratch_folder("records"))
             )
-            self._journal = stack.enter_context(closing(Journal(self.records)))
+            self._journal = stack.enter_context(
+                closing(Journal(self.records, settings.records.maps))
+            )
+            self._archive = stack.enter_context(closing(Archive(self.records, settings.records)))
             self._lender = stack.enter_context(closing(Lender(onlooker, self._slots)))
             self._changeover = Changeover(settings, inspector, self._journal)
             stack.callback(self._changeover.close)
             self._parts = stack.pop_all()
         self.endpoint = self._sockets.local_endpoint
         self._publisher = Publisher(settings, self._sockets.publisher, self._journal, rig.emulated)
+        self._alarms = Alarms(self._publisher.alarm)
+        self._patterns, self._drift = Patterns(settings), Drift(settings, self._journal)
         self._assembler = Assembler(settings, self._slots)
         self._judge = Judge(settings, self._changeover, self._slots, self._wake)
         self._plcs = Plcs(
@@ -71,7 +83,7 @@ class Service:
     def run(self) -> None:
         log.info("the journal is in %s", self.records)
         with self._parts as stack:
-            cameras = stack.enter_context(closing(Cameras(self._rig, self.settings.cameras)))
+            cameras = stack.enter_context(closing(Cameras(self._rig, self.settings)))
             speed_m_s, router = self.settings.belt.speed_m_s, self._sockets.router
             desk = Desk(router, self._journal, self._odometer, speed_m_s, self._wake)
             stack.callback(desk.close)
@@ -84,14 +96,24 @@ class Service:
                 self._judge,
                 self._changeover,
                 self._plcs,
+                self._archive,
+                self._odometer,
+                self._alarms,
             )
             self._changeover.inspector.warm_up()
             self._assembler.warm_up()
+            watchdog = Watchdog()
+            watchdog.ready()
             while not self._stopping:
                 wait([self._bell.fileno(), *cameras.connections], _TICK_S)
                 self._bell.read(8)
                 self._turn(cameras, desk)
-                health.beat()
+                if status := health.beat():
+                    self._metrics.status(status)
+                    watchdog.say(f"{status.fault or 'ready'}, {status.mode}, {status.recipe}")
+                if not self._judge.stalled:
+                    watchdog.feed()
+            watchdog.stopping()
             for capture in self._assembler.abandon():
                 self._judge.submit(capture)
             for outcome in self._judge.close(self._odometer.furthest_mm()):
@@ -117,22 +139,41 @@ class Service:
         rows = [self._assembler.settled_row, *(each.leading_row for each in self._judge.waiting)]
         for unseen in self._plcs.tracking.unseen(min(rows) * self.settings.image.mm_per_px_along):
             refusal = self._judge.refuse(Fault.NOT_SEEN, "announced, but the cameras saw no board")
-            self._publisher.verdict(
-                *refusal, unseen.leading_mm, time.monotonic(), unseen.plc_board_id
+            verdict = self._publisher.verdict(
+                refusal.result,
+                refusal.map_png,
+                unseen.leading_mm,
+                time.monotonic(),
+                unseen.plc_board_id,
             )
+            self._count(verdict, {})
 
     def _ends_mm(self, capture: Capture) -> tuple[float, float]:
         mm_per_row = self.settings.image.mm_per_px_along
         return capture.leading_row * mm_per_row, capture.trailing_row * mm_per_row
 
     def _publish(self, outcome: Outcome) -> None:
-        result, (leading_mm, trailing_mm) = outcome.result, self._ends_mm(outcome.capture)
-        pairing = self._plcs.tracking.pair(leading_mm, trailing_mm, self._plcs.announcing)
+        result, (leading_mm, trailing_mm) = outcome.judged.result, self._ends_mm(outcome.capture)
+        pairing = self._plcs.pair(leading_mm, trailing_mm)
         if pairing.fault and result.fault is None:  # what the inspection found still stands
             lost = {"fault": pairing.fault, "reason": pairing.reason, "grade": None, "cause": None}
             result = result.model_copy(update=lost | {"verdict": "reject"})
         verdict = self._publisher.verdict(
-            result, outcome.map_png, leading_mm, outcome.capture.exposed_s, pairing.plc_board_id
+            result,
+            outcome.judged.map_png,
+            leading_mm,
+            outcome.capture.exposed_s,
+            pairing.plc_board_id,
         )
-        if outcome.image is not None:
-            self._lender.pass_on(verdict, outcome.image)
+        self._count(verdict, outcome.stages_s(time.monotonic()))
+        if (image := outcome.image) is not None:
+            if outcome.judged.result.fault is None:
+                self._alarms.update(
+                    self._drift.add(image, verdict.recipe, outcome.judged.tone_share)
+                )
+            self._archive.offer(verdict, image)
+            self._lender.pass_on(verdict, image)
+
+    def _count(self, verdict: Verdict, stages_s: dict[str, float]) -> None:
+        self._metrics.verdict(verdict, stages_s, verdict.gate_mm - self._odometer.furthest_mm())
+        self._alarms.update(self._patterns.add(verdict))

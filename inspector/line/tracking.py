@@ -34,10 +34,10 @@ class Tracking:
         self._edges_mm: deque[float] = deque(maxlen=_REMEMBERED)
 
     def announce(self, announcement: Announcement) -> None:
-        # An adapter repeats what we were slow to confirm.
+        # An adapter repeats what we were slow to confirm, and a restarted one the PLC's last.
         if not any(
             each.plc_board_id == announcement.plc_board_id
-            and each.latest_s >= announcement.earliest_s
+            and (each is self._heard[-1] or each.latest_s >= announcement.earliest_s)
             for each in self._heard
         ):
             self._heard.append(announcement)
@@ -55,9 +55,7 @@ class Tracking:
             return Pairing(None, Fault.UNANNOUNCED, reason) if required else Pairing()
         announcement, low_mm, high_mm = candidates[0]
         if candidates[1:] or low_mm <= before_mm or high_mm >= trailing_mm:
-            reason = (
-                "the PLC's announcements fit more than one way: check plc.window_mm and the link"
-            )
+            reason = "the PLC's announcements fit more than one way: is its heartbeat slow?"
             return Pairing(None, Fault.AMBIGUOUS, reason)
         self._open.remove(announcement)
         return Pairing(announcement.plc_board_id)

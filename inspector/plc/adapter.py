@@ -13,6 +13,7 @@ from inspector.plc.handshake import Handshake
 from inspector.plc.protocols import Target, check_target, open_link
 from inspector.plc.wire import Wire
 from inspector.requests import Answer
+from inspector.systemd import Watchdog
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +44,14 @@ class Adapter:
             Client(self.service, self.name, self.keys, skip_expired=True) as client,
             closing(Wire(lambda: open_link(self.target))) as wire,
         ):
-            loop = _Loop(client, wire, Handshake(self.name, client.tell), self.low_word_first)
+            handshake = Handshake(self.name, client.tell, polled=not self.target.listens)
+            loop = _Loop(client, wire, handshake, self.low_word_first)
+            watchdog = Watchdog()
+            watchdog.ready()
             while carry_on():
                 loop.turn()
+                watchdog.feed()
+            watchdog.stopping()
             # Nobody will be here to withdraw a result, so leave none.
             gone = loop.shown._replace(ready=0, fault=FAULT_CODES["service"], result=ResultWords())
             wire.write(gone.words(self.low_word_first))
@@ -88,6 +94,8 @@ class _Loop:
             self.handshake.plc.lose()
         else:
             heard = FromPlc.from_words(words, self.low_word_first)
+            if heard.recipe != self.handshake.plc.words.recipe:
+                self._report_s = 0.0
             self.handshake.plc.hear(heard, asked_s, time.monotonic())
 
     def _show(self) -> None:

@@ -126,7 +126,8 @@ def following(sequence: int) -> int:
 def result_words(verdict: Verdict, announcing: bool, sequence: int) -> ResultWords:
     """The one place where an accept is put into words."""
     board_id = (verdict.board_id - 1) % 0xFFFF_FFFF + 1
-    if announcing:  # our own ID might be that of another of the PLC's boards
+    if announcing or verdict.plc_board_id or verdict.fault in ("unannounced", "ambiguous"):
+        # Our own ID might be that of another of the PLC's boards.
         board_id = verdict.plc_board_id or 0
     refusal = verdict.fault or verdict.barred or (None if board_id else "unannounced")
     grade = GRADE_CODES.get(verdict.grade or "", 0)

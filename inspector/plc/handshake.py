@@ -26,9 +26,11 @@ _MOST_WITHDRAWN = 1000  # in a row, by which our count can be ahead of the PLC's
 
 
 class Handshake:
-    def __init__(self, name: str, tell: Callable[[Acknowledge], None]) -> None:
+    def __init__(
+        self, name: str, tell: Callable[[Acknowledge], None], polled: bool = False
+    ) -> None:
         self._name, self._tell = name, tell
-        self.plc = PlcWatch()
+        self.plc = PlcWatch(polled)
         self.travel = Travel()
         self._status: Status | None = None
         self._status_s = 0.0
@@ -129,7 +131,8 @@ class Handshake:
         else:
             sequence = following(acknowledged)
         self._result = result_words(verdict, self._announcing, sequence)
-        self._offered_announced, self._board_fault = self._announcing, verdict.fault is not None
+        self._offered_announced = self._announcing or verdict.plc_board_id is not None
+        self._board_fault = verdict.fault is not None
         self._offer_is_open = True
         self._offer = self._record(verdict.board_id, "offered", sequence)
 

@@ -125,11 +125,24 @@ def _first_rules_text(lesson: Lesson) -> str:
     return text
 
 
+def split_version(path: Path) -> tuple[Path, int | None]:
+    if not path.is_dir() and (pinned := re.fullmatch(r"(.+)@([0-9]+)", path.name)):
+        return path.with_name(pinned[1]), int(pinned[2])
+    return path, None
+
+
+def recipe_stamp(path: Path) -> tuple[object, ...]:
+    """Changes when the rules are edited, or a version comes or goes."""
+    folder = split_version(path)[0]
+    try:
+        return (folder / RULES).read_bytes(), *sorted(_versions(folder))
+    except OSError:
+        return ()
+
+
 def load_recipe(path: Path) -> Recipe:
     """The newest version of the recipe in this folder, or version N of FOLDER@N."""
-    folder, wanted = path, None
-    if not path.is_dir() and (pinned := re.fullmatch(r"(.+)@([0-9]+)", path.name)):
-        folder, wanted = path.with_name(pinned[1]), int(pinned[2])
+    folder, wanted = split_version(path)
     if not (versions := _versions(folder)):
         raise InputError(f"{folder} is not a recipe. Name a folder that `inspector teach` made.")
     version = max(versions) if wanted is None else wanted

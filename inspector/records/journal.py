@@ -19,7 +19,6 @@ from inspector.records.writer import Statement, Writer
 
 log = logging.getLogger(__name__)
 
-MAPS_KEPT = 5000
 SKIPPED_IDS = 10_000  # after a crash, since that many verdicts may have gone out unjournalled
 _RECENT = 64
 _MAPS_BACKLOG_BYTES = 64 << 20
@@ -38,8 +37,8 @@ class Entry(NamedTuple):
 class Journal:
     """`next_board_id` and `add` belong to one thread; the rest may be called from any."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, maps_kept: int) -> None:
+        self.folder, self._maps_kept = folder, maps_kept
         self.boot_id = uuid.uuid4().hex
         self.boots = {self.boot_id}
         self.notes: dict[str, str] = {}
@@ -134,7 +133,11 @@ class Journal:
         if full := self._writer.backlog_bytes > _MOST_BACKLOG_BYTES:
             self.lost += 1
         else:
-            written = self._writer.write(_rows(verdict, json, map_png), len(json) + len(map_png))
+            rows = _rows(verdict, json, map_png, self._maps_kept)
+            written = self._writer.write(rows, len(json) + len(map_png))
+        if not written:
+            late = verdict.model_copy(update={"journalled": False})
+            entry = entry._replace(json=late.model_dump_json())
         with self._lock:
             self._recent.append(entry)
             if not self._writer.backlog:
@@ -184,7 +187,7 @@ class Journal:
         self._folder_lock.close()
 
 
-def _rows(verdict: Verdict, json: str, map_png: bytes) -> list[Statement]:
+def _rows(verdict: Verdict, json: str, map_png: bytes, maps_kept: int) -> list[Statement]:
     columns = "board_id boot_id sequence time plc_board_id recipe software verdict fault grade"
     board_id = verdict.board_id
     # OR IGNORE, because a commit that reported an error may have happened.
@@ -199,6 +202,6 @@ def _rows(verdict: Verdict, json: str, map_png: bytes) -> list[Statement]:
             # By count, since IDs leap after a crash.
             "DELETE FROM maps WHERE board_id <= "
             "(SELECT board_id FROM boards ORDER BY board_id DESC LIMIT 1 OFFSET ?)",
-            (MAPS_KEPT,),
+            (maps_kept,),
         ),
     ]

@@ -36,6 +36,7 @@ cv2.setNumThreads(0)  # the worker pool owns the cores
 class Inspection:
     result: Result
     defect_map: Image
+    tone_share: float = 0.0  # of the difference from the recipe's tone that rejects
 
 
 @dataclass(frozen=True)
@@ -124,4 +125,5 @@ class Inspector:
             edge_damage_mm=round(evidence.edges.deepest_px * max(self.pitch), 1),
             defects=tuple(defects),
         )
-        return Inspection(result, marked)
+        tones = (each.score for each in evidence.mismatches if each.kind == "wrong_tone")
+        return Inspection(result, marked, next(tones, 0.0))

@@ -1,0 +1,216 @@
+"""A stand-in for pypylon with acA1300-60gmNIR cameras, written from Basler's documents: what the
+emulator lacks. It opens no socket. STANDIN names a folder that holds its world:
+
+world.json   the encoder's start and period, and what goes wrong at which pulse
+belt.npy     the endless belt under the cameras
+SERIAL.json  is written: the features as grabbing started, and how often that was
+"""
+
+import json
+import os
+import time
+from contextlib import nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+Unambiguous, GrabStrategy_OneByOne = object(), object()
+TimeoutHandling_ThrowException, TimeoutHandling_Return = "throw", "return"
+TICKS_PER_S = 125_000_000
+SELECTORS = {
+    "TriggerMode": "TriggerSelector",
+    "TriggerSource": "TriggerSelector",
+    "TriggerActivation": "TriggerSelector",
+    "ChunkEnable": "ChunkSelector",
+}
+# Each feature's value at power-on, and what it takes. These are SFNC 1 names.
+FEATURES = {
+    "PixelFormat": ("Mono12", ["Mono8", "Mono12"]),
+    "Width": (1280, range(1, 1283)),
+    "Height": (1024, range(1, 1027)),
+    "OffsetX": (1, range(1282)),
+    "OffsetY": (1, range(1026)),
+    "ShutterMode": ("Rolling", ["Global", "Rolling", "GlobalResetRelease"]),
+    "ExposureAuto": ("Continuous", ["Off", "Once", "Continuous"]),
+    "ExposureTimeAbs": (5000.0, None),
+    "GainRaw": (0, range(4)),
+    "AcquisitionFrameRateEnable": (True, [True, False]),
+    "TriggerSelector": ("FrameStart", ["AcquisitionStart", "FrameStart"]),
+    "TriggerMode": ("Off", ["Off", "On"]),
+    "TriggerSource": ("Line1", ["Line1", "Software"]),
+    "TriggerActivation": ("FallingEdge", ["RisingEdge", "FallingEdge"]),
+    "ChunkModeActive": (False, [True, False]),
+    "ChunkSelector": ("Timestamp", ["Timestamp", "Framecounter", "Triggerinputcounter"]),
+    "ChunkEnable": (False, [True, False]),
+    "GevSCPSPacketSize": (1500, range(220, 16_405)),
+    "GevSCPD": (0, range(1_000_000)),
+    "GevSCFTD": (0, range(50_000_000)),
+    "GevTimestampTickFrequency": (TICKS_PER_S, []),
+    "GevTimestampValue": (0, []),
+}
+
+
+class GenericException(Exception):
+    pass
+
+
+class Node:
+    Min = 0
+
+    def __init__(self, camera, name):
+        self._camera, self._name = camera, name
+        selector = SELECTORS.get(name)
+        self._key = f"{name}[{Node(camera, selector).Value}]" if selector else name
+
+    def IsWritable(self):
+        return True
+
+    @property
+    def Value(self):
+        return self._camera.values.get(self._key, FEATURES[self._name][0])
+
+    @Value.setter
+    def Value(self, value):
+        first, allowed = FEATURES[self._name]
+        locked = self._name == "ChunkEnable" and not self._camera.ChunkModeActive.Value
+        locked |= self._name == "ExposureTimeAbs" and self._camera.ExposureAuto.Value != "Off"
+        if (
+            locked
+            or type(value) is not type(first)
+            or (allowed is not None and value not in allowed)
+        ):
+            raise GenericException(f"{self._name} cannot be {value!r} : AccessException")
+        if self._name != self._camera.world.get("stuck"):
+            self._camera.values[self._key] = value
+
+
+class FeaturePersistence:
+    @staticmethod
+    def Load(path, node_map, validate):
+        for line in Path(path).read_text().splitlines():
+            if not line.startswith("#"):
+                name, text = line.split("\t")
+                node = getattr(node_map.camera, name)
+                node.Value = type(node.Value)(text)
+
+
+class Result(SimpleNamespace):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+    def IsValid(self):
+        return hasattr(self, "BlockID")
+
+    def GrabSucceeded(self):
+        return not self.ErrorDescription
+
+    def IsChunkDataAvailable(self):
+        return hasattr(self, "ChunkTimestamp")
+
+    def GetArrayZeroCopy(self):
+        return nullcontext(self.pixels)
+
+
+class InstantCamera:
+    def __init__(self, wanted, _):
+        assert wanted["DeviceClass"] == "BaslerGigE"
+        self.folder, self.serial = Path(os.environ["STANDIN"]), wanted["SerialNumber"]
+        self.world = json.loads((self.folder / "world.json").read_text())
+        if self.serial not in self.world["serials"] or self.trouble(self.pulse()) == "unplugged":
+            raise GenericException("No device is available : RuntimeException")
+        self.index, self.values = self.world["serials"].index(self.serial), {}
+        self.belt = np.load(self.folder / "belt.npy", mmap_mode="r")
+        self.NodeMap = SimpleNamespace(Contains=FEATURES.__contains__, camera=self)
+        self.GevTimestampControlLatch = SimpleNamespace(Execute=self.latch)
+        self.StreamGrabber = SimpleNamespace(SocketBufferSize=SimpleNamespace(Value=208))
+        self.triggered_s = None
+
+    def __getattr__(self, name):
+        if name not in FEATURES:
+            raise GenericException(f"there is no node {name} : LogicalErrorException")
+        return Node(self, name)
+
+    def pulse(self):
+        return int((time.monotonic() - self.world["first_s"]) // self.world["period_s"])
+
+    def trouble(self, pulse):
+        return self.world.get("troubles", {}).get(f"{self.serial} {pulse}")
+
+    def ticks(self, time_s):
+        """Since its own power-on, by a quartz of its own."""
+        return int((time_s + 1000 * self.index) * TICKS_PER_S * (1 + 5e-5 * (self.index - 1)))
+
+    def latch(self):
+        self.values["GevTimestampValue"] = self.ticks(time.monotonic())
+
+    def Open(self):
+        pass
+
+    def GetDeviceInfo(self):
+        return SimpleNamespace(
+            GetModelName=lambda: "acA1300-60gmNIR", GetInterface=lambda: "127.0.0.1"
+        )
+
+    def StartGrabbing(self, _):
+        record = self.folder / f"{self.serial}.json"
+        starts = json.loads(record.read_text())["starts"] if record.exists() else 0
+        record.write_text(json.dumps(self.values | {"starts": starts + 1}))
+        self.next_pulse = max(self.pulse() + 1, 0)
+        # Both are about to wrap.
+        self.block_id, self.triggers = 65_530, 2**32 - 3 - 7 * self.index
+
+    def IsGrabbing(self):
+        return True
+
+    def IsCameraDeviceRemoved(self):
+        return self.trouble(self.pulse()) == "unplugged"
+
+    def DestroyDevice(self):
+        pass
+
+    def WaitForFrameTriggerReady(self, *_):
+        pass
+
+    def ExecuteSoftwareTrigger(self):
+        assert self.values["TriggerSource[FrameStart]"] == "Software"
+        self.triggered_s = time.monotonic()
+
+    def RetrieveResult(self, timeout_ms, handling):
+        assert type(timeout_ms) is int and handling == TimeoutHandling_Return
+        if self.values["TriggerSource[FrameStart]"] == "Software":
+            return self.frame(0, self.triggered_s)
+        end_s = time.monotonic() + timeout_ms / 1000
+        while (at_s := self.world["first_s"] + self.next_pulse * self.world["period_s"]) < end_s:
+            time.sleep(max(0, at_s + 0.0147 - time.monotonic()))
+            pulse, self.next_pulse = self.next_pulse, self.next_pulse + 1
+            trouble = self.trouble(pulse)
+            self.triggers = (self.triggers + (trouble != "no_trigger")) % 2**32
+            if trouble in ("no_trigger", "ignored", "unplugged"):
+                continue
+            result = self.frame(pulse, at_s)
+            if trouble == "damaged":
+                raise GenericException("Chunk parsing failed : RuntimeException")
+            if trouble == "hung":
+                time.sleep(3600)
+            if trouble == "incomplete":
+                result.ErrorDescription = "The buffer was incompletely grabbed"
+            if trouble != "dropped":
+                return result
+        time.sleep(max(0, end_s - time.monotonic()))
+        return Result()
+
+    def frame(self, pulse, at_s):
+        self.block_id = self.block_id % 65_535 + 1
+        height, width = self.Height.Value, self.Width.Value
+        rows = (pulse * self.world["strip_rows"] + np.arange(height)) % len(self.belt)
+        left = self.index * self.world["step_px"]
+        result = Result(BlockID=self.block_id, Height=height, Width=width, ErrorDescription="")
+        result.pixels = self.belt[rows, left : left + width]
+        for name, value in ("Timestamp", self.ticks(at_s)), ("Triggerinputcounter", self.triggers):
+            if self.values.get(f"ChunkEnable[{name}]"):
+                setattr(result, f"Chunk{name}", SimpleNamespace(Value=value))
+        return result
