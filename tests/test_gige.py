@@ -109,7 +109,7 @@ def test_settings_that_real_cameras_cannot_follow_are_refused(changes, remedy):
 
 def test_the_doctor_names_each_trouble_with_its_remedy(tmp_path, world):
     world()
-    cameras = {"serials": [*SERIALS[:2], "1"], "exposure_us": 500, "width_px": 1280}
+    cameras = {"serials": [*SERIALS[:2], "1"], "exposure_us": 500}
     config = write_small_config(tmp_path / "line.toml", cameras=cameras, line={"recipe": "none"})
     done = run("doctor", "--config", config, "--json")
     findings = {each["check"]: each for each in json_lines(done)}

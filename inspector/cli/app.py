@@ -330,8 +330,10 @@ def simulate(
     simulate_boards(out, decors or ["oak"], (train, good, defective), seed)
 
 
-def _keep_freed_memory() -> None:
-    """Every board needs the same large arrays; fetching them from the kernel anew costs a tenth."""
+def tune_process() -> None:
+    # The worker pool owns the cores; BLAS's idle threads would only spin on them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Every board needs the same large arrays; fetching them from the kernel anew costs a tenth.
     if sys.platform == "linux":
         trim_threshold, mmap_threshold, arena_max = -1, -3, -8
         mallopt = ctypes.CDLL(None).mallopt
@@ -341,9 +343,7 @@ def _keep_freed_memory() -> None:
 
 
 def main() -> None:
-    # The worker pool owns the cores; BLAS's idle threads would only spin on them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _keep_freed_memory()
+    tune_process()
     try:
         app(prog_name="inspector")
     except (InputError, LineError) as error:

@@ -126,7 +126,7 @@ class InstantCamera:
         self.belt = np.load(self.folder / "belt.npy", mmap_mode="r")
         self.NodeMap = SimpleNamespace(Contains=FEATURES.__contains__, camera=self)
         self.GevTimestampControlLatch = SimpleNamespace(Execute=self.latch)
-        self.StreamGrabber = SimpleNamespace(SocketBufferSize=SimpleNamespace(Value=208))
+        self.StreamGrabber = SimpleNamespace(SocketBufferSize=SimpleNamespace(Value=64))
         self.triggered_s = None
 
     def __getattr__(self, name):
