@@ -1,5 +1,6 @@
 """Figures on simulated boards and stand-in materials, as Markdown. See tools/quality."""
 
+import argparse
 import json
 import subprocess
 import sys
@@ -20,29 +21,36 @@ from inspector.scoring.board import Inspector
 from inspector.scoring.recipe import Recipe
 from inspector.simulation.boards import make_board
 from inspector.simulation.flaws import Stamp, scratch_of, spot_of
+from inspector.simulation.offline import OfflineRig
 from inspector.texture.workers import Workers
 from tools import standins
 
 SETTINGS, WORKERS, MM_PER_PX = Settings(), Workers(), Pitch().across
 DECORS: tuple[DecorName, ...] = ("white", "grey", "dark", "oak", "walnut", "rustic", "timber")
 CONTRASTS = (5, 10, 15, 25, 45)
+PERFECT = OfflineRig(SETTINGS)
 _PER_BOARD = 20
 
 
-def clean_board(decor: DecorName, *seed: int) -> Image:
-    return make_board(SETTINGS, decor, [], default_rng(seed)).stretch
+def clean_board(decor: DecorName, *seed: int, rig: OfflineRig = PERFECT) -> Image:
+    random = default_rng(seed)
+    return rig.image_of(make_board(rig.settings, decor, [], random).stretch, random)
 
 
-def taught_on_twenty(decor: DecorName) -> Inspector:
-    samples = [Sample(str(seed), partial(clean_board, decor, seed, 101)) for seed in range(20)]
+def taught_on_twenty(decor: DecorName, rig: OfflineRig = PERFECT) -> Inspector:
+    samples = [
+        Sample(str(seed), partial(clean_board, decor, seed, 101, rig=rig)) for seed in range(20)
+    ]
     lesson = teach(samples, Pitch(), workers=WORKERS)
     return Inspector(recipe=Recipe(decor, lesson.model, first_rules(lesson)))
 
 
-def clean_outcomes(inspector: Inspector, decor: DecorName, boards: int) -> tuple[int, int]:
+def clean_outcomes(
+    inspector: Inspector, decor: DecorName, boards: int, rig: OfflineRig = PERFECT
+) -> tuple[int, int]:
     """How many score over 1, and how many are rejected."""
     results = WORKERS.map(
-        lambda seed: inspector.inspect(clean_board(decor, seed, 102)).result, range(boards)
+        lambda seed: inspector.inspect(clean_board(decor, seed, 102, rig=rig)).result, range(boards)
     )
     return sum(each.score > 1 for each in results), sum(
         each.verdict == "reject" for each in results
@@ -50,16 +58,20 @@ def clean_outcomes(inspector: Inspector, decor: DecorName, boards: int) -> tuple
 
 
 def measured_areas(
-    inspector: Inspector, decor: DecorName, make: Callable[[Generator], Stamp], boards: int
+    inspector: Inspector,
+    decor: DecorName,
+    make: Callable[[Generator], Stamp],
+    boards: int,
+    rig: OfflineRig = PERFECT,
 ) -> Floats:
     """Each defect's reported area over its true one; 0 for a miss."""
 
     def one_board(seed: int) -> list[float]:
         random = default_rng([seed, 103])
         board = make_board(
-            SETTINGS, decor, [("", "", make(random)) for _ in range(_PER_BOARD)], random
+            rig.settings, decor, [("", "", make(random)) for _ in range(_PER_BOARD)], random
         )
-        defects = inspector.inspect(board.stretch).result.defects
+        defects = inspector.inspect(rig.image_of(board.stretch, random)).result.defects
         return [
             sum(each.area_mm2 for each in defects if flaw.touches(each.box_px))
             / (flaw.mask.sum() * MM_PER_PX**2)
@@ -82,25 +94,52 @@ def row(*cells: object) -> None:
 
 
 def main() -> None:
-    row("Decor", "Of 500 clean: over 1", "rejected", "2 mm² spots", "Scratches", "Areas within 25%")
+    parser = argparse.ArgumentParser(prog="tools/quality", description=__doc__)
+    parser.add_argument("--rig", choices=("perfect", "imperfect"), default="perfect")
+    parser.add_argument("--clean", type=int, default=500, help="clean boards of each decor")
+    options = parser.parse_args()
+    rig = OfflineRig(Settings.model_validate({"simulation": {"rig": options.rig}}))
+    decor_figures(rig, options.clean)
+    if options.rig == "perfect":  # the stand-ins are pictures, which pass no rig
+        standin_figures()
+
+
+def decor_figures(rig: OfflineRig, clean: int) -> None:
+    row(
+        "Decor",
+        f"Of {clean} clean: over 1",
+        "rejected",
+        "2 mm² spots",
+        "Scratches",
+        "Areas within 25%",
+    )
     curves = []
     for decor in DECORS:
-        inspector = taught_on_twenty(decor)
+        inspector = taught_on_twenty(decor, rig)
         areas = {
-            name: measured_areas(inspector, decor, make, 10) for name, make in shapes(45).items()
+            name: measured_areas(inspector, decor, make, 10, rig)
+            for name, make in shapes(45).items()
         }
         within = np.mean(np.abs(np.r_[areas["10 mm²"], areas["100 mm²"]] - 1) <= 0.25)
         shares = np.mean(areas["2 mm²"] > 0), np.mean(areas["scratch"] > 0), within
-        row(decor, *clean_outcomes(inspector, decor, 500), *(f"{share:.1%}" for share in shares))
+        row(
+            decor,
+            *clean_outcomes(inspector, decor, clean, rig),
+            *(f"{share:.1%}" for share in shares),
+        )
         for contrast in CONTRASTS if decor in ("white", "rustic", "timber") else ():
             found = (
-                measured_areas(inspector, decor, make, 2) > 0 for make in shapes(contrast).values()
+                measured_areas(inspector, decor, make, 2, rig) > 0
+                for make in shapes(contrast).values()
             )
             curves.append((decor, contrast, *(f"{each.mean():.0%}" for each in found)))
     print()
     for cells in [("Decor", "Contrast", *shapes(0)), *curves]:
         row(*cells)
     print()
+
+
+def standin_figures() -> None:
     for material in standins.MATERIALS:
         with tempfile.TemporaryDirectory() as folder:
             standins.write_set(material, Path(folder), 150, seed=2027)

@@ -19,9 +19,12 @@ from inspector.config import Settings
 from inspector.errors import InputError
 from inspector.images import printable
 from inspector.simulation.boards import Board, Flaw, bare_belt, belt_board
+from inspector.simulation.drive import Drive
 from inspector.simulation.feed import map_frames
 from inspector.simulation.files import file_board
+from inspector.simulation.optics import Optics
 from inspector.simulation.sensors import Sensors
+from inspector.simulation.views import camera_views
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Notice:
 class Finished:
     """The last board has left the cameras."""
 
-    speed_m_s: float  # as achieved
+    speed_m_s: float  # as achieved, stops aside
 
 
 class _Forward(logging.Handler):
@@ -81,43 +84,39 @@ def run_belt(
     """A process's main function. The belt moves once anything is sent on `start`."""
     cv2.setNumThreads(0)
     logging.getLogger().addHandler(_Forward(notices))
-    cameras = settings.cameras
-    frames = [map_frames(folder, cameras) for folder in folders]
+    cameras, drive = settings.cameras, Drive(settings)
+    rings = [map_frames(folder, cameras) for folder in folders]
+    optics = Optics(settings) if settings.simulation.rig == "imperfect" else None
+    random = np.random.default_rng([settings.simulation.seed, 0, 0, 4])
     boards = _ahead(_boards(settings, load))
     boards = itertools.chain(list(itertools.islice(boards, 1)), boards)  # made before the start
-    views = camera_views(settings, _stretches(settings, load, boards, sensors, news))
-    first = next(views)
-    start.recv()
-    started_s, pulse = time.monotonic(), 0
-    for pulse, view in enumerate(itertools.chain([first], views)):
-        for camera, ring in enumerate(frames):
-            left = cameras.first_column(camera)
-            ring[pulse % FEED_FRAMES][:] = view[:, left : left + cameras.width_px]
-            if load.tamper:
-                load.tamper(pulse, camera, ring[pulse % FEED_FRAMES])
-        time.sleep(max(0, started_s + pulse * settings.strip_period_s - time.monotonic()))
+    stretches = _stretches(settings, load, boards, sensors, drive, news)
+    views = camera_views(settings, stretches, optics.border_px if optics else 0)
+    started_s = due_s = stood_s = 0.0
+    pulse = 0
+    for pulse, view in enumerate(views):
+        frames, leg = [ring[pulse % FEED_FRAMES] for ring in rings], drive.leg_after(pulse)
+        if optics:
+            optics.expose(view, frames, settings.strip_mm / 1000 / leg.period_s, random)
+        else:
+            for camera, frame in enumerate(frames):
+                frame[:] = view[:, cameras.first_column(camera) :][:, : cameras.width_px]
+        if pulse == 0:  # only now, with every kernel loaded
+            start.recv()
+            started_s = due_s = time.monotonic()
+        if load.tamper:
+            for camera, frame in enumerate(frames):
+                load.tamper(pulse, camera, frame)
+        sensors.plan(pulse, leg)
+        time.sleep(max(0, due_s - time.monotonic()))
         pulses.send()
-    news.send(Finished(pulse * settings.strip_mm / 1000 / (time.monotonic() - started_s)))
+        if leg.stop_s:  # a belt that is behind its time must not catch up by cutting a stop short
+            due_s = pulses.time_s(pulse)
+            time.sleep(leg.stop_s)
+        due_s, stood_s = due_s + leg.period_s + leg.stop_s, stood_s + leg.stop_s
+    moved_s = time.monotonic() - started_s - stood_s
+    news.send(Finished(pulse * settings.strip_mm / 1000 / moved_s))
     start.recv()  # an exit would look like a crash
-
-
-def camera_views(settings: Settings, stretches: Iterable[Image]) -> Iterator[Image]:
-    """The belt under all the cameras at each pulse. A view is valid until the next is taken."""
-    cameras = settings.cameras
-    view = bare_belt(settings, cameras.height_px)
-    filled = cameras.strip_overlap_px
-    for stretch in stretches:
-        while len(stretch):
-            taken, stretch = np.split(stretch, [len(view) - filled])
-            view[filled : filled + len(taken)] = taken
-            filled += len(taken)
-            if filled == len(view):
-                yield view
-                filled = cameras.strip_overlap_px
-                view[:filled] = view[len(view) - filled :]
-    if filled > cameras.strip_overlap_px:
-        view[filled:] = bare_belt(settings, len(view) - filled)
-        yield view
 
 
 def _boards(settings: Settings, load: Load) -> Iterator[Board]:
@@ -150,7 +149,12 @@ def _ahead(boards: Iterator[Board]) -> Iterator[Board]:
 
 
 def _stretches(
-    settings: Settings, load: Load, boards: Iterable[Board], sensors: Sensors, news: Connection
+    settings: Settings,
+    load: Load,
+    boards: Iterable[Board],
+    sensors: Sensors,
+    drive: Drive,
+    news: Connection,
 ) -> Iterator[Image]:
     mm_per_row, margin_px = settings.image.mm_per_px_along, settings.image.margin_px
     gap = bare_belt(
@@ -166,6 +170,7 @@ def _stretches(
         start_mm, row = row * mm_per_row, row + len(stretch)
         news.send(Truth(start_mm, row * mm_per_row, board.decor, board.source, board.flaws))
         sensors.lay_edge(start_mm + margin_px * mm_per_row)
+        drive.lay(number, (start_mm + row * mm_per_row) / 2)
         yield stretch
         if not touched:
             yield gap

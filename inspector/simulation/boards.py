@@ -73,7 +73,8 @@ def check_fit(settings: Settings) -> None:
 
 def bare_belt(settings: Settings, rows: int, grey: int | None = None) -> Image:
     belt = np.full((rows, settings.cameras.strip_width_px), grey or settings.belt.grey, np.uint8)
-    expose(belt, np.random.default_rng(rows))
+    if settings.simulation.rig == "perfect":
+        expose(belt, np.random.default_rng(rows))
     return belt
 
 
@@ -111,7 +112,11 @@ def make_board(
         box = (left + x, top + y, left + x + width, top + y + height)
         if width:
             flaws.append(Flaw(kind, severity, box, mask[y : y + height, x : x + width]))
-    expose(stretch, random, 1 + random.uniform(-_LIGHT_DRIFT, _LIGHT_DRIFT))
+    light = 1 + random.uniform(-_LIGHT_DRIFT, _LIGHT_DRIFT)
+    if wanted.rig == "perfect":
+        expose(stretch, random, light)
+    else:  # its cameras add the noise, frame by frame
+        cv2.convertScaleAbs(stretch, stretch, light)
     return Board(stretch, decor, tuple(flaws))
 
 

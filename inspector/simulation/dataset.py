@@ -12,6 +12,7 @@ from inspector.errors import InputError
 from inspector.images import write_image
 from inspector.simulation.boards import check_fit, make_board, order
 from inspector.simulation.flaws import KINDS, SEVERITIES
+from inspector.simulation.offline import OfflineRig
 from inspector.texture.workers import Workers
 
 _PARTS = ("train", "test", "defective")
@@ -24,6 +25,7 @@ def write_dataset(
     check_fit(settings)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already holds something. Choose a new or empty folder.")
+    rig = OfflineRig(settings)
 
     def write(job: tuple[int, int]) -> list[list[object]]:
         part, number = job
@@ -35,7 +37,7 @@ def write_dataset(
             orders = [order(kind, severity, settings, random)]
         board = make_board(settings, decor, orders, random)
         name = f"{'test' if part else 'train'}/{kind}/{number:04d}.png"
-        write_image(folder / name, _padded(board.stretch, settings))
+        write_image(folder / name, _padded(rig.image_of(board.stretch, random), settings))
         if orders:
             mask = _padded(board.mask(), settings)
             write_image(folder / "ground_truth" / kind / f"{number:04d}_mask.png", mask)

@@ -8,12 +8,16 @@ from typing import cast
 
 from inspector.acquisition.pulses import EncoderPulses
 from inspector.acquisition.rig import Rig, emulated_device
+from inspector.calibration.storage import save_calibration
 from inspector.config import Settings
 from inspector.errors import LineError
+from inspector.folders import scratch_folder
 from inspector.processes import SPAWN, end, spawn
 from inspector.simulation.belt import Finished, Load, Notice, Truth, run_belt
 from inspector.simulation.boards import check_fit
+from inspector.simulation.commissioning import calibrate_rig
 from inspector.simulation.feed import feed_folders
+from inspector.simulation.optics import Optics
 from inspector.simulation.sensors import Sensors
 
 
@@ -55,6 +59,19 @@ def simulated_line(settings: Settings, load: Load) -> Iterator[SimulatedLine]:
             connection.close()
         devices = tuple(emulated_device(index, folder) for index, folder in enumerate(folders))
         try:
-            yield SimulatedLine(settings, Rig(devices, pulses), sensors, start, list(ours))
+            with _calibrated(settings) as given:  # while the belt's process starts
+                yield SimulatedLine(given, Rig(devices, pulses), sensors, start, list(ours))
         finally:
             end(belt)
+
+
+@contextmanager
+def _calibrated(settings: Settings) -> Iterator[Settings]:
+    if settings.simulation.rig == "perfect" or settings.cameras.calibration:
+        yield settings
+        return
+    with scratch_folder("calibration") as folder:
+        path = folder / "calibration.json"
+        save_calibration(calibrate_rig(settings, Optics(settings)), path)
+        cameras = settings.cameras.model_copy(update={"calibration": str(path)})
+        yield settings.model_copy(update={"cameras": cameras})
