@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from inspector.arrays import Flags, Floats, Image, Ints
+from inspector.arrays import Flags, Floats, Ints
 from inspector.calibration.polynomial import Polynomial
 from inspector.calibration.target import LARGE_RADIUS, SMALL_RADIUS, Target, large_dots
 from inspector.config import Settings
 from inspector.errors import InputError
 
 _LEAST_DOTS = 36
+_LEAST_TO_BEND = 150  # a curve through fewer dots strays beyond them
 _LEAST_PAPER_GREY = 40
 _OFF_LATTICE = 0.2  # in spacings
 
@@ -74,8 +75,8 @@ def _number(points: Floats) -> tuple[Flags, Ints, float]:
         kept &= np.abs(places @ (1, 1j) - from_middle) < 1 + 0.25 * np.abs(from_middle)
         if radius > 2 * np.abs(from_middle).max() or kept.sum() < 3:
             return kept, places[kept].astype(int), spacing
-        guess = Polynomial.fit(points[kept], places[kept])(points)
-        radius *= 1.5
+        guess = Polynomial.fit(points[kept], places[kept], _LEAST_TO_BEND)(points)
+        radius *= 1.3
 
 
 def _refine(frame: Floats, centres_px: Floats, spacing_px: Floats) -> tuple[Floats, Floats]:

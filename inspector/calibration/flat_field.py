@@ -83,7 +83,7 @@ def board_cells(shot: Floats, camera: int, count: int) -> tuple[Image, Flags]:
             f"the plain board saturates camera {camera}. Lower cameras.exposure_us or close the "
             "aperture, and turn any glare away."
         )
-    bare = (cells < usual / 3).any(axis=0)
+    bare = cells.min(axis=0) < usual / 3
     on_board = np.ones(cells.shape, np.bool_)
     for outer, step in (camera == 0, 1), (camera == count - 1, -1):
         rim = np.flatnonzero(bare[::step][: int(_MOST_BARE * len(bare)) + 1])

@@ -168,7 +168,7 @@ def _check_overlap(sights: list[Sight], settings: Settings) -> None:
         sides = lattice(np.array([band.start, band.stop - 1]), np.arange(cameras.strip_rows))
         points = sight.to_frame(sides)
         points[..., 1] = 0  # only the columns matter here
-        if not (seen := in_frame(points, cameras).all(axis=0)).all():
+        if not (seen := in_frame(points, cameras).min(axis=0)).all():
             raise InputError(
                 f"camera {camera} does not see the {'right' if seen[0] else 'left'} end of its "
                 "band: the cameras overlap too little there. Space them "

@@ -22,11 +22,11 @@ class Polynomial(Section):
     weights: list[Pair] = Field(min_length=TERMS, max_length=TERMS)
 
     @classmethod
-    def fit(cls, points: Floats, images: Floats) -> Self:
+    def fit(cls, points: Floats, images: Floats, least_points: int = 3 * TERMS) -> Self:
         """Affine only, where the points are too few for more."""
         centre = (points.min(axis=0) + points.max(axis=0)) / 2
         reach = float(np.abs(points - centre).max()) or 1.0
-        used = TERMS if len(points) >= 3 * TERMS else _AFFINE_TERMS
+        used = TERMS if len(points) >= least_points else _AFFINE_TERMS
         weights = np.zeros((TERMS, 2))
         weights[:used] = np.linalg.lstsq(_terms((points - centre) / reach)[:, :used], images)[0]
         return cls(centre=centre.tolist(), reach=reach, weights=weights.tolist())

@@ -1,6 +1,6 @@
 """The shots that an engineer would take to calibrate the simulated rig."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,7 +29,10 @@ class Commissioning:
         self._random = np.random.default_rng([self.settings.simulation.seed, 0, 0, 3])
 
     def shots(self) -> Shots:
-        askew_degrees = _ASKEW_DEGREES * self._random.uniform(-1, 1)
+        sides_px = self.settings.cameras.height_px, self.settings.cameras.strip_width_px
+        # Less under a long and narrow view, which the sheet's ends would leave.
+        most_degrees = min(_ASKEW_DEGREES, np.degrees(min(sides_px) / max(sides_px) / 10))
+        askew_degrees = most_degrees * self._random.uniform(-1, 1)
         half_mm = self.settings.cameras.height_px * self.settings.image.mm_per_px_along / 8
         return {
             "belt": self.shoot(self.belt()),
@@ -62,11 +65,14 @@ class Commissioning:
     def target(self, askew_degrees: float, along_mm: float) -> Image:
         """With its middle this far before the middle of the view."""
         view, target, pitch = self.belt(), target_for(self.settings), self.settings.image.pitch
+        spacing_px = target.spacing_mm / max(pitch)
+        # Very small frames see much more than their strip, and get a wider sheet.
+        extra = max(0, int(self.optics.border_px / spacing_px) - 1)
+        target = replace(target, half_columns=target.half_columns + extra)
         cos, sin = np.cos(np.radians(askew_degrees)), np.sin(np.radians(askew_degrees))
         turn = np.array([[cos, sin], [-sin, cos]]) * pitch / target.spacing_mm
         middle_px = np.array(view.shape[::-1]) / 2 + (0, along_mm / pitch.along)
         shift = (target.half_columns, target.half_rows) - turn @ middle_px
-        spacing_px = target.spacing_mm / max(pitch)
         _draw_dots(view, np.column_stack([turn, shift]), large_dots(target), spacing_px)
         return view
 

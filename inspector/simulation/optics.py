@@ -75,7 +75,7 @@ class Optics:
         seen = np.empty(frames[0].shape, np.uint8)
         for camera, frame in enumerate(frames):
             self._warps[camera].fill(view, seen, down_px=late_mm[camera] / self._mm_per_row)
-            offsets = random.integers(len(grit()) - seen.shape[1], size=len(seen))
+            offsets = random.integers(len(grit()) - self._cameras.width_px, size=len(frame))
             _sense(seen, self._lights[camera], grit(), offsets)
             hot = self.hot_pixels[camera]
             seen[hot] = np.minimum(seen[hot] + self._hot_greys[camera], 255)
