@@ -162,13 +162,13 @@ def _cameras(status: Status) -> Iterator[Metric]:
     )
     yield _gauges(
         "camera_skew_seconds",
-        "How far the camera's frames lag.",
+        "From the trigger to the exposure, for the latest frame.",
         "camera",
         ((each.serial, each.skew_ms / 1000) for each in cameras),
     )
     yield _gauges(
         "camera_brightness",
-        "The grey level that the camera sees, from 0 to 255.",
+        "Mean grey of the latest frame, from 0 to 255.",
         "camera",
         ((each.serial, each.brightness) for each in cameras),
     )
