@@ -130,7 +130,7 @@ def test_the_belt_stops_under_the_chosen_boards_and_its_speed_swings():
     ]
     assert stops_mm == pytest.approx([1200, 2600])
     speeds = [settings.strip_period_s / leg.period_s for leg in legs]
-    assert (min(speeds), max(speeds)) == pytest.approx((0.5, 1.5))
+    assert (min(speeds), max(speeds)) == pytest.approx((0.5, 1))
 
 
 def test_the_plcs_sensors_follow_a_stop(monkeypatch):

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from inspector.config import MIN_STRIP_PERIOD_S, Settings
+from inspector.config import Settings
 
 _SWING_STRIPS = 24  # from one fastest moment to the next
 
@@ -29,8 +29,8 @@ class Drive:
     def leg_after(self, pulse: int) -> Leg:
         """Ask once for each pulse, in order."""
         settings, wanted = self._settings, self._settings.simulation
-        swing = wanted.speed_change * math.sin(2 * math.pi * pulse / _SWING_STRIPS)
-        period_s = max(settings.strip_period_s / (1 + swing), MIN_STRIP_PERIOD_S)
+        slowing = wanted.speed_change * math.sin(math.pi * pulse / _SWING_STRIPS) ** 2
+        period_s = settings.strip_period_s / (1 - slowing)
         if self._stops_mm and (share := self._stops_mm[0] / settings.strip_mm - pulse - 1) < 1:
             self._stops_mm.popleft()
             return Leg(period_s, max(share, 0) * period_s, wanted.stop_s)
