@@ -13,9 +13,13 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import zmq
 
+from inspector.acquisition.assembler import Assembler
 from inspector.acquisition.rig import Rig
+from inspector.acquisition.slots import BoardSlots
+from inspector.acquisition.strips import Strip
 from inspector.client import Client, Delivery
 from inspector.config import Settings
 from inspector.folders import scratch_folder
@@ -26,7 +30,7 @@ from inspector.processes import end, spawn
 from inspector.records.schema import open_to_read
 from inspector.scoring.board import Inspector
 from inspector.simulation.belt import Finished, Load, Truth
-from inspector.simulation.boards import belt_board
+from inspector.simulation.boards import bare_belt, belt_board
 from inspector.simulation.gate import SimulatedGate
 from inspector.simulation.line import simulated_line
 from inspector.simulation.plc import FIRST_ID, AtGate, Linked, Taken
@@ -166,9 +170,16 @@ def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
     passed = {board_at(each.edge_mm) for each in run.at_gate if each.passed}
     clean = {number for number, truth in enumerate(run.truths) if not truth.flaws}
 
-    def is_bad(number: int) -> bool:  # judged again, from the simulator's own image
-        image = belt_board(run.settings, number).stretch
-        return Inspector().inspect(image).result.verdict == "reject"
+    def is_bad(number: int) -> bool:
+        """Judged again from the simulator's own pixels. They are framed as the line frames them,
+        since a flaw right at the threshold can fall either way with a row's shift.
+        """
+        settings = run.settings
+        belt = bare_belt(settings, 200)
+        assembler = Assembler(settings, BoardSlots(1, settings.image_shape))
+        pixels = np.vstack([belt, belt_board(settings, number).stretch, belt])
+        (capture,) = assembler.add(Strip(0, pixels, 0.0))
+        return Inspector().inspect(capture.image).result.verdict == "reject"
 
     def kept(verdict: Verdict) -> bool:
         entry = run.journal.get(verdict.board_id)

@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from inspector import __version__
+from inspector.cli.calibrate import calibrate
 from inspector.errors import InputError, LineError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -134,6 +135,9 @@ def demo(
         },
     }
     run_demo(demo_settings(options, bool(images)), plc, boards, images, pictures, json)
+
+
+app.command()(calibrate)
 
 
 @app.command()
