@@ -15,7 +15,7 @@ from inspector.addresses import is_loopback
 from inspector.errors import InputError
 from inspector.keys import secure_client
 from inspector.messages import STATUS_TOPIC, VERDICT_TOPIC, Status, Verdict
-from inspector.requests import NAME_PATTERN, Acknowledge, Answer, Replay, Request, Resume
+from inspector.requests import NAME_PATTERN, Acknowledge, Answer, Order, Replay, Request, Resume
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +45,14 @@ class Client:
         endpoint: str,
         name: str | None = None,
         keys: Path | str | None = None,
+        *,
         skip_expired: bool = False,
+        from_now: bool = False,
     ) -> None:
         if name is not None and not re.fullmatch(NAME_PATTERN, name):
             raise InputError(f"{name!r} cannot name a client. Use letters, digits, - and _.")
         self._endpoint, self._name, self._keys = endpoint, name, Path(keys) if keys else None
-        self._skip_expired = skip_expired
+        self._start = Resume(name=name, skip_expired=skip_expired, from_now=from_now)
         self.status: Status | None = None
         self.resumed: Answer | None = None
         self._subscriber = self._connect(zmq.SUB, endpoint)
@@ -98,6 +100,14 @@ class Client:
         boot_id = acknowledgement.boot_id or self._place[0]
         self._unconfirmed.append(acknowledgement.model_copy(update={"boot_id": boot_id}))
         self._chase()
+
+    def order(self, order: Order, timeout_s: float) -> bool:
+        """True once the service has it."""
+        answers: list[Answer] = []
+        for stale in self._open(Order):
+            del self._asked[stale]
+        self.ask(order, lambda answer, *_: answers.append(answer))
+        return self._work_until(lambda: bool(answers), timeout_s)
 
     def ask(self, request: Request, answered: Callable[[Answer, float, list[bytes]], None]) -> None:
         """Send a request, unless one of its kind is open. A later call of this client passes the
@@ -169,7 +179,7 @@ class Client:
         if self._unconfirmed:
             self.ask(self._unconfirmed[0], self._confirmed)
         if self.resumed is None:
-            self.ask(Resume(name=self._name, skip_expired=self._skip_expired), self._resume)
+            self.ask(self._start, self._resume)
         elif len(self._waiting) < _MOST_WAITING and (
             self._latest[0] != self._place[0] or self._latest[1] > self._place[1]
         ):

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
@@ -117,6 +119,13 @@ class PublishSettings(Section):
     keys: str = ""
     heartbeat_s: float = Field(default=0.5, ge=0.05, le=60)
 
+    @property
+    def local_endpoint(self) -> str:
+        """Where a program on this computer finds the line."""
+        return re.sub(r"//(0\.0\.0\.0|\*|lo):", "//127.0.0.1:", self.endpoint).replace(
+            "[::]", "[::1]"
+        )
+
 
 class PlcSettings(Section):
     photo_eye_mm: float = Field(default=0.0, ge=0, le=100_000)
@@ -138,6 +147,34 @@ class AlarmSettings(Section):
 
 class MetricSettings(Section):
     address: str = Field(default="", description='For example "127.0.0.1:9464".')
+
+
+class ConsoleSettings(Section):
+    address: str = Field(default="127.0.0.1:8080", description='For example "0.0.0.0:8080".')
+    hosts: list[str] = Field(default=[], description='For example ["line1.example"].')
+    certificate: str = ""
+    recipes: str = ""
+
+
+class PlantSettings(Section):
+    time_zone: str = ""
+    shifts: list[str] = Field(default=["06:00", "14:00", "22:00"], min_length=1)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for start in self.shifts:
+            if not re.fullmatch("([01]?[0-9]|2[0-3]):(00|15|30|45)", start):
+                raise ValueError(
+                    f"plant.shifts has {start!r}. Write each start on a quarter of an hour, like "
+                    '"06:00" or "21:45".'
+                )
+        try:
+            ZoneInfo(self.time_zone or "UTC")
+        except (KeyError, ValueError, OSError):
+            raise ValueError(
+                f'plant.time_zone = {self.time_zone!r} is unknown. Write it like "Europe/Prague".'
+            ) from None
+        return self
 
 
 class SimulationSettings(Section):
@@ -166,7 +203,15 @@ class Settings(Section):
     records: RecordSettings = RecordSettings()
     alarms: AlarmSettings = AlarmSettings()
     metrics: MetricSettings = MetricSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    plant: PlantSettings = PlantSettings()
     simulation: SimulationSettings = SimulationSettings()
+
+    def changed(self, **sections: dict[str, object]) -> "Settings":
+        values = self.model_dump()
+        return Settings.model_validate(
+            values | {name: values[name] | new for name, new in sections.items()}
+        )
 
     @property
     def image_shape(self) -> tuple[int, int]:
@@ -208,16 +253,19 @@ class Settings(Section):
         return self
 
 
-def load_settings(config: Path | None) -> Settings:
+def load_settings(config: Path | None, records: Path | None = None) -> Settings:
     """The settings in this file, or the defaults, with every path made absolute."""
     values = (read_toml(config, Settings) if config else Settings()).model_dump()
     home = config.absolute().parent if config else Path.cwd()
     places = [("line", "recipe"), ("publish", "keys"), ("records", "folder")]
     places += [("cameras", "pfs"), ("cameras", "calibration")]
+    places += [("console", "certificate"), ("console", "recipes")]
     for section, key in places + [("recipes", number) for number in values["recipes"]]:
         if values[section][key]:
             values[section][key] = str(home / Path(values[section][key]).expanduser())
-    values["records"]["folder"] = values["records"]["folder"] or str(_default_records(config))
+    values["records"]["folder"] = str(
+        records.absolute() if records else values["records"]["folder"] or _default_records(config)
+    )
     return Settings.model_validate(values)
 
 

@@ -1,4 +1,4 @@
-"""Folders that belong to one process for as long as it lives."""
+"""Folders and files that a crash leaves in order."""
 
 import fcntl
 import os
@@ -31,3 +31,16 @@ def scratch_folder(purpose: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=prefix) as folder, locked(Path(folder)):
         (inside := Path(folder, purpose)).mkdir()
         yield inside
+
+
+def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """A reader finds the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        draft.touch(mode)
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise

@@ -121,6 +121,7 @@ class Verdict(Result):
     plc_board_id: int | None = None
     journalled: bool = True
     software: str
+    image_px: tuple[int, int]
 
 
 class Classification(Message):
@@ -186,4 +187,8 @@ def map_shape(image_shape: tuple[int, ...]) -> tuple[int, int]:
 
 
 def time_now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return time_text(datetime.now(UTC))
+
+
+def time_text(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -19,6 +19,7 @@ class Resume(Message):
     ask: Literal["resume"] = "resume"
     name: Name | None = None
     skip_expired: bool = False
+    from_now: bool = False
 
 
 class Replay(Message):
@@ -59,7 +60,15 @@ class Report(Message):
     announcements: tuple[Announcement, ...] = Field(default=(), max_length=16)
 
 
-Request = Resume | Replay | Acknowledge | Report
+class Order(Message):
+    """From the console."""
+
+    ask: Literal["order"] = "order"
+    recipe: str | None = Field(default=None, max_length=255)  # the name of one that the line knows
+    keep_all: bool = False  # archive every board for the next few seconds
+
+
+Request = Resume | Replay | Acknowledge | Report | Order
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="ask")])
 
 

@@ -49,7 +49,9 @@ class ScriptedLine:
         fields = {"recipe": "oak@1", "rules": "", "reason": "", "grade": "A", "score": 0.5} | more
         result, at_mm = Result(verdict=verdict, **fields), self.odometer.furthest_mm()
         with self._sending:
-            return self.publisher.verdict(result, b"map", at_mm, time.monotonic(), plc_board_id)
+            return self.publisher.verdict(
+                result, b"map", (at_mm, at_mm + 2500), time.monotonic(), plc_board_id
+            )
 
     def run_past_the_gate(self) -> None:
         for _ in range(int(self.settings.belt.gate_distance_mm / self.settings.strip_mm) + 1):

@@ -25,6 +25,9 @@ def _finite(value: float | None) -> float | None:
 
 Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings; see config/line.toml.")]
+Records = Annotated[
+    Path | None, Option(metavar="DIR", help="The line's records.", show_default="as configured")
+]
 Seed = Annotated[int, Option(min=0, metavar="S", help="The same seed gives the same boards.")]
 Decors = Annotated[
     list[str] | None,
@@ -97,6 +100,9 @@ def demo(
     metrics: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Serve Prometheus metrics here.")
     ] = None,
+    console: Annotated[
+        str | None, Option(metavar="HOST:PORT", show_default="a free port, if it is installed")
+    ] = None,
     rig: Annotated[
         Literal["perfect", "imperfect"] | None,
         Option(help="The cameras and their light.", show_default="imperfect, and calibrated"),
@@ -134,7 +140,7 @@ def demo(
             "stop_every": stop_every,
         },
     }
-    run_demo(demo_settings(options, bool(images)), plc, boards, images, pictures, json)
+    run_demo(demo_settings(options, bool(images)), plc, boards, images, pictures, console, json)
 
 
 app.command()(calibrate)
@@ -194,6 +200,74 @@ def plc(
         run_pattern(target, low_word_first)
     else:
         run_adapter(Adapter(target, service, name or protocol, keys, low_word_first))
+
+
+@app.command()
+def console(
+    config: Config = None,
+    records: Records = None,
+    listen: Annotated[str | None, Option(metavar="HOST:PORT", show_default="as configured")] = None,
+) -> None:
+    """Serve the operator's pages."""
+    from inspector.cli.console import run_console
+    from inspector.config import load_settings
+
+    run_console(load_settings(config, records), listen)
+
+
+@app.command()
+def user(
+    name: str,
+    config: Config = None,
+    records: Records = None,
+    remove: Annotated[bool, Option("--remove", help="Take the login away.")] = False,
+) -> None:
+    """Give someone a login to the console, or a new password."""
+    from inspector.cli.console import set_user
+    from inspector.config import load_settings
+
+    set_user(load_settings(config, records), name, remove)
+
+
+@app.command()
+def report(
+    config: Config = None,
+    records: Records = None,
+    shift: Annotated[Literal["current", "last"] | None, Option(show_default="current")] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="DATE", help="Or a date and time.")
+    ] = None,
+    end: Annotated[str | None, Option("--to", metavar="DATE", show_default="now")] = None,
+    recipe: Annotated[str, Option(metavar="NAME", help="Count only its boards.")] = "",
+    out: Annotated[
+        Path, Option(dir_okay=False, metavar="FILE", help="Three CSV files go beside it.")
+    ] = Path("report.html"),
+) -> None:
+    """Write yield, kinds of defect and their places, for a shift or a range of dates."""
+    from inspector.cli.records import recorded_line, write_report
+
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("the --out file's name must end in .html.")
+    write_report(recorded_line(config, records), shift, start, end, recipe, out)
+
+
+@app.command()
+def replay(
+    recipe: Annotated[Path, Option(metavar="R", help="The recipe to try; R@2 is its version 2.")],
+    config: Config = None,
+    records: Records = None,
+    judged_by: Annotated[
+        str | None, Option(metavar="NAME", help="Only the boards that this recipe judged.")
+    ] = None,
+    last: Annotated[
+        int | None, Option(min=0, metavar="N", help="The latest N, and the corrected boards.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Judge the stored boards again, and show which verdicts would flip."""
+    from inspector.cli.records import recorded_line, replay_boards
+
+    replay_boards(recorded_line(config, records), recipe, judged_by, last, json)
 
 
 @app.command()

@@ -13,10 +13,12 @@ from rich.text import Text
 
 from inspector.arrays import Image
 from inspector.cli import output
+from inspector.cli.console import demo_console, is_installed
 from inspector.cli.recipes import line_inspector
 from inspector.cli.run import Happening, run_simulated
 from inspector.config import Settings
 from inspector.errors import InputError
+from inspector.folders import scratch_folder
 from inspector.images import find_images, write_image
 from inspector.line.service import Service
 from inspector.messages import Status, Verdict
@@ -64,6 +66,7 @@ def run_demo(
     boards: int | None,
     images: Path | None,
     pictures: Path,
+    console_address: str | None,
     json: bool,
 ) -> None:
     output.start_logging()
@@ -86,11 +89,16 @@ def run_demo(
         line = stack.enter_context(
             simulated_line(settings, replace(load, to_the_gate=bool(target)))
         )
-        service, gate = Service(line.settings, line.rig, inspector, keep_picture), None
+        records = settings.records.folder or str(stack.enter_context(scratch_folder("records")))
+        settings = line.settings.changed(records={"folder": records})
+        service, gate = Service(settings, line.rig, inspector, keep_picture), None
         output.aside.print(
             f"A simulated line: {settings.cameras.count} emulated cameras, belt at "
             f"{settings.belt.speed_m_s:g} m/s, verdicts on {service.endpoint}"
         )
+        if console_address or is_installed():
+            bound = settings.changed(publish={"endpoint": service.endpoint})
+            stack.enter_context(demo_console(bound, console_address))
         if target:
             gate = SimulatedGate(settings, target, service.endpoint, line.sensors)
             stack.callback(gate.close)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import typer
 
 from inspector.cli import output
@@ -19,8 +18,6 @@ from inspector.scoring.recipe import Recipe
 from inspector.scoring.rules import Rules
 from inspector.texture.workers import Workers
 from inspector.typed_toml import read_toml
-
-_WIDE_TONE = 0.6
 
 
 def teach_recipe(
@@ -38,18 +35,10 @@ def teach_recipe(
     lesson = teach_files(find_images(paths), pitch, false_rejects, Workers(), naming)
     had_rules = (out / RULES).exists()
     name = save_recipe(lesson, out, naming.classifier)
-    low, high = lesson.false_rejects
-    kind = (
-        "They share a print, which is now its template."
-        if lesson.model.template
-        else ("They share no print, so their texture alone is the model.")
-    )
-    if naming.scores_tiles:
-        kind = "The SVM scores every tile."
+    kind, expected = lesson.summary()
     for line in (
         f"Taught {name} from {lesson.boards} good boards. {kind}",
-        f"Good boards expected to score over 1: {low:.2%} to {high:.1%} (90% interval; "
-        f"{100 * false_rejects:g}% asked for). More boards narrow this.",
+        expected,
         f"{'Kept the' if had_rules else 'Wrote'} grading rules in {printable(out / RULES)}.",
     ):
         output.out.print(line, soft_wrap=True)
@@ -81,16 +70,6 @@ def teach_files(
         output.error(problem)
     for name, why in lesson.left_out.items():
         output.aside.print(f"Left out {name}: {why}", style="yellow")
-    if (allowed := lesson.model.look.tone_allowed) > _WIDE_TONE:
-        output.aside.print(
-            f"These boards differ so much in tone that one {np.expm1(allowed):.0%} lighter than "
-            "usual will pass. If they are of several decors, teach each on its own.",
-            style="yellow",
-        )
-    if naming.scores_tiles and lesson.model.norms.channels["svm"].centre > 0:
-        output.aside.print(
-            "The model sees defects on most of these good boards, so the threshold is high and it "
-            "will miss real ones. Train it on tiles of this decor, or use --scoring fmcd.",
-            style="yellow",
-        )
+    for warning in lesson.warnings():
+        output.aside.print(warning, style="yellow")
     return lesson

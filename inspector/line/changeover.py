@@ -9,6 +9,7 @@ from pathlib import Path
 
 from inspector.config import Settings
 from inspector.errors import InputError
+from inspector.recipes.catalogue import catalogue
 from inspector.recipes.storage import load_line_recipe, recipe_stamp
 from inspector.records.journal import Journal
 from inspector.scoring.board import Inspector
@@ -45,10 +46,13 @@ class Changeover:
         # These belong to the loader's thread.
         self._stamps = {settings.line.recipe: recipe_stamp(Path(settings.line.recipe))}
         self._last_seen: tuple[object, ...] | None = None
-        # The PLC may have asked only once. Its choice stands until the settings name another.
+        # The PLC or the console asks only once. That choice stands until the settings name another.
         configured, chosen = json.loads(journal.notes.get("recipe", '["", ""]'))
-        if configured == settings.line.recipe != chosen and chosen in self._folders.values():
+        if configured == settings.line.recipe != chosen and chosen in self._known():
             self._change(chosen, 0.0)
+
+    def _known(self) -> list[str]:
+        return [*self._folders.values(), *map(str, catalogue(self._settings).values())]
 
     @property
     def inspector(self) -> Inspector:
@@ -79,6 +83,11 @@ class Changeover:
             self._turns.append(_Turn(from_mm, "", unknown))
         elif self.problem or self._folders[number] != self._turns[-1].folder:
             self._change(self._folders[number], from_mm)
+
+    def activate(self, name: str) -> None:
+        """From the next board to be scored."""
+        if folder := catalogue(self._settings).get(name):
+            self._change(str(folder), self._turns[-1].from_mm)
 
     def for_board(self, leading_mm: float) -> Future[Inspector]:
         """Call in the order of the boards."""

@@ -15,7 +15,7 @@ from inspector.errors import InputError
 from inspector.line.odometer import Odometer
 from inspector.records.journal import Entry, Journal
 from inspector.records.places import Places
-from inspector.requests import REQUEST, Acknowledge, Answer, Replay, Report, Request, Resume
+from inspector.requests import REQUEST, Acknowledge, Answer, Order, Replay, Report, Request, Resume
 
 _BATCH = 20
 _MOST_READS = 8
@@ -35,7 +35,7 @@ class Desk:
         self._router, self._journal, self._odometer = router, journal, odometer
         self._speed_m_s, self._wake = speed_m_s, wake
         self._places = Places(journal)
-        self.reports: deque[Report] = deque(maxlen=1000)  # for the service's loop to take
+        self.reports: deque[Report | Order] = deque(maxlen=1000)  # for the service's loop to take
         # A disk that hangs under one client's replay must not keep the adapters waiting.
         self._reader = ThreadPoolExecutor(1, "replay")
         self._reads: dict[bytes, Future[list[bytes]]] = {}
@@ -88,12 +88,14 @@ class Desk:
                     alive = [each.board_id for each in recent if each.gate_mm > belt_mm]
                     self._places.expire(name, min(alive, default=last + 1) - 1)
                 place, offered = self._places.place(name), self._places.offered(name)
-                return self._frames(recent, after=place, offered=offered)
+                return self._frames(
+                    recent, after=last if request.from_now else place, offered=offered
+                )
             case Acknowledge():
                 if request.board_id > last or request.boot_id not in {None, *self._journal.boots}:
                     raise InputError(f"board {request.board_id} is not of this journal")
                 self._places.record(request)
-            case Report():
+            case Report() | Order():
                 self.reports.append(request)
                 self._wake()
             case Replay():

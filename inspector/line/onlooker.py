@@ -14,25 +14,26 @@ Onlooker = Callable[[Verdict, Image], None]
 
 
 class Lender:
-    """While the onlooker is busy it misses boards: it can never hold more than one slot."""
+    """While the onlookers are busy they miss boards: they can never hold more than one slot."""
 
-    def __init__(self, onlooker: Onlooker | None, slots: BoardSlots) -> None:
-        self._onlooker, self._slots = onlooker, slots
+    def __init__(self, onlookers: list[Onlooker], slots: BoardSlots) -> None:
+        self._onlookers, self._slots = onlookers, slots
         self._looking: Future[None] | None = None
         self._thread = ThreadPoolExecutor(1, "onlooker")
 
     def pass_on(self, verdict: Verdict, slot: Image) -> None:
-        if self._onlooker and (self._looking is None or self._looking.done()):
-            self._looking = self._thread.submit(self._lend, self._onlooker, verdict, slot)
+        if self._onlookers and (self._looking is None or self._looking.done()):
+            self._looking = self._thread.submit(self._lend, verdict, slot)
         else:
             self._slots.release(slot)
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _lend(self, onlooker: Onlooker, verdict: Verdict, slot: Image) -> None:
+    def _lend(self, verdict: Verdict, slot: Image) -> None:
         try:
-            onlooker(verdict, slot)
+            for onlooker in self._onlookers:
+                onlooker(verdict, slot)
         except Exception as error:
             log.warning("the picture of board %d was not kept: %s", verdict.board_id, error)
         finally:

@@ -49,11 +49,13 @@ class Publisher:
         self,
         result: Result,
         map_png: bytes,
-        leading_mm: float,
+        ends_mm: tuple[float, float],
         exposed_s: float,
         plc_board_id: int | None,
     ) -> Verdict:
         self.sequence += 1
+        (leading_mm, trailing_mm), image = ends_mm, self._settings.image
+        rows = round((trailing_mm - leading_mm) / image.mm_per_px_along) + 1 + 2 * image.margin_px
         verdict = Verdict(
             **dict(result),
             boot_id=self._journal.boot_id,
@@ -65,6 +67,7 @@ class Publisher:
             mode=self._settings.line.mode,
             barred=self.bar(result.recipe),
             software=__version__,
+            image_px=(self._settings.image_shape[1], min(rows, image.length_px)),
             latency_ms=_ms_since(exposed_s),
             belt_mm=round(leading_mm, 1),
             gate_mm=round(leading_mm + self._settings.belt.gate_distance_mm, 1),

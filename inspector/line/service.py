@@ -29,6 +29,8 @@ from inspector.line.sockets import Sockets
 from inspector.messages import Fault, Verdict
 from inspector.records.archive import Archive
 from inspector.records.journal import Journal
+from inspector.records.previews import Previews
+from inspector.requests import Order, Report
 from inspector.scoring.board import Inspector
 from inspector.systemd import Watchdog
 
@@ -62,7 +64,9 @@ class Service:
                 closing(Journal(self.records, settings.records.maps))
             )
             self._archive = stack.enter_context(closing(Archive(self.records, settings.records)))
-            self._lender = stack.enter_context(closing(Lender(onlooker, self._slots)))
+            previews = Previews(self.records).save if settings.records.images_gb else None
+            onlookers = list(filter(None, (previews, onlooker)))
+            self._lender = stack.enter_context(closing(Lender(onlookers, self._slots)))
             self._changeover = Changeover(settings, inspector, self._journal)
             stack.callback(self._changeover.close)
             self._parts = stack.pop_all()
@@ -126,7 +130,7 @@ class Service:
     def _turn(self, cameras: Cameras, desk: Desk) -> None:
         self._odometer.update()
         while desk.reports:
-            self._plcs.hear(desk.reports.popleft())
+            self._hear(desk.reports.popleft())
         self._plcs.pace_triggers()
         self._changeover.tend()
         for strip in cameras.strips():
@@ -142,26 +146,34 @@ class Service:
             verdict = self._publisher.verdict(
                 refusal.result,
                 refusal.map_png,
-                unseen.leading_mm,
+                (unseen.leading_mm, unseen.leading_mm),
                 time.monotonic(),
                 unseen.plc_board_id,
             )
             self._count(verdict, {})
+
+    def _hear(self, news: Report | Order) -> None:
+        if isinstance(news, Report):
+            self._plcs.hear(news)
+        elif news.recipe:
+            self._changeover.activate(news.recipe)
+        elif news.keep_all:
+            self._archive.keep_all()
 
     def _ends_mm(self, capture: Capture) -> tuple[float, float]:
         mm_per_row = self.settings.image.mm_per_px_along
         return capture.leading_row * mm_per_row, capture.trailing_row * mm_per_row
 
     def _publish(self, outcome: Outcome) -> None:
-        result, (leading_mm, trailing_mm) = outcome.judged.result, self._ends_mm(outcome.capture)
-        pairing = self._plcs.pair(leading_mm, trailing_mm)
+        result, ends_mm = outcome.judged.result, self._ends_mm(outcome.capture)
+        pairing = self._plcs.pair(*ends_mm)
         if pairing.fault and result.fault is None:  # what the inspection found still stands
             lost = {"fault": pairing.fault, "reason": pairing.reason, "grade": None, "cause": None}
             result = result.model_copy(update=lost | {"verdict": "reject"})
         verdict = self._publisher.verdict(
             result,
             outcome.judged.map_png,
-            leading_mm,
+            ends_mm,
             outcome.capture.exposed_s,
             pairing.plc_board_id,
         )

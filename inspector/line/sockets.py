@@ -34,6 +34,7 @@ class Sockets:
             # Sending never waits. Past these few queued messages, a slow subscriber must replay.
             self.publisher = self._bind(zmq.PUB, endpoint, queued=200, linger_ms=1000)
             self.endpoint = self.publisher.getsockopt_string(zmq.LAST_ENDPOINT)
+            self.local_endpoint = PublishSettings(endpoint=self.endpoint).local_endpoint
             replay = f"{start}:{settings.replay_port or '*'}" if tcp else f"{self.endpoint}.replay"
             self.router = self._bind(zmq.ROUTER, replay, queued=8, linger_ms=0)
             self.replay_endpoint = self.router.getsockopt_string(zmq.LAST_ENDPOINT)
@@ -63,11 +64,6 @@ class Sockets:
                 "Use an address of this computer, such as tcp://127.0.0.1:5555."
             ) from error
         return socket
-
-    @property
-    def local_endpoint(self) -> str:
-        """Where a program on this computer finds the line."""
-        return self.endpoint.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
 
     def close(self) -> None:
         if self._guard:

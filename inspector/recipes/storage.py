@@ -61,7 +61,7 @@ def check_target(folder: Path) -> None:
     """Before the work of teaching: can a recipe go here without harming anything?"""
     if folder.is_dir():
         foreign = [path for path in folder.iterdir() if not path.name.startswith(".")]
-        if not foreign or _versions(folder) or (folder / RULES).is_file():
+        if not foreign or version_numbers(folder) or (folder / RULES).is_file():
             return
     elif not folder.exists():
         return
@@ -105,7 +105,7 @@ def save_recipe(lesson: Lesson, folder: Path, classifier: Classifier | None = No
             (draft / _SUMS).write_text(_sums(draft), "utf-8")
             if not (folder / RULES).exists():
                 (folder / RULES).write_text(_first_rules_text(lesson), "utf-8")
-            version = max(_versions(folder), default=0) + 1
+            version = max(version_numbers(folder), default=0) + 1
             draft.rename(folder / f"v{version}")
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror}. Use another folder.") from error
@@ -135,7 +135,7 @@ def recipe_stamp(path: Path) -> tuple[object, ...]:
     """Changes when the rules are edited, or a version comes or goes."""
     folder = split_version(path)[0]
     try:
-        return (folder / RULES).read_bytes(), *sorted(_versions(folder))
+        return (folder / RULES).read_bytes(), *sorted(version_numbers(folder))
     except OSError:
         return ()
 
@@ -143,7 +143,7 @@ def recipe_stamp(path: Path) -> tuple[object, ...]:
 def load_recipe(path: Path) -> Recipe:
     """The newest version of the recipe in this folder, or version N of FOLDER@N."""
     folder, wanted = split_version(path)
-    if not (versions := _versions(folder)):
+    if not (versions := version_numbers(folder)):
         raise InputError(f"{folder} is not a recipe. Name a folder that `inspector teach` made.")
     version = max(versions) if wanted is None else wanted
     if version not in versions:
@@ -161,27 +161,48 @@ def load_line_recipe(path: Path, pitch: Pitch) -> Recipe:
     return recipe
 
 
+def taught_facts(version: Path) -> tuple[str, int]:
+    """When, and from how many boards."""
+    stored = _read_model(version)
+    return stored.taught_at, stored.boards
+
+
+def recipe_kinds(folder: Path) -> list[str]:
+    """What the newest version can name a defect."""
+    file = folder / f"v{max(version_numbers(folder), default=0)}" / _CLASSIFIER
+    return Recipe(classifier=load_model(file)).kinds if file.exists() else []
+
+
 def newest_classifier(folder: Path) -> tuple[Classifier | None, bool]:
     """That of the newest version, if it has one, and whether it scores the tiles."""
-    newest = folder / f"v{max(_versions(folder), default=0)}"
+    newest = folder / f"v{max(version_numbers(folder), default=0)}"
     if not (newest / _CLASSIFIER).exists():
         return None, False
     model, classifier = _load_version(newest)
     return classifier, model.tile_svm is not None
 
 
-def _load_version(folder: Path) -> tuple[Taught, Classifier | None]:
+def _read_model(folder: Path) -> _Stored:
     try:
         values = json.loads((folder / _MODEL).read_bytes())
         if values["format"] > _FORMAT:
             raise InputError(f"{folder} is from a newer release. Upgrade, or teach it again.")
+        return _Stored.model_validate(values)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise _damaged(folder, error) from error
+
+
+def _damaged(folder: Path, why: object) -> InputError:
+    return InputError(f"{folder} is damaged ({why}). Restore it from a copy, or teach it again.")
+
+
+def _load_version(folder: Path) -> tuple[Taught, Classifier | None]:
+    stored = _read_model(folder)
+    try:
         if (folder / _SUMS).read_text("utf-8") != _sums(folder):
             raise ValueError("its files do not match their checksums")
-        stored = _Stored.model_validate(values)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{folder} is damaged ({error}). Restore it from a copy, or teach it again."
-        ) from error
+    except (OSError, ValueError) as error:
+        raise _damaged(folder, error) from error
     template = None
     if stored.print_pose and stored.print_reach_px:
         pictures = read_grey(folder / _PICTURE), read_grey(folder / _TOLERANCE)
@@ -211,7 +232,7 @@ def _sums(folder: Path) -> str:
     return "".join(lines)
 
 
-def _versions(folder: Path) -> list[int]:
+def version_numbers(folder: Path) -> list[int]:
     names = (re.fullmatch("v([0-9]+)", path.name) for path in folder.glob("v*/"))
     return [int(name[1]) for name in names if name]
 

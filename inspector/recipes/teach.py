@@ -1,7 +1,7 @@
 """Learn a model from good boards only."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,6 +26,7 @@ _FIT_TILES = 10_000
 _MOST_BAD_SHARE = 0.3
 _MOST_GOOD_MARGIN = 1.0  # of the SVM, where its surest training defects begin
 _ROUNDS = 3
+_WIDE_TONE = 0.6
 
 Progress = Callable[[str], None]
 
@@ -40,6 +41,30 @@ class Lesson:
     false_rejects: tuple[float, float]
     widths_mm: list[float]  # of the boards that show both of those edges
     lengths_mm: list[float]
+
+    def summary(self) -> tuple[str, str]:
+        kind = "They share no print, so their texture alone is the model."
+        if self.model.template:
+            kind = "They share a print, which is now its template."
+        if self.model.tile_svm:
+            kind = "The SVM scores every tile."
+        low, high = self.false_rejects
+        return kind, (
+            f"Good boards expected to score over 1: {low:.2%} to {high:.1%} (90% interval; "
+            f"{100 * self.false_rejects_asked:g}% asked for). More boards narrow this."
+        )
+
+    def warnings(self) -> Iterator[str]:
+        if (allowed := self.model.look.tone_allowed) > _WIDE_TONE:
+            yield (
+                f"These boards differ so much in tone that one {np.expm1(allowed):.0%} lighter "
+                "than usual will pass. If they are of several decors, teach each on its own."
+            )
+        if self.model.tile_svm and self.model.norms.channels["svm"].centre > 0:
+            yield (
+                "The model sees defects on most of these good boards, so the threshold is high and "
+                "it will miss real ones. Train it on tiles of this decor, or use --scoring fmcd."
+            )
 
 
 @dataclass(frozen=True)

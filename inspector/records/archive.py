@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 from inspector.arrays import Image
 from inspector.config import RecordSettings
+from inspector.folders import write_whole
 from inspector.images import png_bytes
 from inspector.messages import Verdict
 
 _QUEUED = 3
 _TIDY_S = 60.0
+_KEEP_ALL_S = 5.0
 _TROUBLE_SHOWN_S = 30.0
 _JOURNALS_ROOM_BYTES = 1_000_000_000  # of the disk stays free, or a tenth of a small one
 
@@ -37,6 +39,7 @@ class Archive:
         self._queue: Queue[tuple[int, Image] | None] = Queue()
         self._kept: deque[_Kept] = deque()
         self._accepted = 0
+        self._keep_all_until_s = 0.0
         self._trouble, self._trouble_s = "", 0.0
         self.size_bytes = 0
         self.disk = shutil.disk_usage(records)
@@ -47,11 +50,15 @@ class Archive:
     def problem(self) -> str:
         return self._trouble if time.monotonic() - self._trouble_s < _TROUBLE_SHOWN_S else ""
 
+    def keep_all(self) -> None:
+        """For a few seconds, so that it ends if whoever asked is gone."""
+        self._keep_all_until_s = time.monotonic() + _KEEP_ALL_S
+
     def offer(self, verdict: Verdict, image: Image) -> None:
         """Takes a copy, if this board is one to keep."""
         if not self._settings.images_gb:
             return
-        if verdict.verdict == "accept":
+        if verdict.verdict == "accept" and time.monotonic() > self._keep_all_until_s:
             every, self._accepted = self._settings.good_every, self._accepted + 1
             if not every or (self._accepted - 1) % every:
                 return
@@ -113,9 +120,6 @@ class Archive:
         if not self._make_room(len(png)):
             self._complain("there is no room for an image, on the disk or in records.images_gb")
             return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self._records / "images" / ".draft"
-        draft.write_bytes(png)
-        draft.replace(path)
+        write_whole(path, png)
         self._kept.append(_Kept(time.time(), len(png), str(path)))
         self.size_bytes += len(png)

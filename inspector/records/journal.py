@@ -14,8 +14,10 @@ from inspector import __version__
 from inspector.errors import InputError, LineError
 from inspector.folders import locked
 from inspector.messages import Verdict, time_now
+from inspector.records.rows import board_rows, map_rows
 from inspector.records.schema import FILE, open_to_read, open_to_write
-from inspector.records.writer import Statement, Writer
+from inspector.records.tallies import Statement
+from inspector.records.writer import Writer
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +135,7 @@ class Journal:
         if full := self._writer.backlog_bytes > _MOST_BACKLOG_BYTES:
             self.lost += 1
         else:
-            rows = _rows(verdict, json, map_png, self._maps_kept)
+            rows = board_rows(verdict, json) + map_rows(board_id, map_png, self._maps_kept)
             written = self._writer.write(rows, len(json) + len(map_png))
         if not written:
             late = verdict.model_copy(update={"journalled": False})
@@ -185,23 +187,3 @@ class Journal:
                 self._writer.problem,
             )
         self._folder_lock.close()
-
-
-def _rows(verdict: Verdict, json: str, map_png: bytes, maps_kept: int) -> list[Statement]:
-    columns = "board_id boot_id sequence time plc_board_id recipe software verdict fault grade"
-    board_id = verdict.board_id
-    # OR IGNORE, because a commit that reported an error may have happened.
-    return [
-        (
-            "INSERT OR IGNORE INTO boards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [getattr(verdict, column) for column in columns.split()],
-        ),
-        ("INSERT OR IGNORE INTO messages VALUES (?, ?)", (board_id, json)),
-        ("INSERT OR IGNORE INTO maps VALUES (?, ?)", (board_id, map_png)),
-        (
-            # By count, since IDs leap after a crash.
-            "DELETE FROM maps WHERE board_id <= "
-            "(SELECT board_id FROM boards ORDER BY board_id DESC LIMIT 1 OFFSET ?)",
-            (maps_kept,),
-        ),
-    ]

@@ -4,6 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from inspector.errors import InputError
+from inspector.records.tallies import add_cells
 
 FILE = "journal.sqlite"
 VERSION = 1
@@ -19,17 +20,44 @@ CREATE TABLE boots (
 );
 CREATE TABLE boards (
     board_id INTEGER PRIMARY KEY,
-    boot_id TEXT NOT NULL,
-    sequence INTEGER NOT NULL,
-    time TEXT NOT NULL,
-    plc_board_id INTEGER,
-    recipe TEXT NOT NULL,
-    software TEXT NOT NULL,
     verdict TEXT NOT NULL,
     fault TEXT,
-    grade TEXT
+    kinds TEXT NOT NULL,  -- each between line feeds
+    recipe TEXT NOT NULL,
+    time TEXT NOT NULL,
+    grade TEXT,
+    plc_board_id INTEGER,
+    software TEXT NOT NULL,
+    boot_id TEXT NOT NULL,
+    sequence INTEGER NOT NULL
 );
-CREATE TABLE messages (board_id INTEGER PRIMARY KEY, json TEXT NOT NULL);
+CREATE INDEX boards_by_plc_id ON boards (plc_board_id) WHERE plc_board_id NOT NULL;
+CREATE TABLE messages (
+    board_id INTEGER PRIMARY KEY,
+    brief TEXT,  -- for lists, if the verdict has many defects: the same with the strongest few
+    json TEXT NOT NULL
+);
+CREATE TABLE tallies (
+    slot INTEGER NOT NULL,  -- quarters of an hour since 1970
+    recipe TEXT NOT NULL,
+    simulated INTEGER NOT NULL,
+    boards INTEGER NOT NULL,
+    accepted INTEGER NOT NULL,
+    faults INTEGER NOT NULL,
+    first_id INTEGER NOT NULL,
+    last_id INTEGER NOT NULL,
+    cells BLOB NOT NULL,
+    PRIMARY KEY (slot, recipe, simulated)
+);
+CREATE TABLE kind_tallies (
+    kind TEXT NOT NULL,
+    slot INTEGER NOT NULL,
+    recipe TEXT NOT NULL,
+    simulated INTEGER NOT NULL,
+    boards INTEGER NOT NULL,
+    defects INTEGER NOT NULL,
+    PRIMARY KEY (kind, slot, recipe, simulated)
+) WITHOUT ROWID;
 CREATE TABLE maps (board_id INTEGER PRIMARY KEY, png BLOB NOT NULL);
 CREATE TABLE deliveries (
     board_id INTEGER NOT NULL,
@@ -46,6 +74,7 @@ def open_to_write(folder: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(folder / FILE, timeout=1.0, check_same_thread=False)
     try:
         is_new = _check(connection, folder)
+        connection.create_function("add_cells", 2, add_cells, deterministic=True)
         connection.execute("PRAGMA journal_mode = WAL")
         # A commit is then safe from any crash of ours, and from a power cut after a checkpoint.
         connection.execute("PRAGMA synchronous = NORMAL")
@@ -63,11 +92,17 @@ def open_to_write(folder: Path) -> sqlite3.Connection:
 
 
 def open_to_read(folder: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{(folder / FILE).absolute().as_uri()}?mode=ro", uri=True)
+    connection = sqlite3.connect(f"{(folder / FILE).absolute().as_uri()}?mode=ro", uri=True)
+    try:
+        _check(connection, folder)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
 
 
 def _check(connection: sqlite3.Connection, folder: Path) -> bool:
-    """Whether the file is still empty. Refuses one that is not ours to write."""
+    """Whether the file is still empty. Refuses one that is not ours."""
     if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
         return True
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:

@@ -5,13 +5,13 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from inspector.errors import InputError
 from inspector.records.schema import open_to_write
+from inspector.records.tallies import Statement
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +19,6 @@ WAIT_S = 0.02
 _BATCH = 100
 _RETRY_S = 0.5
 _CHECKPOINT_S = 2.0
-
-Statement = tuple[str, Sequence[object]]
 
 
 @dataclass

@@ -20,13 +20,16 @@ class Recipe:
     rules: Rules = field(default_factory=default_rules)
     classifier: Classifier | None = None  # names the findings
 
-    def check_rules(self, origin: str) -> None:
-        kinds = (
+    @property
+    def kinds(self) -> list[str]:
+        return (
             [kind for kind in self.classifier.kinds if not is_clear(kind)] + [UNKNOWN]
             if self.classifier
             else []
         )
-        self.rules.check_kinds(kinds, origin)
+
+    def check_rules(self, origin: str) -> None:
+        self.rules.check_kinds(self.kinds, origin)
 
     def other_pitch(self, pitch: Pitch) -> str | None:
         """In words, if it was taught on pixels of another size."""

@@ -64,7 +64,7 @@ class _Program:
         outputs = self.outputs._replace(
             heartbeat=following(self.outputs.heartbeat),
             belt=BeltCode.RUNNING if moving else BeltCode.STOPPED,
-            speed_mm_s=min(round(self._settings.belt.speed_m_s * 1000), 0xFFFF) * moving,
+            speed_mm_s=min(round(self._sensors.speed_m_s() * 1000), 0xFFFF),
         )
         if inputs.mode:
             self._bypass = inputs.mode == ModeCode.SHADOW

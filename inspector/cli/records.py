@@ -1,0 +1,82 @@
+"""`inspector report` and `inspector replay`"""
+
+from pathlib import Path
+
+import typer
+from rich.text import Text
+
+from inspector.cli import output
+from inspector.config import Settings, load_settings
+from inspector.errors import InputError
+from inspector.folders import write_whole
+from inspector.records.schema import FILE
+from inspector.reports.periods import Calendar, Shift
+
+
+def recorded_line(config: Path | None, records: Path | None) -> Settings:
+    settings = load_settings(config, records)
+    if not Path(settings.records.folder, FILE).is_file():
+        raise InputError(
+            f"there is no journal in {settings.records.folder}. Give the line's --config, or "
+            "its --records folder."
+        )
+    return settings
+
+
+def write_report(
+    settings: Settings,
+    shift: Shift | None,
+    start: str | None,
+    end: str | None,
+    recipe: str,
+    out: Path,
+) -> None:
+    from inspector.records.reader import Reader
+    from inspector.reports.files import TABLES, csv_table, html_report
+    from inspector.reports.quality import quality
+
+    calendar, reader = Calendar.of(settings.plant), Reader(Path(settings.records.folder))
+    if recipe and recipe not in (known := reader.recipes()):
+        raise InputError(f"no board was judged by {recipe!r}. Use one of: {', '.join(known)}.")
+    figures = quality(reader, calendar, calendar.period(shift, start, end), recipe)
+    files = {out: html_report(figures, calendar).encode()}
+    files |= {out.with_name(f"{out.stem}-{name}.csv"): csv_table(figures, name) for name in TABLES}
+    try:
+        for path, content in files.items():
+            write_whole(path, content)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}. Use another folder.") from error
+    output.out.print(
+        f"{calendar.text(figures.start)} to {calendar.text(figures.end)}, {figures.time_zone}: "
+        f"{figures.total.accepted:,} of {figures.total.boards:,}{' simulated' * figures.simulated} "
+        f"boards accepted.\nWrote {', '.join(map(str, files))}.",
+        soft_wrap=True,
+    )
+
+
+def replay_boards(
+    settings: Settings, recipe: Path, judged_by: str | None, last: int | None, json: bool
+) -> None:
+    from inspector.cli.recipes import line_inspector
+    from inspector.records.replay import replay, stored_boards
+
+    output.start_logging()
+    inspector = line_inspector(settings.changed(line={"recipe": str(recipe)}))
+    records, replayed, flipped, errors = Path(settings.records.folder), 0, 0, 0
+    for board in replay(records, stored_boards(records, judged_by, last), inspector):
+        if isinstance(board, InputError):
+            output.error(board)
+            errors += 1
+            continue
+        replayed, flipped = replayed + 1, flipped + board.flipped
+        if json:
+            output.print_json(board)
+        elif board.flipped or board.against_correction:
+            said = f" It was marked {board.corrected}." * bool(board.corrected)
+            words = f"{board.was} by {board.was_recipe}, now {board.verdict}"
+            line = Text.assemble(f"Board {board.board_id}: ", (words, "bold"), f": {board.reason}.")
+            output.out.print(line + said, soft_wrap=True)
+    (output.aside if json else output.out).print(
+        f"{flipped} of {replayed} stored boards would flip with {inspector.recipe.name}."
+    )
+    raise typer.Exit(2 if errors else 0)

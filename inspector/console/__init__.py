@@ -1,0 +1,1 @@
+"""The operator's web pages, served by a process of their own."""

@@ -1,0 +1,50 @@
+"""What a visitor asks for in an address, for pages and the API alike."""
+
+from typing import Annotated, Literal
+
+from fastapi import Depends, Query
+
+from inspector.console.site import TheSite
+from inspector.errors import InputError
+from inspector.records.reader import MOST_ID, Search
+from inspector.reports.periods import Shift
+from inspector.reports.quality import Quality, quality
+
+Start = Annotated[
+    str, Query(alias="from", description="A date or time; the plant's zone unless given.")
+]
+End = Annotated[str, Query(alias="to", description="As `from`. A date counts whole.")]
+
+
+def _search(
+    site: TheSite,
+    board: Annotated[str, Query(description="Our ID or the PLC's.")] = "",
+    start: Start = "",
+    end: End = "",
+    recipe: str = "",
+    verdict: Literal["", "accept", "reject", "fault"] = "",
+    kind: str = "",
+    before: Annotated[int, Query(ge=0, le=MOST_ID, description="For the next page.")] = MOST_ID,
+) -> Search:
+    board = board.strip().removeprefix("#")
+    if board and not (board.isdecimal() and len(board) < 19):
+        raise InputError(f"{board!r} is not a board ID. Type its digits only.")
+    return Search(
+        int(board) if board else None,
+        site.calendar.moment(start) if start else None,
+        site.calendar.moment(end, is_end=True) if end else None,
+        recipe,
+        verdict,
+        kind,
+        before,
+    )
+
+
+def _quality(
+    site: TheSite, shift: Shift | None = None, start: Start = "", end: End = "", recipe: str = ""
+) -> Quality:
+    return quality(site.reader, site.calendar, site.calendar.period(shift, start, end), recipe)
+
+
+AskedSearch = Annotated[Search, Depends(_search)]
+AskedQuality = Annotated[Quality, Depends(_quality)]

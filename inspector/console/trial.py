@@ -1,0 +1,82 @@
+"""The heavy part of a draft, in a process that gets only the time that the line leaves."""
+
+import logging
+import os
+import shutil
+from functools import partial
+from pathlib import Path
+
+from inspector.config import Settings
+from inspector.console.drafts import Draft, Drafts
+from inspector.errors import InputError
+from inspector.images import read_grey
+from inspector.recipes.catalogue import folder_for
+from inspector.recipes.samples import Sample
+from inspector.recipes.storage import RULES, load_line_recipe, newest_classifier, save_recipe
+from inspector.recipes.teach import teach
+from inspector.records.reader import Reader
+from inspector.records.replay import Replayed, replay, stored_boards
+from inspector.scoring.board import Inspector
+
+REPLAYED = 40  # besides the corrected boards
+
+
+def try_draft(settings: Settings, number: int) -> None:
+    """A process's main function."""
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    logging.disable(logging.WARNING)
+    drafts = Drafts(Path(settings.records.folder))
+    draft = drafts.get(number)
+    try:
+        if draft.wanted:
+            draft = _teach(settings, drafts, draft)
+        drafts.put(draft, state="ready", progress="", replayed=_replay(settings, drafts, draft))
+    except (InputError, OSError) as error:
+        drafts.put(draft, state="failed", progress=str(error))
+
+
+def _teach(settings: Settings, drafts: Drafts, draft: Draft) -> Draft:
+    samples = [
+        Sample(
+            f"board {each.board_id}",
+            partial(read_grey, drafts.board(draft.number, each.board_id, "png")),
+        )
+        for each in draft.collected
+        if each.used
+    ]
+    folder, target = folder_for(settings, draft.recipe), drafts.recipe(draft.number)
+    classifier, scores_tiles = newest_classifier(folder)
+
+    def progress(text: str) -> None:
+        drafts.put(draft, progress=text)
+
+    svm = classifier if scores_tiles else None
+    lesson = teach(samples, settings.image.pitch, progress=progress, tile_svm=svm)
+    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir()
+    if (folder / RULES).exists():
+        shutil.copy(folder / RULES, target)
+    save_recipe(lesson, target, classifier)
+    collected = tuple(
+        each.model_copy(update={"left_out": lesson.left_out.get(f"board {each.board_id}", "")})
+        for each in draft.collected
+    )
+    what = f"Taught from {lesson.boards} boards"
+    return drafts.put(
+        draft, what=what, collected=collected, lesson=(*lesson.summary(), *lesson.warnings())
+    )
+
+
+def _replay(settings: Settings, drafts: Drafts, draft: Draft) -> tuple[Replayed, ...]:
+    recipe = load_line_recipe(drafts.recipe(draft.number), settings.image.pitch)
+    taught_on = map(Reader(drafts.records).board, (each.board_id for each in draft.collected))
+    boards = [*stored_boards(drafts.records, draft.recipe, REPLAYED), *filter(None, taught_on)]
+    # A recipe that has judged nothing yet is tried on whatever the line has run lately.
+    boards = boards or stored_boards(drafts.records, None, REPLAYED)
+    boards = list({board.board_id: board for board in boards}.values())
+    replayed = []
+    for board in replay(drafts.records, boards, Inspector(settings.image.pitch, recipe=recipe)):
+        if isinstance(board, Replayed):
+            replayed.append(board)
+        drafts.put(draft, progress=f"Trying it on stored boards: {len(replayed)} of {len(boards)}")
+    return tuple(replayed)

@@ -1,0 +1,207 @@
+"""Every change of recipe: start a draft, see it through its trial, and activate or discard it."""
+
+import hashlib
+import logging
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from inspector.config import Settings
+from inspector.console.drafts import BUSY, CLOSED, Collected, Draft, Drafts
+from inspector.console.trial import try_draft
+from inspector.console.watch import LineWatch
+from inspector.errors import InputError, LineError
+from inspector.folders import write_whole
+from inspector.messages import time_now
+from inspector.processes import end, spawn
+from inspector.recipes.catalogue import folder_for
+from inspector.recipes.storage import RULES, check_target, recipe_stamp, version_numbers
+from inspector.recipes.teach import LEAST_BOARDS
+from inspector.recipes.versions import Change, check_in, check_out
+from inspector.records.archive import image_path
+from inspector.records.previews import preview_path
+from inspector.records.reader import Reader, Search
+from inspector.requests import Order
+
+log = logging.getLogger(__name__)
+
+MOST_BOARDS = 200
+_MOST_OPEN = 10
+_TICK_S = 0.3
+
+
+class Workshop:
+    def __init__(self, settings: Settings, watch: LineWatch) -> None:
+        self._settings, self._watch = settings, watch
+        self._records = Path(settings.records.folder)
+        self.drafts = Drafts(self._records)
+        self._lock = threading.RLock()
+        self._stops: dict[int, threading.Event] = {}  # of the drafts that a thread has in hand
+        self._threads = ThreadPoolExecutor(_MOST_OPEN, "draft")
+        self._trying = threading.Lock()  # one at a time: each takes a gigabyte
+        for draft in self._open():
+            if draft.state in BUSY:
+                self.drafts.put(draft, state="failed", progress="The console was restarted.")
+
+    def close(self) -> None:
+        for stop in list(self._stops.values()):
+            stop.set()
+        self._threads.shutdown()
+
+    def _open(self) -> list[Draft]:
+        drafts = map(self.drafts.get, self.drafts.numbers())
+        return [draft for draft in drafts if draft.state not in CLOSED]
+
+    def digest(self, recipe: str) -> str:
+        stamp = recipe_stamp(folder_for(self._settings, recipe))
+        return hashlib.sha256(repr(stamp).encode()).hexdigest()
+
+    def teach(self, recipe: str, boards: int, user: str) -> Draft:
+        if not LEAST_BOARDS <= boards <= MOST_BOARDS:
+            raise InputError(f"Teach from {LEAST_BOARDS} to {MOST_BOARDS} boards.")
+        if not self._settings.records.images_gb:
+            raise InputError("Teaching needs the archive. Set records.images_gb above 0.")
+        check_target(folder_for(self._settings, recipe))
+        self._watch.order(Order(keep_all=True))
+        with self._lock:
+            draft = self._new(recipe, f"Learn from the next {boards} boards", user)
+            return self._start(draft, state="collecting", wanted=boards)
+
+    def teach_again(self, number: int, board_ids: set[int]) -> Draft:
+        with self._lock:
+            draft = self._idle(number)
+            collected = tuple(
+                Collected(
+                    board_id=each.board_id, verdict=each.verdict, used=each.board_id in board_ids
+                )
+                for each in draft.collected
+            )
+            if not collected:
+                raise InputError("This change has no boards to teach from.")
+            fresh = {"lesson": (), "replayed": (), "base": self.digest(draft.recipe)}
+            return self._start(draft, state="working", collected=collected, **fresh)
+
+    def revise(
+        self,
+        recipe: str,
+        user: str,
+        version: int | None = None,
+        rules: tuple[str, str] | None = None,
+    ) -> Draft:
+        """Go back to a version; or take new rules, as their text and what changed; or neither."""
+        folder = folder_for(self._settings, recipe)
+        versions = version_numbers(folder)
+        if not versions or version not in (None, *versions):
+            raise InputError(f"{recipe} has no such version. Choose one from its page.")
+        what = rules[1] if rules else f"Roll back to version {version}" if version else "Activate"
+        with self._lock:
+            draft = self._new(recipe, what, user)
+            check_out(folder, version or max(versions), self.drafts.recipe(draft.number))
+            if rules:
+                write_whole(self.drafts.recipe(draft.number) / RULES, rules[0].encode())
+            return self._start(draft, is_change=bool(rules or version))
+
+    def activate(self, number: int, user: str, run_now: bool) -> Draft:
+        with self._lock:
+            draft = self._idle(number)
+            if draft.state != "ready":
+                raise InputError("This change has not passed its trial. Make it again.")
+            if draft.base != self.digest(draft.recipe):
+                raise InputError(f"{draft.recipe} has changed since this was tried. Make it again.")
+            if draft.is_change:
+                names = user if user == draft.user else f"{draft.user}, activated by {user}"
+                change = Change(time=time_now(), user=names, what=draft.what)
+                check_in(
+                    self.drafts.recipe(number), folder_for(self._settings, draft.recipe), change
+                )
+                # If the line does not answer, a second try must not add a second version.
+                draft = self.drafts.put(draft, is_change=False, base=self.digest(draft.recipe))
+            if run_now:
+                self._watch.order(Order(recipe=draft.recipe))
+            return self.drafts.put(draft, state="activated", activated_by=user, time=time_now())
+
+    def discard(self, number: int) -> Draft:
+        if stop := self._stops.get(number):
+            stop.set()
+        while number in self._stops:
+            time.sleep(0.05)
+        with self._lock:
+            return self.drafts.put(self._idle(number), state="discarded")
+
+    def _idle(self, number: int) -> Draft:
+        draft = self.drafts.get(number)
+        if draft.state in CLOSED or (number in self._stops and draft.state in BUSY):
+            raise InputError(f"This change is {draft.state}. Reload its page.")
+        while number in self._stops:  # its process is just ending
+            time.sleep(0.05)
+        return draft
+
+    def _new(self, recipe: str, what: str, user: str) -> Draft:
+        if len(self._open()) >= _MOST_OPEN:
+            raise InputError(f"{_MOST_OPEN} changes are open. Activate or discard one first.")
+        number = max(self.drafts.numbers(), default=0) + 1
+        self.drafts.clear(number)
+        return Draft(
+            number=number,
+            recipe=recipe,
+            what=what,
+            user=user,
+            time=time_now(),
+            base=self.digest(recipe),
+        )
+
+    def _start(self, draft: Draft, **changes: object) -> Draft:
+        draft = self.drafts.put(draft, progress="Waiting for its turn", **changes)
+        self._stops[draft.number] = stop = threading.Event()
+        self._threads.submit(self._see_through, draft, stop)
+        return draft
+
+    def _see_through(self, draft: Draft, stop: threading.Event) -> None:
+        why = "It stopped unexpectedly; see the console's log."
+        try:
+            if draft.state == "collecting":
+                self._collect(draft, stop)
+            while not stop.is_set():
+                if self._trying.acquire(timeout=_TICK_S):
+                    try:
+                        process = spawn("trial", try_draft, self._settings, draft.number)
+                        while process.is_alive() and not stop.is_set():
+                            process.join(_TICK_S)
+                        end(process)
+                    finally:
+                        self._trying.release()
+                    break
+        except Exception as error:
+            log.exception("change %d failed", draft.number)
+            why = str(error)
+        try:
+            if (draft := self.drafts.get(draft.number)).state in BUSY:
+                self.drafts.put(
+                    draft, state="failed", progress="It was stopped." if stop.is_set() else why
+                )
+        finally:
+            del self._stops[draft.number]
+
+    def _collect(self, draft: Draft, stop: threading.Event) -> None:
+        reader, since = Reader(self._records), draft.time
+        while len(draft.collected) < draft.wanted:
+            try:
+                self._watch.order(Order(keep_all=True))
+                progress = f"{len(draft.collected)} of {draft.wanted} boards have passed"
+            except LineError as error:
+                progress = str(error)
+            had = {each.board_id for each in draft.collected}
+            collected = list(draft.collected)
+            for board in reversed(reader.search(Search(), 20)):
+                image = image_path(self._records, board.board_id)
+                fits = board.time > since and board.fault is None and board.board_id not in had
+                if fits and len(collected) < draft.wanted and image.exists():
+                    preview = preview_path(self._records, board.board_id)
+                    self.drafts.keep_board(draft.number, board.board_id, image, preview)
+                    collected.append(Collected(board_id=board.board_id, verdict=board.verdict))
+            if (progress, len(collected)) != (draft.progress, len(had)):
+                draft = self.drafts.put(draft, progress=progress, collected=tuple(collected))
+            if stop.wait(_TICK_S):
+                return
+        self.drafts.put(draft, state="working", progress="Waiting for its turn")

@@ -1,0 +1,33 @@
+"""The recipes that a line knows, by name."""
+
+import re
+from pathlib import Path
+
+from inspector.config import Settings
+from inspector.errors import InputError
+from inspector.images import printable
+from inspector.recipes.storage import RULES, split_version
+from inspector.scoring.recipe import UNTAUGHT
+
+
+def _shelf(settings: Settings) -> Path:
+    return Path(settings.console.recipes or Path(settings.records.folder, "recipes"))
+
+
+def catalogue(settings: Settings) -> dict[str, Path]:
+    """Those that the settings name, and those in the console's own folder."""
+    named = filter(None, (*settings.recipes.values(), settings.line.recipe))
+    folders = [rules.parent for rules in _shelf(settings).glob(f"[!.]*/{RULES}")]
+    folders += [split_version(Path(folder))[0] for folder in named]
+    return dict(sorted({printable(Path(each.resolve().name)): each for each in folders}.items()))
+
+
+def folder_for(settings: Settings, name: str) -> Path:
+    """Where the recipe of this name is, or would go."""
+    if known := catalogue(settings).get(name):
+        return known
+    if not re.fullmatch(r"\w[\w .-]{0,59}", name) or name == UNTAUGHT:
+        raise InputError(
+            f"{name!r} cannot name a recipe. Use up to 60 letters, digits, spaces, dots and dashes."
+        )
+    return _shelf(settings) / name

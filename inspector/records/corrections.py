@@ -1,0 +1,164 @@
+"""What people say that the line got wrong. A corrected board's image is kept for good."""
+
+import csv
+import io
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from inspector.errors import InputError
+from inspector.folders import write_whole
+from inspector.messages import Message, Verdict, time_now
+from inspector.records.archive import image_path
+from inspector.records.reader import Reader
+from inspector.scoring.rules import SHAPES
+
+_MOST_MARKS = 200
+
+
+class Claim(Message):
+    mistake: Literal["false_reject", "missed_defect", "wrong_kind"]
+    kind: str = Field(default="", pattern=r"^(\w[\w .-]{0,39})?$")
+    defect: int | None = Field(default=None, ge=0, description="For a wrong kind: its index.")
+    box_px: tuple[int, int, int, int] | None = Field(default=None, description="If it was missed.")
+
+
+class Mark(Claim):
+    user: str
+    time: str
+
+
+class Correction(Message):
+    format: Literal[1] = 1
+    board_id: int
+    marks: tuple[Mark, ...] = ()
+
+    @property
+    def is_good(self) -> bool | None:
+        """What its verdict should have been, if anyone has said."""
+        mistakes = {mark.mistake for mark in self.marks}
+        return False if "missed_defect" in mistakes else "false_reject" in mistakes or None
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """One process writes them, one at a time."""
+
+    records: Path
+
+    def _path(self, board_id: int, suffix: str) -> Path:
+        return self.records / "corrected" / f"{board_id}.{suffix}"
+
+    def image(self, board_id: int) -> Path | None:
+        """The board's lossless image, wherever it still is."""
+        places = self._path(board_id, "png"), image_path(self.records, board_id)
+        return next((path for path in places if path.exists()), None)
+
+    def board_ids(self) -> list[int]:
+        names = (path.stem for path in self.records.glob("corrected/*.json"))
+        return sorted((int(name) for name in names if name.isdigit()), reverse=True)
+
+    def of(self, board_id: int) -> Correction:
+        try:
+            return Correction.model_validate_json(self._path(board_id, "json").read_bytes())
+        except FileNotFoundError:
+            return Correction(board_id=board_id)
+
+    def add(self, verdict: Verdict, claim: Claim, user: str) -> Correction:
+        board_id, earlier = verdict.board_id, self.of(verdict.board_id)
+        _check(claim, verdict, earlier)
+        marks = [
+            mark
+            for mark in earlier.marks
+            if (mark.mistake, mark.defect, mark.box_px)
+            != (claim.mistake, claim.defect, claim.box_px)
+        ]
+        marks.append(Mark(**dict(claim), user=user, time=time_now()))
+        correction = Correction(board_id=board_id, marks=tuple(marks))
+        write_whole(self._path(board_id, "json"), correction.model_dump_json(indent=1).encode())
+        with suppress(FileExistsError, FileNotFoundError):
+            os.link(image_path(self.records, board_id), self._path(board_id, "png"))
+        return correction
+
+    def withdraw(self, board_id: int) -> None:
+        for suffix in "json", "png":
+            self._path(board_id, suffix).unlink(missing_ok=True)
+
+    def export(self) -> Iterator[bytes]:
+        """A zip file, piece by piece: a set for `train`, whose good/ is also one for `teach`."""
+        labels, file = io.StringIO(), _Outflow()
+        table = csv.writer(labels)
+        table.writerow(["image", "class", "x0", "y0", "x1", "y1"])
+        with zipfile.ZipFile(file, "w") as bundle:
+            for board_id in self.board_ids():
+                image, verdict = self.image(board_id), Reader(self.records).board(board_id)
+                if not (image and verdict):
+                    continue
+                correction = self.of(board_id)
+                name = f"{'good' if correction.is_good else 'defective'}/{board_id}.png"
+                bundle.write(image, name)
+                yield file.drain()
+                if not correction.is_good:
+                    table.writerows(
+                        [name, kind, *box] for kind, box in _labels(verdict, correction)
+                    )
+            bundle.writestr("labels.csv", labels.getvalue())
+        yield file.drain()
+
+
+class _Outflow(io.RawIOBase):
+    """It cannot seek, so zipfile writes straight through."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+
+    def write(self, piece: Any) -> int:
+        self._pieces.append(bytes(piece))
+        return len(piece)
+
+    def drain(self) -> bytes:
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
+
+
+def _labels(verdict: Verdict, correction: Correction) -> list[tuple[str, tuple[int, ...]]]:
+    """With the findings that nobody disputed, or those would be learnt as clear."""
+    renamed = {mark.defect: mark.kind for mark in correction.marks if mark.mistake == "wrong_kind"}
+    found = [
+        (renamed.get(number, defect.kind), defect.box_px)
+        for number, defect in enumerate(verdict.defects)
+        if defect.shape in SHAPES
+    ]
+    return [*found, *((mark.kind, mark.box_px) for mark in correction.marks if mark.box_px)]
+
+
+def _check(claim: Claim, verdict: Verdict, earlier: Correction) -> None:
+    if verdict.fault:
+        raise InputError(
+            f"This board was rejected for the fault {verdict.fault}, not by its recipe."
+        )
+    if len(earlier.marks) >= _MOST_MARKS:
+        raise InputError(f"A board takes {_MOST_MARKS} corrections at most. Withdraw them first.")
+    if (claim.defect is not None, claim.box_px is not None) != (
+        claim.mistake == "wrong_kind",
+        claim.mistake == "missed_defect",
+    ):
+        raise InputError("A wrong kind needs its defect, and a missed defect its place. Mark it.")
+    if claim.mistake != "false_reject" and not claim.kind:
+        raise InputError("Name the kind of defect.")
+    if claim.mistake == "false_reject" and verdict.verdict == "accept":
+        raise InputError("This board was accepted, so it is no false reject.")
+    if claim.mistake != "wrong_kind" and earlier.is_good == (claim.mistake == "missed_defect"):
+        raise InputError("That contradicts this board's corrections. Withdraw them first.")
+    if claim.defect is not None and claim.defect >= len(verdict.defects):
+        raise InputError(f"This board has {len(verdict.defects)} defects. Choose one of them.")
+    if claim.box_px:
+        (x0, y0, x1, y1), (width, height) = claim.box_px, verdict.image_px
+        if not (0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height):
+            raise InputError("The place is outside the image. Mark it on the board.")
