@@ -38,13 +38,19 @@ def _pictures(site: Site, board: Verdict | None) -> dict[str, bool]:
 def _live(site: Site) -> dict[str, Any]:
     try:
         stored = site.reader.search(Search(), _RECENT)
-        shift = quality(site.reader, site.calendar, site.calendar.shift())
+        period = site.calendar.shift()
+        shift = quality(site.reader, site.calendar, period)
+        rejects = site.reader.search(Search(start=period.start, verdict="reject"), 1)
     except LineError:  # the line's own alarm says so, and its verdicts still come
-        stored, shift = [], None
+        stored, shift, rejects = [], None, []
     by_id = {board.board_id: board for board in (*stored, *site.watch.recent)}
     recent = sorted(by_id.values(), key=lambda board: (board.time, board.board_id))[::-1][:_RECENT]
     board = recent[0] if recent else None
+    # Whoever hears the gate and looks up finds the next board there already.
+    reject = rejects[0] if rejects and board and not board.defects and not board.fault else None
     return _pictures(site, board) | {
+        "reject": reject,
+        "reject_has_preview": _pictures(site, reject)["has_preview"],
         "board": board,
         "age_s": board and (datetime.now(UTC) - datetime.fromisoformat(board.time)).total_seconds(),
         "recent": recent,

@@ -59,6 +59,8 @@ def _teach(settings: Settings, drafts: Drafts, draft: Draft) -> Draft:
     save_recipe(lesson, target, classifier)
     collected = tuple(
         each.model_copy(update={"left_out": lesson.left_out.get(f"board {each.board_id}", "")})
+        if each.used
+        else each
         for each in draft.collected
     )
     what = f"Taught from {lesson.boards} boards"

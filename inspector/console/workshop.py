@@ -72,9 +72,7 @@ class Workshop:
         with self._lock:
             draft = self._idle(number)
             collected = tuple(
-                Collected(
-                    board_id=each.board_id, verdict=each.verdict, used=each.board_id in board_ids
-                )
+                each.model_copy(update={"used": each.board_id in board_ids})
                 for each in draft.collected
             )
             if not collected:
