@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
+from inspector.errors import InputError
 from inspector.messages import Mode
 from inspector.typed_toml import Section, read_toml
 
@@ -263,6 +264,13 @@ def load_settings(config: Path | None, records: Path | None = None) -> Settings:
     for section, key in places + [("recipes", number) for number in values["recipes"]]:
         if values[section][key]:
             values[section][key] = str(home / Path(values[section][key]).expanduser())
+    named = filter(None, (*values["recipes"].values(), values["line"]["recipe"]))
+    folders = {Path(re.sub("@[0-9]+$", "", folder)).resolve() for folder in named}
+    if len({folder.name for folder in folders}) < len(folders):
+        raise InputError(
+            f"{config}: two recipes' folders have the same name, so their verdicts could not be "
+            "told apart. Rename one."
+        )
     values["records"]["folder"] = str(
         records.absolute() if records else values["records"]["folder"] or _default_records(config)
     )

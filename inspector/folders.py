@@ -33,13 +33,17 @@ def scratch_folder(purpose: str) -> Iterator[Path]:
         yield inside
 
 
-def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
-    """A reader finds the old file or the new one, never a part."""
+def write_whole(path: Path, content: bytes, mode: int = 0o666, durable: bool = True) -> None:
+    """Readers find the old file or the new, never a part. `durable`: after a power cut too."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
     try:
         draft.touch(mode)
-        draft.write_bytes(content)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
         draft.replace(path)
     except OSError:
         draft.unlink(missing_ok=True)

@@ -2,9 +2,12 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum
+from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from inspector.errors import InputError
 
 VERDICT_TOPIC = b"verdict"
 STATUS_TOPIC = b"status"
@@ -65,6 +68,15 @@ class Message(BaseModel):
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True
     )
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise InputError(
+                f"{path} is damaged, or from a newer release. Restore it, or delete it."
+            ) from error
 
 
 class Defect(Message):

@@ -169,6 +169,15 @@ def test_the_archive_keeps_to_its_size_and_age_across_restarts(tmp_path):
     assert kept() == [1002, 1003]
 
 
+def test_a_disk_that_something_else_filled_does_not_cost_the_archive(tmp_path, monkeypatch):
+    write_image(image_path(tmp_path, 1), surface())
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(total=10**11, free=10**8))
+    archive = Archive(tmp_path, RecordSettings())
+    archive.close()
+    assert image_path(tmp_path, 1).exists()
+    assert "nearly full" in archive.problem
+
+
 def test_an_archive_that_cannot_write_says_so(tmp_path):
     (tmp_path / "images").touch()
     archive = Archive(tmp_path, RecordSettings())

@@ -43,6 +43,7 @@ class Assembler:
         self._margin = settings.image.margin_px
         self._previous: Strip | None = None
         self._open: Capture | None = None
+        self._cut: Capture | None = None  # the last board that outgrew its image
 
     def warm_up(self) -> None:
         self._covered(Strip(0, np.zeros((1, self._settings.image_shape[1]), np.uint8), 0.0))
@@ -80,13 +81,7 @@ class Assembler:
                     Fault.OVERLONG,
                     "longer than the board image: boards touch, or belt.grey is not the belt's",
                 )
-                if covered.size and covered[0] - board.trailing_row <= self._margin:
-                    # The rest is a board of its own if it is long enough to be one, or if lost
-                    # frames may have hidden a gap.
-                    self._open = self._begin(int(covered[0]))
-                    if board.fault not in FRAME_FAULTS:
-                        self._open.least_rows = self._settings.image.length_px // 2
-                    self._open.spoil(board.fault or Fault.OVERLONG, board.reason)
+                self._cut = board
             done += self._finish(board, bottom - top, strip.exposed_s)
         self._previous = strip
         return done
@@ -119,6 +114,12 @@ class Assembler:
         board = Capture(row, row, self._slots.take())
         if board.image is None:
             board.spoil(Fault.OVERLOAD, "boards arrive faster than they are scored: slow the belt")
+        if (cut := self._cut) and row - cut.trailing_row <= self._margin:
+            # The rest is a board of its own if it is long enough to be one, or if lost frames may
+            # have hidden a gap.
+            if cut.fault not in FRAME_FAULTS:
+                board.least_rows = self._settings.image.length_px // 2
+            board.spoil(cut.fault or Fault.OVERLONG, cut.reason)
         return board
 
     def _copy(self, board: Capture, strip: Strip | None, start_row: int, end_row: int) -> None:

@@ -1,5 +1,6 @@
 """One Basler camera, emulated or GigE. pypylon is loaded only when one is opened."""
 
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -72,6 +73,8 @@ class Camera:
             self._ticks_per_s = camera.GevTimestampTickFrequency.Value
             features = gige_features(settings, index, self._ticks_per_s)
             self._latch(first=True)
+            # A negotiated packet size would not fit the delays.
+            camera.StreamGrabber.AutoPacketSize.TrySetValue(False)
         for offset in camera.OffsetX, camera.OffsetY:
             if offset.IsWritable():
                 offset.Value = offset.Min
@@ -93,17 +96,14 @@ class Camera:
 
     def _latch(self, first: bool = False) -> None:
         """Tie the camera's clock to the host's. A slow answer says too little about when."""
-        for _ in range(20 if first else 1):
+        quickest_s = math.inf if first else _PROMPT_LATCH_S
+        for _ in range(20 if first else 3):
             before_s = time.monotonic()
             self._camera.GevTimestampControlLatch.Execute()
-            after_s = time.monotonic()
-            prompt = after_s - before_s < _PROMPT_LATCH_S
-            if prompt or first:
-                ticks = self._camera.GevTimestampValue.Value
-                self._epoch_s = (before_s + after_s) / 2 - ticks / self._ticks_per_s
-            if prompt:
-                self._latched_s = after_s
-                return
+            if (took_s := time.monotonic() - before_s) < quickest_s:
+                ticks, quickest_s = self._camera.GevTimestampValue.Value, took_s
+                self._epoch_s = before_s + took_s / 2 - ticks / self._ticks_per_s
+        self._latched_s = time.monotonic()
 
     def capture(self, pulse: int, out: Image) -> float:
         """Trigger now and copy the frame to `out`. Return the monotonic time of its exposure."""
@@ -116,7 +116,11 @@ class Camera:
             exposure = self.receive(out, _TIMEOUT_MS)
         if exposure is None:
             raise CameraError("no frame followed its trigger")
-        return triggered_s if self._emulated else exposure.time_s
+        if self._emulated:
+            return triggered_s
+        if exposure.time_s < triggered_s - _PROMPT_LATCH_S:
+            raise CameraError("it sent a frame from before its trigger")
+        return exposure.time_s
 
     def _trigger(self) -> float:
         throw = self._pylon.TimeoutHandling_ThrowException

@@ -101,6 +101,7 @@ class _Grabber:
                 self._write(pulse, exposed_s, rows_late)
 
     def _follow_the_wire(self, camera: Camera, pulses: WiredPulses) -> None:
+        pulses.listening(self._index, counting=False)
         triggers, heard = None, pulses.heard()
         while self._carry_on(camera):
             try:
@@ -111,8 +112,7 @@ class _Grabber:
             if exposure is None:
                 if pulses.heard() - heard >= _MOST_BAD_FRAMES:
                     raise CameraError("the other cameras get triggers, and this one none on Line1")
-                if triggers is not None:
-                    pulses.still_counting(self._index)
+                pulses.listening(self._index, counting=triggers is not None)
                 continue
             expected = None
             if triggers is not None:

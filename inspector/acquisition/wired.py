@@ -17,6 +17,7 @@ from inspector.processes import SPAWN
 SAME_PULSE_S = 0.008  # under half the shortest time between two
 _REMEMBERED = 1024
 _DEAF_S = 1.5
+_STEADY = 0.05
 
 
 class WiredPulses:
@@ -25,6 +26,7 @@ class WiredPulses:
         self._pulses = SPAWN.RawArray("q", [-1] * cameras * _REMEMBERED)
         self._times_s = SPAWN.RawArray("d", cameras * _REMEMBERED)
         self._counting_s = SPAWN.RawArray("d", cameras)  # when each was last sure of its count
+        self._listened_s = SPAWN.RawValue("d", 0.0)  # when any was last open
 
     def _notes(self) -> tuple[Ints, Floats]:
         # Numbers first: a half-written note then shows an old number, which is harmless.
@@ -32,8 +34,8 @@ class WiredPulses:
         return pulses, np.frombuffer(self._times_s).copy()
 
     def _unheard(self, time_s: float) -> int:
-        """While no camera counts, the belt must be taken to run on."""
-        deaf_s = time_s - max(self._counting_s) - _DEAF_S
+        """While no camera listens, the belt must be taken to run on."""
+        deaf_s = time_s - self._listened_s.value - _DEAF_S
         return math.ceil((deaf_s + _DEAF_S) / self._period_s) if deaf_s > 0 else 0
 
     def number(self, camera: int, exposed_s: float, expected: int | None) -> int:
@@ -46,20 +48,37 @@ class WiredPulses:
         if expected is None and implied.size and is_first and not self._counted_by_another(camera):
             # Pulses may have gone unheard. Leave a gap, so that no board is joined across it.
             pulse += 1 + self._unheard(time.monotonic())
+        self._note(camera, pulse, exposed_s)
+        self._listened_s.value = time.monotonic()
+        self.listening(camera, counting=True)
+        return pulse
+
+    def _note(self, camera: int, pulse: int, time_s: float) -> None:
         at = camera * _REMEMBERED + pulse % _REMEMBERED
         self._pulses[at] = -1
-        self._times_s[at] = exposed_s
+        self._times_s[at] = time_s
         self._pulses[at] = pulse
-        self.still_counting(camera)
-        return pulse
 
     def _counted_by_another(self, camera: int) -> bool:
         # A counting camera says so ten times a second.
         others_s = (at_s for at, at_s in enumerate(self._counting_s) if at != camera)
         return time.monotonic() - max(others_s, default=0.0) < min(0.25, self._period_s)
 
-    def still_counting(self, camera: int) -> None:
-        self._counting_s[camera] = time.monotonic()
+    def listening(self, camera: int, counting: bool) -> None:
+        """`counting`: it has had a frame since it opened, so it knows of every pulse since."""
+        now_s = time.monotonic()
+        if (latest := self.latest()) > self.heard():  # the guess stands, so that none is undone
+            self._note(camera, latest, now_s - _DEAF_S)
+        self._listened_s.value = now_s
+        if counting:
+            self._counting_s[camera] = now_s
+
+    def follows_a_gap(self, pulse: int) -> bool:
+        """A pulse that reached no camera leaves no trace but a steady belt's doubled interval."""
+        first_s, second_s, last_s = np.diff([self.time_s(at) for at in range(pulse - 3, pulse + 1)])
+        if pulse < 3 or second_s <= 0 or abs(first_s / second_s - 1) > _STEADY:
+            return False
+        return any(abs(last_s / second_s - strips) < 2 * _STEADY for strips in (2, 3))
 
     def heard(self) -> int:
         return int(np.frombuffer(self._pulses, np.int64).max())

@@ -23,7 +23,8 @@ class Calibrated:
             )
         band = cameras.band(camera)
         rows = range(-self.most_rows_late, cameras.strip_rows)
-        self._warp = Warp(own.to_frame, range(band.start, band.stop), rows)
+        # Bilinear takes half the time, but fades a quarter of hairline scratches into the grain.
+        self._warp = Warp(own.to_frame, range(band.start, band.stop), rows, cv2.INTER_CUBIC)
         # Only the gain's excess over 1 is kept, so that 8 bits resolve it to a part of a grey.
         excess = enlarge(np.array(own.gains) - 1, (cameras.height_px, cameras.width_px))
         self._step = max(float(excess.max()), 1e-6) / 255

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from inspector.calibration.polynomial import Polynomial
 from inspector.config import Settings
 from inspector.errors import InputError
+from inspector.folders import write_whole
 from inspector.typed_toml import Section
 
 FORMAT = 1
@@ -96,6 +97,9 @@ def load_calibration(path: Path, settings: Settings) -> Calibration:
 def check_destination(path: Path) -> None:
     """Before the work, so that a slip of the hand costs neither it nor some other file."""
     try:
+        folder = next(each for each in path.absolute().parents if each.exists())
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"{folder} cannot be written by this user. Name another with --out.")
         if not path.exists():
             return
         with path.open("rb") as file:
@@ -107,17 +111,7 @@ def check_destination(path: Path) -> None:
 
 
 def save_calibration(calibration: Calibration, path: Path) -> None:
-    """All or nothing: a camera that restarts meanwhile reads the old file or the new one."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("w") as file:
-                file.write(calibration.model_dump_json() + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(path, calibration.model_dump_json().encode() + b"\n")
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}. Use another folder.") from error

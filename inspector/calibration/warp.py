@@ -17,7 +17,9 @@ _FLAGS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 class Warp:
-    def __init__(self, to_source: Mapping, columns: range, rows: range) -> None:
+    def __init__(
+        self, to_source: Mapping, columns: range, rows: range, interpolation: int = cv2.INTER_LINEAR
+    ) -> None:
         """`to_source` says where each point of this rectangle is found in the source."""
         for side_px in _SIDES_PX:
             lefts, tops = np.array(columns[::side_px]), np.array(rows[::side_px])
@@ -27,6 +29,7 @@ class Warp:
             affines = np.linalg.pinv(design) @ wanted
             if np.abs(design @ affines - wanted).max() <= _TOLERANCE_PX:
                 break
+        self._flags = interpolation | cv2.WARP_INVERSE_MAP
         self._side_px, self._tops = side_px, rows[::side_px]
         self._affines = np.ascontiguousarray(affines.swapaxes(2, 3))
 
@@ -41,7 +44,9 @@ class Warp:
             moved[:, :, 2] += moved[:, :, 1] * (first_row + start - top) + (0, down_px)
             for column, affine in enumerate(moved):
                 tile = out[start:stop, column * side_px : (column + 1) * side_px]
-                cv2.warpAffine(source, affine, tile.shape[::-1], tile, _FLAGS, cv2.BORDER_REPLICATE)
+                cv2.warpAffine(
+                    source, affine, tile.shape[::-1], tile, self._flags, cv2.BORDER_REPLICATE
+                )
 
 
 def lattice(xs: Image, ys: Image) -> Floats:

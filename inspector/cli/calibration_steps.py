@@ -58,6 +58,8 @@ def run_calibration(
     usual = "simulated-calibration.json" if simulated else settings.cameras.calibration
     path = out or Path(usual or "calibration.json")
     check_destination(path)
+    if simulated and keep and any(keep.glob("*")):
+        raise InputError(f"{keep} is not empty, and these shots are simulated. Use a new folder.")
     if frames:
         shots = read_shots(frames, settings.cameras)
     else:

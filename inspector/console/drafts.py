@@ -2,11 +2,13 @@
 
 import os
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from inspector.errors import InputError
 from inspector.folders import write_whole
 from inspector.messages import Message
 from inspector.records.replay import Replayed
@@ -34,6 +36,7 @@ class Draft(Message):
     is_change: bool = True  # otherwise the recipe is only to be activated, as it is
     state: State = "working"
     progress: str = "Waiting for its turn"  # or why it failed
+    trials: int = 0  # so that nobody activates a result that they have not seen
     wanted: int = 0  # boards to teach from
     collected: tuple[Collected, ...] = ()
     lesson: tuple[str, ...] = ()
@@ -59,7 +62,13 @@ class Drafts:
         return sorted((int(name) for name in names if name.isdigit()), reverse=True)
 
     def get(self, number: int) -> Draft:
-        return Draft.model_validate_json((self.folder(number) / "draft.json").read_bytes())
+        return Draft.read(self.folder(number) / "draft.json")
+
+    def all(self) -> Iterator[Draft]:
+        """The newest first. A damaged one says so on its own page."""
+        for number in self.numbers():
+            with suppress(InputError):
+                yield self.get(number)
 
     def put(self, draft: Draft, **changes: Any) -> Draft:
         draft = draft.model_copy(update=changes)

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from inspector.addresses import is_loopback
 from inspector.console.users import Users
+from inspector.errors import InputError
 
 _LOGINS = ("/login", "/api/session")
 _MOST_BODY_BYTES = 500_000
@@ -44,7 +45,11 @@ class Guard:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        await (self._refusal(Request(scope)) or self._app)(scope, receive, send_with_headers)
+        try:
+            refusal = self._refusal(Request(scope))
+        except InputError as error:  # the users' file
+            refusal = PlainTextResponse(str(error), 503)
+        await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> Response | None:
         headers, path = request.headers, request.scope["path"]

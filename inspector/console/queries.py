@@ -7,6 +7,7 @@ from fastapi import Depends, Query
 from inspector.console.site import TheSite
 from inspector.errors import InputError
 from inspector.records.reader import MOST_ID, Search
+from inspector.records.tallies import recipe_name
 from inspector.reports.periods import Shift
 from inspector.reports.quality import Quality, quality
 
@@ -43,7 +44,9 @@ def _search(
 def _quality(
     site: TheSite, shift: Shift | None = None, start: Start = "", end: End = "", recipe: str = ""
 ) -> Quality:
-    return quality(site.reader, site.calendar, site.calendar.period(shift, start, end), recipe)
+    return quality(
+        site.reader, site.calendar, site.calendar.period(shift, start, end), recipe_name(recipe)
+    )
 
 
 AskedSearch = Annotated[Search, Depends(_search)]

@@ -1,5 +1,6 @@
 """Recipes, their rules and versions, and the changes that are on their way."""
 
+from itertools import islice
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Request
@@ -12,7 +13,7 @@ from inspector.console.site import Number, OwnForm, Site, TheSite
 from inspector.errors import InputError
 from inspector.recipes.catalogue import catalogue
 from inspector.recipes.storage import RULES, recipe_kinds, version_numbers
-from inspector.recipes.versions import history
+from inspector.recipes.versions import edited_by_hand, history
 from inspector.records.tallies import recipe_name
 from inspector.scoring.rules import SHAPES, Rules
 from inspector.typed_toml import read_toml
@@ -57,7 +58,7 @@ def recipes(request: Request, site: TheSite) -> Response:
         "recipes.html",
         recipes={name: max(version_numbers(folder), default=0) for name, folder in known},
         running=_running(site),
-        drafts=list(map(drafts.get, drafts.numbers()[:30])),
+        drafts=list(islice(drafts.all(), 30)),
     )
 
 
@@ -65,9 +66,11 @@ def _recipe_page(
     request: Request, site: Site, name: str, fields: dict[str, str] | None, error: str = ""
 ) -> Response:
     folder, spare = _folder(site, name), fields is None
-    fields = fields or rules_form.to_fields(read_toml(folder / RULES, Rules)) | {
-        "base": site.workshop.digest(name)
-    }
+    try:
+        stored = rules_form.to_fields(read_toml(folder / RULES, Rules))
+        fields = fields or stored | {"base": site.workshop.digest(name)}
+    except InputError as broken:  # its versions are the way back
+        fields, error = {}, str(broken)
     return site.page(
         request,
         "recipe.html",
@@ -75,6 +78,7 @@ def _recipe_page(
         name=name,
         running=_running(site) == name,
         versions=history(folder),
+        edited=edited_by_hand(folder),
         kinds=list(dict.fromkeys(["any", *SHAPES, *recipe_kinds(folder)])),
         fields=fields,
         limits=rules_form.rows(fields, "limit") + spare,
@@ -138,10 +142,14 @@ def collected_board(site: TheSite, number: Number, board_id: Number) -> Response
 @router.post("/changes/{number}")
 def decide(request: Request, site: TheSite, number: Number, form: OwnForm) -> Response:
     draft, action = find_draft(site, number), form.get("action")
+    used = {each.board_id for each in draft.collected if f"use.{each.board_id}" in form}
     if action in ("activate", "save"):
+        if form.get("trials") != str(draft.trials):
+            raise InputError("It has been taught again since you looked. Reload its page.")
+        if used != {each.board_id for each in draft.collected if each.used and not each.left_out}:
+            raise InputError("The ticks are not the boards that it was taught from. Teach again.")
         return _to(site.workshop.activate(number, request.state.user, action == "activate"))
     if action == "teach":
-        used = {each.board_id for each in draft.collected if f"use.{each.board_id}" in form}
         return _to(site.workshop.teach_again(number, used))
     if action == "discard":
         return _to(site.workshop.discard(number))

@@ -54,17 +54,23 @@ def from_fields(fields: Fields) -> Rules:
     for row in range(rows(fields, "limit")):
         at = f"limit.{row}"
         numbers = _numbers(fields, at, LIMITS)
-        if numbers and not fields.get(f"{at}.remove"):
-            words = {key: fields.get(f"{at}.{key}", "") for key in _UNSAID}
-            limits.append(
-                {key: word for key, word in words.items() if word not in ("", _UNSAID[key])}
-                | numbers
-            )
+        words = {key: fields.get(f"{at}.{key}", "").strip() for key in _UNSAID}
+        limit = {
+            key: word for key, word in words.items() if word not in ("", _UNSAID[key])
+        } | numbers
+        if limit.keys() - {"grade"} and not fields.get(f"{at}.remove"):
+            limits.append(limit)
     zones = {}
     for row in range(rows(fields, "zone")):
         at = f"zone.{row}"
         if (name := fields.get(f"{at}.name", "").strip()) in zones:
             raise InputError(f"Two zones are named {name}. Rename one.")
+        if (
+            not name
+            and row == rows(fields, "zone") - 1
+            and any(text for key, text in fields.items() if key.startswith(f"{at}."))
+        ):
+            raise InputError("The new zone has no name. Give it one.")
         if name:
             zones[name] = {"ignore": bool(fields.get(f"{at}.ignore"))} | {
                 axis: [

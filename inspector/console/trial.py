@@ -78,7 +78,8 @@ def _replay(settings: Settings, drafts: Drafts, draft: Draft) -> tuple[Replayed,
     boards = list({board.board_id: board for board in boards}.values())
     replayed = []
     for board in replay(drafts.records, boards, Inspector(settings.image.pitch, recipe=recipe)):
-        if isinstance(board, Replayed):
-            replayed.append(board)
+        if isinstance(board, InputError):
+            raise InputError(f"A stored board cannot be read; delete its file. {board}")
+        replayed.append(board)
         drafts.put(draft, progress=f"Trying it on stored boards: {len(replayed)} of {len(boards)}")
     return tuple(replayed)

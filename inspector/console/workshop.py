@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from inspector.config import Settings
@@ -15,13 +16,14 @@ from inspector.errors import InputError, LineError
 from inspector.folders import write_whole
 from inspector.messages import time_now
 from inspector.processes import end, spawn
-from inspector.recipes.catalogue import folder_for
+from inspector.recipes.catalogue import check_unpinned, folder_for
 from inspector.recipes.storage import RULES, check_target, recipe_stamp, version_numbers
 from inspector.recipes.teach import LEAST_BOARDS
 from inspector.recipes.versions import Change, check_in, check_out
 from inspector.records.archive import image_path
 from inspector.records.previews import preview_path
 from inspector.records.reader import Reader, Search
+from inspector.records.tallies import recipe_name
 from inspector.requests import Order
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 MOST_BOARDS = 200
 _MOST_OPEN = 10
 _TICK_S = 0.3
+_SWITCH_S = 10.0
 
 
 class Workshop:
@@ -50,8 +53,7 @@ class Workshop:
         self._threads.shutdown()
 
     def _open(self) -> list[Draft]:
-        drafts = map(self.drafts.get, self.drafts.numbers())
-        return [draft for draft in drafts if draft.state not in CLOSED]
+        return [draft for draft in self.drafts.all() if draft.state not in CLOSED]
 
     def digest(self, recipe: str) -> str:
         stamp = recipe_stamp(folder_for(self._settings, recipe))
@@ -95,7 +97,7 @@ class Workshop:
         what = rules[1] if rules else f"Roll back to version {version}" if version else "Activate"
         with self._lock:
             draft = self._new(recipe, what, user)
-            check_out(folder, version or max(versions), self.drafts.recipe(draft.number))
+            check_out(folder, version, self.drafts.recipe(draft.number))
             if rules:
                 write_whole(self.drafts.recipe(draft.number) / RULES, rules[0].encode())
             return self._start(draft, is_change=bool(rules or version))
@@ -107,17 +109,32 @@ class Workshop:
                 raise InputError("This change has not passed its trial. Make it again.")
             if draft.base != self.digest(draft.recipe):
                 raise InputError(f"{draft.recipe} has changed since this was tried. Make it again.")
+            if run_now:
+                self._watch.order(Order())  # nothing is saved unless the line answers
+            folder = folder_for(self._settings, draft.recipe)
             if draft.is_change:
                 names = user if user == draft.user else f"{draft.user}, activated by {user}"
                 change = Change(time=time_now(), user=names, what=draft.what)
-                check_in(
-                    self.drafts.recipe(number), folder_for(self._settings, draft.recipe), change
-                )
-                # If the line does not answer, a second try must not add a second version.
-                draft = self.drafts.put(draft, is_change=False, base=self.digest(draft.recipe))
-            if run_now:
-                self._watch.order(Order(recipe=draft.recipe))
-            return self.drafts.put(draft, state="activated", activated_by=user, time=time_now())
+                check_in(self.drafts.recipe(number), folder, change)
+            version = f"{draft.recipe}@{max(version_numbers(folder))}"
+            outcome = self._switch_to(version) if run_now else f"Saved as {version}."
+            done = {"activated_by": user, "time": time_now(), "progress": outcome}
+            return self.drafts.put(draft, state="activated", **done)
+
+    def _switch_to(self, version: str) -> str:
+        def running() -> str:
+            return self._watch.status.recipe if self._watch.status else ""
+
+        with suppress(LineError):
+            # A running recipe reloads by itself, and so undoes no request of the PLC's.
+            if recipe_name(running()) != recipe_name(version):
+                self._watch.order(Order(recipe=recipe_name(version)))
+            end_s = time.monotonic() + _SWITCH_S
+            while running() != version and time.monotonic() < end_s:
+                time.sleep(0.05)
+        if running() == version:
+            return f"The line runs {version}."
+        return f"⚠ Saved as {version}, but the line still ran {running()}. See the live page."
 
     def discard(self, number: int) -> Draft:
         if stop := self._stops.get(number):
@@ -136,6 +153,7 @@ class Workshop:
         return draft
 
     def _new(self, recipe: str, what: str, user: str) -> Draft:
+        check_unpinned(self._settings, recipe)
         if len(self._open()) >= _MOST_OPEN:
             raise InputError(f"{_MOST_OPEN} changes are open. Activate or discard one first.")
         number = max(self.drafts.numbers(), default=0) + 1
@@ -150,7 +168,9 @@ class Workshop:
         )
 
     def _start(self, draft: Draft, **changes: object) -> Draft:
-        draft = self.drafts.put(draft, progress="Waiting for its turn", **changes)
+        draft = self.drafts.put(
+            draft, progress="Waiting for its turn", trials=draft.trials + 1, **changes
+        )
         self._stops[draft.number] = stop = threading.Event()
         self._threads.submit(self._see_through, draft, stop)
         return draft

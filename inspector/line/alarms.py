@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 REMEDIES: dict[AlarmName, str] = {
     "camera": "Check the lamps, and the camera's power, cables and serial number.",
     "recipe": "Boards are rejected until the PLC asks for another recipe.",
-    "reload": "The recipe that ran before goes on. Mend the edit, or undo it.",
+    "reload": "The old recipe runs on, but only until a restart. Mend the edit, or roll it back.",
     "untaught": 'Teach a recipe and set line.recipe, or set line.mode = "shadow".',
     "plc": "Check that the adapter runs, that the PLC runs, and the cable between them.",
     "journal": "Free or repair the disk of records.folder. Until then, keep the service up.",

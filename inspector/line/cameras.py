@@ -2,8 +2,11 @@
 
 import logging
 import math
+import shutil
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from inspector.acquisition.camera_process import Report, serve_camera
@@ -12,6 +15,7 @@ from inspector.acquisition.rig import FEED_FRAMES, Rig
 from inspector.acquisition.strips import FRAME_FAULTS, Band, Strip, StripRing
 from inspector.acquisition.wired import SAME_PULSE_S, WiredPulses
 from inspector.config import Settings
+from inspector.folders import scratch_folder
 from inspector.messages import CameraState, CameraStatus, Fault
 from inspector.processes import SPAWN, end, spawn
 
@@ -101,6 +105,10 @@ class Cameras:
         self._most_skew_s = SAME_PULSE_S if isinstance(rig.pulses, WiredPulses) else math.inf
         for index in range(len(rig.devices)):
             load_correction(settings, index)  # a bad calibration is refused here, once
+        self._files = ExitStack()
+        if file := settings.cameras.calibration:  # a replaced camera must get the same one
+            copy = shutil.copy(file, self._files.enter_context(scratch_folder("cameras")))
+            settings = settings.changed(cameras={"calibration": str(copy)})
         self._next_pulse: int | None = None
         self._watched = [
             _Watched(index, rig, settings, self._ring) for index in range(len(rig.devices))
@@ -156,6 +164,9 @@ class Cameras:
             strip = self._ring.read(pulse, pulse_s, self._most_skew_s)
             for index, band in strip.bands.items():
                 self._watched[index].count(band, pulse_s)
+            if isinstance(self._pulses, WiredPulses) and self._pulses.follows_a_gap(pulse):
+                log.warning("a trigger seems to have reached no camera: check the encoder's wire")
+                strip = replace(strip, bands=dict.fromkeys(strip.bands, Band(Fault.MISSING_FRAME)))
             yield strip
 
     def close(self) -> None:
@@ -164,3 +175,4 @@ class Cameras:
         for camera in self._watched:
             # A GigE camera that is not closed stays locked until its heartbeat expires.
             end(camera.process, grace_s=1.0)
+        self._files.close()

@@ -62,7 +62,9 @@ class Changeover:
     @property
     def number(self) -> int:
         """The PLC's number for that recipe, or 0."""
-        same = (at for at, folder in self._folders.items() if folder == self._good.folder)
+        same = (
+            at for at, folder in self._folders.items() if Path(folder) == Path(self._good.folder)
+        )
         return next(same, 0)
 
     @property

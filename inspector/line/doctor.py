@@ -67,6 +67,9 @@ def examine(settings: Settings) -> Iterator[Finding]:
         live = bool(settings.cameras.serials) and settings.line.mode == "live"
         remedy = 'Teach one and set line.recipe. Until then, set line.mode = "shadow".'
         yield _found(check, loaded.name, remedy, panel, panel and live)
+        if folder and settings.cameras.serials and not loaded.rules.size.length_mm:
+            finding = "it states no length, so a slipping encoder could hide part of a board"
+            yield _found(f"{check} length", finding, "Set size.length_mm in its rules.", warn=True)
     yield _time_budget(settings, recipe)
 
 

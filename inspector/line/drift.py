@@ -40,6 +40,7 @@ class Drift:
     def __init__(self, settings: Settings, journal: Journal) -> None:
         self._settings, self._journal = settings, journal
         self._bands = [settings.cameras.band(at) for at in range(settings.cameras.count)]
+        self._recipe = ""
         self._tones: deque[float] = deque(maxlen=_BOARDS)
         self._belts: deque[list[float]] = deque(maxlen=_BOARDS)
         self._sharpness: list[deque[float]] = [deque(maxlen=_BOARDS) for _ in self._bands]
@@ -49,6 +50,10 @@ class Drift:
     def add(self, image: Image, recipe: str, tone_share: float) -> dict[AlarmName, str]:
         """Take a board that was wholly inspected. Returns each alarm's message, or an empty one."""
         margin_px = self._settings.image.margin_px
+        if recipe != self._recipe:  # another product has other edges
+            self._recipe = recipe
+            for recent in self._tones, *self._sharpness:
+                recent.clear()
         self._tones.append(tone_share)
         self._belts.append([float(image[: margin_px // 2, band].mean()) for band in self._bands])
         for band, recent in zip(self._bands, self._sharpness, strict=True):

@@ -98,10 +98,11 @@ class Health:
         why = self.journal.problem or ("the disk was slow" if lately else "")
         lost = f"; {self.journal.lost} will never be" if self.journal.lost else ""
         blind = "no accept will reach the PLC: an untaught line cannot see a wrong decor"
+        deaf = "the PLC says that the belt runs, but no trigger comes from the encoder"
         unlinked = (f"{plc.name} has no link" for plc in self.plcs.status() if not plc.connected)
         self.alarms.update(
             {
-                "camera": self.cameras.problem,
+                "camera": self.cameras.problem or deaf * self.plcs.triggers_missing,
                 "recipe": self.changeover.problem,
                 "reload": self.changeover.reload_problem,
                 "untaught": blind * self._untaught,

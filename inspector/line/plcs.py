@@ -15,6 +15,7 @@ from inspector.requests import Report
 _SILENCE_S = 2.0
 _STEADY = 0.02  # a speed that changes by more than this under a board spoils its image
 _MOST_ADAPTERS = 32
+_STRIPS_OVERDUE = 5
 _UNANNOUNCED_BOARDS = 3
 
 
@@ -34,6 +35,7 @@ class Plcs:
         self.tracking = Tracking(settings.plc, odometer)
         self._reports: dict[str, tuple[Report, float]] = {}
         self._announcers: dict[str, int] = {}  # with the boards since each last said so
+        self._waited = -1, time.monotonic()  # for the pulse after this one, since then
         self._asked: dict[str, int] = {}
         self._steady_mm_s = settings.belt.speed_m_s * 1000
         self._unsteady_mm: deque[float] = deque(maxlen=1000)
@@ -79,10 +81,23 @@ class Plcs:
             for name, (report, _) in self._reports.items()
         )
 
+    def _reported_mm_s(self) -> int | None:
+        reported = [each.speed_mm_s for each in self._live() if each.speed_mm_s is not None]
+        return max(reported, default=None)
+
+    @property
+    def triggers_missing(self) -> bool:
+        """By the PLC's word, the belt has run for several strips since the last pulse."""
+        now_s, pulse = time.monotonic(), self._pulses.latest()
+        if pulse != self._waited[0] or not (speed_mm_s := self._reported_mm_s()):
+            self._waited = pulse, now_s
+            return False
+        return (now_s - self._waited[1]) * speed_mm_s > _STRIPS_OVERDUE * self._settings.strip_mm
+
     def pace_triggers(self) -> None:
         """Without an encoder, the PLC's word is all that tells a stopped belt from a moving one."""
-        reported = [each.speed_mm_s for each in self._live() if each.speed_mm_s is not None]
-        speed_mm_s = max(reported, default=self._settings.belt.speed_m_s * 1000)
+        reported = self._reported_mm_s()
+        speed_mm_s = self._settings.belt.speed_m_s * 1000 if reported is None else reported
         period_s = self._settings.strip_mm / speed_mm_s if speed_mm_s else math.inf
         if not self._pulses.pace(max(period_s, MIN_STRIP_PERIOD_S)):
             return

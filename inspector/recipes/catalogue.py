@@ -31,3 +31,14 @@ def folder_for(settings: Settings, name: str) -> Path:
             f"{name!r} cannot name a recipe. Use up to 60 letters, digits, spaces, dots and dashes."
         )
     return _shelf(settings) / name
+
+
+def check_unpinned(settings: Settings, name: str) -> None:
+    """A new version of a pinned recipe would not run, but its rules would."""
+    for text in filter(None, (*settings.recipes.values(), settings.line.recipe)):
+        folder, version = split_version(Path(text))
+        if version and folder == folder_for(settings, name):
+            raise InputError(
+                f"The settings pin {name} to version {version}. To change or activate it here, "
+                f"remove @{version} there and restart."
+            )

@@ -2,11 +2,12 @@
 
 import shutil
 import tempfile
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from inspector.folders import write_whole
-from inspector.messages import Message
+from inspector.messages import Message, time_text
 from inspector.recipes.storage import RULES, taught_facts, version_numbers
 
 _CHANGE = "change.json"
@@ -29,7 +30,7 @@ def history(folder: Path) -> list[Version]:
     versions = []
     for number in sorted(version_numbers(folder), reverse=True):
         if (note := folder / f"v{number}" / _CHANGE).exists():
-            change = Change.model_validate_json(note.read_bytes())
+            change = Change.read(note)
         else:
             time, boards = taught_facts(folder / f"v{number}")
             change = Change(time=time, user="", what=f"Taught from {boards} boards, by command")
@@ -37,29 +38,43 @@ def history(folder: Path) -> list[Version]:
     return versions
 
 
-def check_out(folder: Path, number: int, target: Path) -> None:
-    """Make `target` a recipe with just this version, and the rules that it last ran by."""
-    shutil.copytree(
-        folder / f"v{number}", target / "v1", ignore=shutil.ignore_patterns(RULES, _CHANGE)
-    )
+def edited_by_hand(folder: Path) -> bool:
+    """Whether the rules in force are no longer those that the newest version was saved with."""
+    saved = folder / f"v{max(version_numbers(folder), default=0)}" / RULES
+    return saved.exists() and saved.read_bytes() != (folder / RULES).read_bytes()
+
+
+def check_out(folder: Path, number: int | None, target: Path) -> None:
+    """Make `target` a recipe with just this version and its rules; or with what is in force."""
+    numbers = sorted(version_numbers(folder))
+    _copy_model(folder / f"v{number or numbers[-1]}", target / "v1")
     # A version that `teach` superseded shared its rules with the next.
-    later = sorted(each for each in version_numbers(folder) if each >= number)
-    kept = [folder / f"v{each}" / RULES for each in later[:-1]]
+    kept = [folder / f"v{each}" / RULES for each in numbers if number and each >= number]
     shutil.copy(next((rules for rules in kept if rules.exists()), folder / RULES), target / RULES)
 
 
 def check_in(source: Path, folder: Path, change: Change) -> int:
     """Add the source's newest version and its rules to this recipe. Nothing earlier is lost."""
     folder.mkdir(parents=True, exist_ok=True)
-    newest = max(version_numbers(folder), default=0)
+    if edited_by_hand(folder):
+        saved = time_text(datetime.fromtimestamp((folder / RULES).stat().st_mtime, UTC))
+        _add_version(folder, folder, Change(time=saved, user="", what="Rules edited in the file"))
+    elif newest := max(version_numbers(folder), default=0):
+        write_whole(folder / f"v{newest}" / RULES, (folder / RULES).read_bytes())
+    number = _add_version(source, folder, change)
+    write_whole(folder / RULES, (source / RULES).read_bytes())
+    return number
+
+
+def _add_version(source: Path, folder: Path, change: Change) -> int:
+    number = max(version_numbers(folder), default=0) + 1
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
-        draft = Path(
-            shutil.copytree(source / f"v{max(version_numbers(source))}", Path(scratch, "v"))
-        )
+        _copy_model(source / f"v{max(version_numbers(source))}", draft := Path(scratch, "v"))
         shutil.copy(source / RULES, draft)
         (draft / _CHANGE).write_text(change.model_dump_json(indent=1), "utf-8")
-        if newest:
-            write_whole(folder / f"v{newest}" / RULES, (folder / RULES).read_bytes())
-        draft.rename(folder / f"v{newest + 1}")
-        write_whole(folder / RULES, (source / RULES).read_bytes())
-    return newest + 1
+        draft.rename(folder / f"v{number}")
+    return number
+
+
+def _copy_model(version: Path, target: Path) -> None:
+    shutil.copytree(version, target, ignore=shutil.ignore_patterns(RULES, _CHANGE))

@@ -108,7 +108,13 @@ class Archive:
             self.disk = disk = shutil.disk_usage(self._records)
             spare_bytes = disk.free - min(_JOURNALS_ROOM_BYTES, disk.total // 10)
             fits = size_bytes <= min(budget_bytes - self.size_bytes, spare_bytes)
-            if not self._kept or (fits and self._kept[0].time_s > oldest_s):
+            crowded = size_bytes > spare_bytes
+            if crowded:
+                self._complain("the disk is nearly full, so images are dropped early")
+            # If something else has filled the disk, emptying the archive would not help.
+            helps = crowded and size_bytes <= spare_bytes + self.size_bytes
+            over = size_bytes > budget_bytes - self.size_bytes
+            if not (self._kept and (helps or over or self._kept[0].time_s < oldest_s)):
                 return fits
             gone = self._kept.popleft()
             self.size_bytes -= gone.size_bytes
@@ -120,6 +126,6 @@ class Archive:
         if not self._make_room(len(png)):
             self._complain("there is no room for an image, on the disk or in records.images_gb")
             return
-        write_whole(path, png)
+        write_whole(path, png, durable=False)
         self._kept.append(_Kept(time.time(), len(png), str(path)))
         self.size_bytes += len(png)

@@ -66,7 +66,7 @@ class Corrections:
 
     def of(self, board_id: int) -> Correction:
         try:
-            return Correction.model_validate_json(self._path(board_id, "json").read_bytes())
+            return Correction.read(self._path(board_id, "json"))
         except FileNotFoundError:
             return Correction(board_id=board_id)
 
@@ -87,8 +87,9 @@ class Corrections:
         return correction
 
     def withdraw(self, board_id: int) -> None:
-        for suffix in "json", "png":
-            self._path(board_id, suffix).unlink(missing_ok=True)
+        self._path(board_id, "json").unlink(missing_ok=True)
+        if image_path(self.records, board_id).exists():  # never the last copy
+            self._path(board_id, "png").unlink(missing_ok=True)
 
     def export(self) -> Iterator[bytes]:
         """A zip file, piece by piece: a set for `train`, whose good/ is also one for `teach`."""

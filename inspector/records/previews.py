@@ -59,4 +59,4 @@ class Previews:
 
     def _write(self, verdict: Verdict, crop: int | None, pixels: Image) -> None:
         jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-        write_whole(preview_path(self._records, verdict.board_id, crop), jpeg)
+        write_whole(preview_path(self._records, verdict.board_id, crop), jpeg, durable=False)

@@ -14,6 +14,7 @@ import numpy as np
 from inspector.arrays import Flags, Floats, Image
 from inspector.messages import MAP_CELL_PX
 from inspector.texture import cells, paths
+from inspector.texture.halving import halve
 from inspector.texture.workers import Workers
 
 Family = Literal["spot", "line", "tone", "texture", "widespread", "svm"]
@@ -67,7 +68,7 @@ class Channel:
 def pyramid_of(pixels: Image) -> list[Image]:
     levels = [pixels]
     while len(levels) < _LEVELS and min(levels[-1].shape) >= 2 * _LEAST_SIDE_PX - 1:
-        levels.append(cv2.pyrDown(levels[-1]))
+        levels.append(halve(levels[-1]))
     return levels
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from inspector.arrays import Image, Ints
-from inspector.texture.compiler import kernel
+from inspector.texture.compiler import inner_kernel, kernel
 from inspector.texture.workers import ALONE, Workers
 
 CELL_PX = 4
@@ -13,6 +13,8 @@ DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _FLANKS = ((2, 0), (0, 2), (2, -2), (2, 2))  # from a ridge of each direction to its sides
 _REACH_PX = 4
 _CELL_ROWS_PER_JOB = 64
+_TILE_ROWS, _TILE_CELLS = 32, 256
+_STRIDE = _TILE_CELLS * CELL_PX + 32  # room for the reach, in whole vectors
 
 
 def cell_shape(shape: tuple[int, ...]) -> tuple[int, int]:
@@ -39,8 +41,8 @@ def cell_ridges(image: Image, workers: Workers = ALONE) -> Ints:
     return out
 
 
-@kernel
-def _mirror(at: int, size: int) -> int:
+@inner_kernel
+def mirror(at: int, size: int) -> int:
     return max(0, min(abs(at), 2 * size - 2 - at))
 
 
@@ -52,14 +54,14 @@ def _greys(image: Image, out: Image) -> None:
     total = np.empty(width, np.int16)
     for cell_row in range(out.shape[1]):
         y = cell_row * CELL_PX
-        a, b = image[y], image[_mirror(y + 1, rows)]
-        c, d = image[_mirror(y + 2, rows)], image[_mirror(y + 3, rows)]
+        a, b = image[y], image[mirror(y + 1, rows)]
+        c, d = image[mirror(y + 2, rows)], image[mirror(y + 3, rows)]
         for x in range(columns):
             low[x] = min(min(a[x], b[x]), min(c[x], d[x]))
             high[x] = max(max(a[x], b[x]), max(c[x], d[x]))
             total[x] = a[x] + b[x] + c[x] + d[x]
         for x in range(columns, width):
-            twin = _mirror(x, columns)
+            twin = mirror(x, columns)
             low[x], high[x], total[x] = low[twin], high[twin], total[twin]
         darkest, brightest, mean = out[0, cell_row], out[1, cell_row], out[2, cell_row]
         for cell in range(len(mean)):
@@ -72,53 +74,78 @@ def _greys(image: Image, out: Image) -> None:
 
 @kernel
 def _ridges(image: Image, first: int, last: int, out: Ints) -> None:
-    rows, columns = image.shape
-    width = out.shape[3] * CELL_PX
-    stride = width + 2 * _REACH_PX
-    ring = 8  # rows kept: those of a cell, and the flanks above and below
-    pixels = np.zeros((ring, stride + 4), np.int16)
-    sums = np.zeros((len(DIRECTIONS), ring, stride), np.int16)
-    dark, bright = np.empty(width, np.int16), np.empty(width, np.int16)
-    for y in range(first * CELL_PX - _REACH_PX, last * CELL_PX + _REACH_PX):
-        source, row = image[_mirror(y, rows)], pixels[y % ring]
-        inner = row[_REACH_PX:]
-        for x in range(columns):
-            inner[x] = source[x]
-        for x in range(_REACH_PX):
-            row[x] = source[_mirror(x - _REACH_PX, columns)]
-        for x in range(columns, width + _REACH_PX):
-            inner[x] = source[_mirror(x, columns)]
-
-        for direction in range(len(DIRECTIONS)):  # sums centred on row y - 2, from column -2 on
-            down, right = DIRECTIONS[direction]
-            a = pixels[(y - 2 - 2 * down) % ring, 2 - 2 * right :]
-            b = pixels[(y - 2 - down) % ring, 2 - right :]
-            c = pixels[(y - 2) % ring, 2:]
-            d = pixels[(y - 2 + down) % ring, 2 + right :]
-            e = pixels[(y - 2 + 2 * down) % ring, 2 + 2 * right :]
-            line = sums[direction, (y - 2) % ring]
-            for x in range(width + 4):
-                line[x] = a[x] + b[x] + c[x] + d[x] + e[x]
-
-        top = y - _REACH_PX - CELL_PX + 1
-        if top < first * CELL_PX or top % CELL_PX:
-            continue
-        for direction in range(len(DIRECTIONS)):
-            down, right = _FLANKS[direction]
-            dark.fill(0)
-            bright.fill(0)
-            for at in range(top, top + CELL_PX):
-                line = sums[direction, at % ring, 2:]
-                one = sums[direction, (at - down) % ring, 2 - right :]
-                other = sums[direction, (at + down) % ring, 2 + right :]
-                for x in range(width):
-                    dark[x] = max(dark[x], np.int16(min(one[x], other[x]) - line[x]))
-                    bright[x] = max(bright[x], np.int16(line[x] - max(one[x], other[x])))
-            _fold(dark, out[0, direction, top // CELL_PX])
-            _fold(bright, out[1, direction, top // CELL_PX])
+    """A tile at a time, laid out as one long row that stays in the first-level cache."""
+    pixels = np.zeros((_TILE_ROWS + 2 * _REACH_PX + 1) * _STRIDE, np.int16)
+    sums = np.zeros_like(pixels)
+    extremes = np.zeros((2, _STRIDE), np.int16)
+    for top in range(first, last, _TILE_ROWS // CELL_PX):
+        bottom = min(top + _TILE_ROWS // CELL_PX, last)
+        for left in range(0, out.shape[3], _TILE_CELLS):
+            _ridges_of_tile(image, top, bottom, left, pixels, sums, extremes, out)
 
 
-@kernel
+@inner_kernel
+def _ridges_of_tile(
+    image: Image,
+    top: int,
+    bottom: int,
+    left: int,
+    pixels: Ints,
+    sums: Ints,
+    extremes: Ints,
+    out: Ints,
+) -> None:
+    rows, origin = (bottom - top) * CELL_PX, left * CELL_PX - _REACH_PX
+    cells = min(_TILE_CELLS, out.shape[3] - left)
+    start, stop = max(-origin, 0), min(_STRIDE, image.shape[1] - origin)
+    for y in range(rows + 2 * _REACH_PX):
+        source, row = (
+            image[mirror(top * CELL_PX - _REACH_PX + y, len(image))],
+            pixels[y * _STRIDE :],
+        )
+        within, target = source[origin + start :], row[start:stop]
+        for x in range(len(target)):
+            target[x] = within[x]
+        for x in range(start):
+            row[x] = source[mirror(origin + x, len(source))]
+        for x in range(stop, cells * CELL_PX + 2 * _REACH_PX):
+            row[x] = source[mirror(origin + x, len(source))]
+
+    for direction in range(len(DIRECTIONS)):
+        step = DIRECTIONS[direction][0] * _STRIDE + DIRECTIONS[direction][1]
+        flank = _FLANKS[direction][0] * _STRIDE + _FLANKS[direction][1]
+        at = 2 * _STRIDE + 2  # sums[0] is centred on this pixel
+        a, b, c = pixels[at - 2 * step :], pixels[at - step :], pixels[at:]
+        d, e = pixels[at + step :], pixels[at + 2 * step :]
+        for i in range((rows + 4) * _STRIDE):
+            sums[i] = a[i] + b[i] + c[i] + d[i] + e[i]
+        for cell_row in range(bottom - top):
+            here = at + cell_row * CELL_PX * _STRIDE
+            _contrasts(sums[here:], sums[here - flank :], sums[here + flank :], extremes)
+            for shade in range(2):
+                _fold(extremes[shade], out[shade, direction, top + cell_row, left : left + cells])
+
+
+@inner_kernel
+def _contrasts(line: Ints, one: Ints, other: Ints, out: Ints) -> None:
+    """Down each column of one row of cells."""
+    dark, bright = out[0], out[1]
+    for x in range(_STRIDE):
+        # Written out, because a loop here would keep the outer one from vectorising.
+        a, b = _contrast(line, one, other, x), _contrast(line, one, other, x + _STRIDE)
+        c = _contrast(line, one, other, x + 2 * _STRIDE)
+        d = _contrast(line, one, other, x + 3 * _STRIDE)
+        dark[x] = max(a[0], b[0], c[0], d[0], np.int16(0))
+        bright[x] = max(a[1], b[1], c[1], d[1], np.int16(0))
+
+
+@inner_kernel
+def _contrast(line: Ints, one: Ints, other: Ints, at: int) -> tuple[np.int16, np.int16]:
+    i = np.uint64(at)
+    return np.int16(min(one[i], other[i]) - line[i]), np.int16(line[i] - max(one[i], other[i]))
+
+
+@inner_kernel
 def _fold(columns: Ints, out: Ints) -> None:
     for cell in range(len(out)):
         x = 4 * cell

@@ -126,7 +126,10 @@ class InstantCamera:
         self.belt = np.load(self.folder / "belt.npy", mmap_mode="r")
         self.NodeMap = SimpleNamespace(Contains=FEATURES.__contains__, camera=self)
         self.GevTimestampControlLatch = SimpleNamespace(Execute=self.latch)
-        self.StreamGrabber = SimpleNamespace(SocketBufferSize=SimpleNamespace(Value=64))
+        self.StreamGrabber = SimpleNamespace(
+            SocketBufferSize=SimpleNamespace(Value=64),
+            AutoPacketSize=SimpleNamespace(TrySetValue=lambda _: True),
+        )
         self.triggered_s = None
 
     def __getattr__(self, name):
@@ -182,7 +185,7 @@ class InstantCamera:
     def RetrieveResult(self, timeout_ms, handling):
         assert type(timeout_ms) is int and handling == TimeoutHandling_Return
         if self.values["TriggerSource[FrameStart]"] == "Software":
-            return self.frame(0, self.triggered_s)
+            return self.frame(0, self.triggered_s - self.world.get("stale_s", 0))
         end_s = time.monotonic() + timeout_ms / 1000
         while (at_s := self.world["first_s"] + self.next_pulse * self.world["period_s"]) < end_s:
             time.sleep(max(0, at_s + 0.0147 - time.monotonic()))
