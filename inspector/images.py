@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageOps, UnidentifiedImageError
+from PIL import ImageFile, ImageOps, UnidentifiedImageError
 
 from inspector.arrays import Image
 from inspector.errors import InputError
@@ -22,6 +22,7 @@ _FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 _MONO12_TOP = 4095
 
 Pillow.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked instead, also before decoding
+ImageFile.MAXBLOCK = 24 << 20  # a full board becomes an array in one copy
 warnings.filterwarnings("ignore", module="PIL")
 
 
@@ -51,12 +52,12 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path | InputError]:
             yield entry
 
 
-def read_grey(path: Path) -> Image:
+def read_grey(path: Path | str) -> Image:
     """The file's pixels as 8-bit grey, the way up that a viewer shows them."""
     if not os.path.isfile(path):  # noqa: PTH113
         raise InputError(f"{path}: no such file. Check the path.")
     try:
-        with path.open("rb") as file, Pillow.open(file, formats=_FORMATS) as picture:
+        with Pillow.open(path, formats=_FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise InputError(
                     f"{path}: {picture.width} x {picture.height} px is too large; the limit is "
@@ -78,7 +79,7 @@ def read_grey(path: Path) -> Image:
         raise InputError(f"{path} is truncated or damaged ({error}). Copy it again.") from error
 
 
-def _to_grey(picture: Pillow.Image, path: Path) -> Image:
+def _to_grey(picture: Pillow.Image, path: Path | str) -> Image:
     if picture.mode.startswith("I;16"):
         deep = np.asarray(picture)
         if twelve := deep.max() <= _MONO12_TOP:  # cameras store 12 bits at the low end of 16

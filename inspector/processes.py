@@ -1,10 +1,11 @@
-"""Child processes that never outlive their parent."""
+"""Our processes: how each is set up, and children that never outlive their parent."""
 
 import ctypes
 import faulthandler
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Callable
 from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
@@ -43,3 +44,15 @@ def _run(parent_pid: int, target: Callable[..., None], args: tuple[Any, ...]) ->
     if os.getppid() == parent_pid:
         faulthandler.enable()
         target(*args)
+
+
+def tune_process() -> None:
+    # The worker pool owns the cores; BLAS's idle threads would only spin on them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Every board needs the same large arrays; fetching them from the kernel anew costs a tenth.
+    if sys.platform == "linux":
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 << 20)
+        mallopt(trim_threshold, 256 << 20)
+        mallopt(arena_max, 1)

@@ -28,6 +28,6 @@ def own_state_folder(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
     """Fill the kernel cache once, so that no command under test has to."""
-    from inspector.scoring.board import Inspector
+    from inspector.cli.compiling import compile_once
 
-    Inspector().warm_up()
+    compile_once()

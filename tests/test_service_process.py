@@ -185,13 +185,26 @@ def test_the_demo_works_from_a_wheel_outside_the_checkout(tmp_path):
         tmp_path / "site",
     ]
     subprocess.run([*pip, ROOT], check=True)
-    demo = subprocess.run(
-        [tmp_path / "site/bin/inspector", "demo", "--boards", "1"],
-        env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
+
+    def installed(*arguments):
+        return subprocess.run(
+            [tmp_path / "site/bin/inspector", *arguments],
+            env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+        )
+
+    demo = installed("demo", "--boards", "1")
     assert demo.returncode == 0, demo.stderr
     assert "Compiling" in demo.stderr
+    compiled, stored = set(tmp_path.glob("site/**/*.nbc")), ROOT / "tests/stored"
+    for arguments in (
+        ["inspect", stored / "good.png", "--recipe", stored / "recipe-1"],
+        ["classify", stored / "good.png", "--model", stored / "classifier-1.model"],
+        ["calibrate"],
+    ):
+        assert installed(*arguments).returncode == 0
+    assert "Compiling" not in installed("inspect", stored / "good.png").stderr
+    assert set(tmp_path.glob("site/**/*.nbc")) == compiled
     assert re.search(r"Clean boards rejected +0 of 1", demo.stdout)

@@ -1,8 +1,10 @@
+import cv2
 import numpy as np
 import pytest
 from skimage.feature import graycomatrix
 
 from inspector.texture import cells, gldm, paths, tiles
+from inspector.texture.halving import halve
 from inspector.texture.workers import Workers
 from tests import naive
 from tests.helpers import board, surface
@@ -97,3 +99,9 @@ def test_paths_equal_their_definition(direction, shape):
     np.testing.assert_allclose(
         paths.pool_paths(ridges, weights, paths.STEPS[direction], 2), halved, atol=2e-3
     )
+
+
+@pytest.mark.parametrize("shape", [(19, 19), (20, 33), (64, 1030), (301, 40)])
+def test_halving_equals_opencvs(shape):
+    image = np.random.default_rng(0).choice(np.array([0, 1, 128, 255], np.uint8), shape)
+    np.testing.assert_array_equal(halve(image), cv2.pyrDown(image))

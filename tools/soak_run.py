@@ -18,12 +18,11 @@ import psutil
 
 from inspector.acquisition.rig import Rig
 from inspector.arrays import Image
-from inspector.cli.app import tune_process
 from inspector.client import Client, Delivery
 from inspector.config import Settings
 from inspector.folders import scratch_folder
 from inspector.line.service import Service
-from inspector.processes import end, spawn
+from inspector.processes import end, spawn, tune_process
 from inspector.scoring.board import Inspection, Inspector
 from inspector.simulation.belt import Finished, Load, Truth
 from inspector.simulation.line import simulated_line

@@ -1,53 +1,150 @@
-"""`inspector calibrate`: its options. The work is imported only when it runs."""
+"""`inspector calibrate`: the prompts and the report."""
 
+import json as json_text
+import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Option
+from pydantic import BaseModel
 
-_MOST_PRINT_ERROR = 0.1
+from inspector.acquisition.snapshot import snapshot
+from inspector.calibration.fitting import Report, check_shot, fit_calibration
+from inspector.calibration.geometry import LEAST_TRAVEL
+from inspector.calibration.shots import Shot, ShotName, mean_frame, read_shots, write_shot
+from inspector.calibration.storage import check_destination, save_calibration
+from inspector.calibration.target import target_for, write_target
+from inspector.cli import output
+from inspector.cli.compiling import compile_once
+from inspector.config import Settings
+from inspector.errors import InputError
+from inspector.images import printable
+from inspector.simulation.commissioning import Commissioning
+from inspector.simulation.optics import Optics
+
+_FRAMES = 8
 
 
-def calibrate(
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="The line's settings; see config/line.toml.")
-    ] = None,
-    target: Annotated[
-        Path | None,
-        Option(dir_okay=False, metavar="FILE.svg", help="Only write the target, for printing."),
-    ] = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            dir_okay=False, metavar="FILE", show_default="cameras.calibration, or calibration.json"
-        ),
-    ] = None,
-    frames: Annotated[
-        Path | None,
-        Option(exists=True, file_okay=False, metavar="DIR", help="Use shots that were saved."),
-    ] = None,
-    keep: Annotated[
-        Path | None, Option(file_okay=False, metavar="DIR", help="Save the shots, for --frames.")
-    ] = None,
-    print_scale: Annotated[
-        tuple[float, float],
-        Option(metavar="ACROSS ALONG", help="The target's measured size over its stated size."),
-    ] = (1.0, 1.0),
-    json: Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")] = False,
+class _Sheet(BaseModel):
+    file: str
+    span_across_mm: float
+    span_along_mm: float
+
+
+def print_target(settings: Settings, path: Path, json: bool) -> None:
+    write_target(target := target_for(settings), path)
+    across_mm, along_mm = target.span_mm
+    if json:
+        output.print_json(
+            _Sheet(file=printable(path), span_across_mm=across_mm, span_along_mm=along_mm)
+        )
+        return
+    output.out.print(
+        f"The target is in {printable(path)}. Print it at 100% on matt paper. The centres of its "
+        f"outermost dots must be {across_mm:g} mm apart across and {along_mm:g} mm along: if they "
+        "are not, calibrate with --print-scale."
+    )
+
+
+def run_calibration(
+    settings: Settings,
+    out: Path | None,
+    frames: Path | None,
+    keep: Path | None,
+    print_scale: tuple[float, float],
+    json: bool,
 ) -> None:
-    """Measure the cameras' flat field and geometry. With no cameras configured, simulate them."""
-    if not all(abs(scale - 1) <= _MOST_PRINT_ERROR for scale in print_scale):
-        raise typer.BadParameter("--print-scale takes two ratios near 1, such as 1.0005 0.9990.")
-    if target and (out or frames or keep):
-        raise typer.BadParameter("--target only writes the sheet. Calibrate in a second run.")
-    if frames and keep:
-        raise typer.BadParameter("the shots in --frames are saved already. Leave out --keep.")
-    from inspector.cli.calibration_steps import print_target, run_calibration
-    from inspector.config import load_settings
-
-    settings = load_settings(config)
-    if target:
-        print_target(settings, target, json)
+    output.start_logging()
+    compile_once()
+    simulated = not frames and not settings.cameras.serials
+    # A trial on simulated cameras must not replace what was measured on real ones.
+    usual = "simulated-calibration.json" if simulated else settings.cameras.calibration
+    path = out or Path(usual or "calibration.json")
+    check_destination(path)
+    if simulated and keep and any(keep.glob("*")):
+        raise InputError(f"{keep} is not empty, and these shots are simulated. Use a new folder.")
+    if frames:
+        shots = read_shots(frames, settings.cameras)
     else:
-        run_calibration(settings, out, frames, keep, print_scale, json)
+        shots = {}
+        for name, shot in _simulated(settings) if simulated else _guided(settings):
+            shots[name] = shot
+            if keep:
+                write_shot(keep, name, shot)
+    calibration, report = fit_calibration(shots, settings, print_scale)
+    save_calibration(calibration, path)
+    report = report.model_copy(update={"file": printable(path.absolute()), "simulated": simulated})
+    if json:
+        output.print_json(report)
+    else:
+        _print_report(report, settings)
+
+
+def _simulated(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
+    output.aside.print(
+        "No cameras are configured (cameras.serials), so this calibrates the simulated rig."
+    )
+    yield from Commissioning(settings, Optics(settings)).shots().items()
+
+
+def _guided(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
+    step_mm = 2 * LEAST_TRAVEL * settings.cameras.height_px * settings.image.mm_per_px_along
+    steps: dict[ShotName, str] = {
+        "belt": "Stop the service and the belt. Leave the belt bare, with the lights on.",
+        "target-1": "Tape the target to a board, long side across the belt. Lay it with its "
+        f"middle about {step_mm / 2:.0f} mm before the middle of the view.",
+        "target-2": f"Without touching the target, run the belt forward about {step_mm:.0f} mm.",
+        "plain-1": "Replace it with a clean, plain, pale board of full width.",
+        "plain-2": f"Run the belt forward about {step_mm:.0f} mm, so that the board still fills "
+        "the view.",
+    }
+    for number, (name, step) in enumerate(steps.items(), 1):
+        while True:
+            output.aside.print(f"{number} of {len(steps)}. {step} Then press Enter.")
+            if not sys.stdin.readline():
+                raise InputError(
+                    "the input ended before the last shot. Run this in a terminal, or use --frames."
+                )
+            shot = [mean_frame(frames) for frames in snapshot(settings, _FRAMES)]
+            try:
+                check_shot(name, shot, settings)
+            except InputError as error:
+                output.error(error)
+            else:
+                yield name, shot
+                break
+
+
+def _print_report(report: Report, settings: Settings) -> None:
+    heading = ["Camera", "Residual", "mm/px", "Turned", "Light", "Bad pixels", "Spare rows"]
+    rows = [
+        [
+            str(number),
+            f"{camera.residual_px:.3f} px",
+            f"{camera.mm_per_px_across:.4f}",
+            f"{camera.turn_degrees:+.2f}°",
+            f"{camera.dimmest:.0%} to {camera.brightest:.0%}",
+            str(camera.bad_pixels),
+            str(camera.most_rows_late),
+        ]
+        for number, camera in enumerate(report.cameras)
+    ]
+    output.print_tables([("Simulated cameras" if report.simulated else "Cameras", heading, rows)])
+    seams = "no dot lay in an overlap" if report.seam_px is None else f"{report.seam_px:.2f} px"
+    spare_rows = min(camera.most_rows_late for camera in report.cameras)
+    spare_ms = spare_rows * settings.image.mm_per_px_along / settings.belt.speed_m_s
+    lines = [
+        f"Residual: {report.residual_px:.3f} px. Worst dot in a seam: {seams}.",
+        f"Flat field's residual: {max(each.flat_residual for each in report.cameras):.2%}.",
+        f"The target lay {abs(report.target_askew_degrees):.2f}° askew, which is allowed for.",
+        f"Trigger every {report.strip_mm:.2f} mm of belt, at most {spare_ms:.1f} ms late.",
+        "",
+        "Put these in the line's settings:",
+        "",
+        "[belt]",
+        f"grey = {report.belt_grey}",
+        "[cameras]",
+        f"calibration = {json_text.dumps(report.file, ensure_ascii=False)}",
+    ]
+    if report.simulated:
+        lines += ["[simulation]", 'rig = "imperfect"', f"seed = {settings.simulation.seed}"]
+    output.out.print("\n".join(lines), soft_wrap=True)

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from inspector.arrays import Image
 from inspector.cli import output
+from inspector.cli.compiling import compile_once
 from inspector.cli.console import demo_console, is_installed
 from inspector.cli.recipes import line_inspector
 from inspector.cli.run import Happening, run_simulated
@@ -79,6 +80,7 @@ def run_demo(
         inspector = replace(inspector, recipe=Recipe(classifier=load_model(DEMO_MODEL)))
     if recipe and not images and len(settings.simulation.decors) > 1:
         output.aside.print("A recipe rejects every decor but its own: choose that with --decor.")
+    compile_once()
     watcher = _Watcher(Tally(settings), json)
 
     def keep_picture(verdict: Verdict, image: Image) -> None:

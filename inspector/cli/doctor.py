@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from inspector.cli import output
+from inspector.cli.compiling import compile_once
 from inspector.config import load_settings
 from inspector.line.doctor import examine
 
@@ -15,6 +16,7 @@ _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 
 def run_doctor(config: Path | None, json: bool) -> None:
     output.start_logging()
+    compile_once()
     findings = list(examine(load_settings(config)))
     table = Table("", "Check", "Finding", box=None, pad_edge=False)
     for each in findings:

@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 
 from inspector.cli import output
+from inspector.cli.compiling import compile_once
 from inspector.cli.recipes import Naming
 from inspector.cli.teach import teach_files
 from inspector.cli.train import skip_aloud, train_from
@@ -39,6 +40,7 @@ def evaluate_folder(
 ) -> None:
     """With no recipe, each set is taught one of its own."""
     output.start_logging()
+    compile_once()
     workers, trials, unusable = Workers(), [], 0
     for labelled in find_sets(folder):
         own = recipe
@@ -78,6 +80,7 @@ def evaluate_classes(
     scored: Path, report: Path, classifier: Classifier | None, grid: PaperGrid | None, json: bool
 ) -> None:
     output.start_logging()
+    compile_once()
     workers = Workers()
     classifier = classifier or train_from(scored.parent / "train", grid, workers).classifier
     if not (crops := class_crops(scored, skip_aloud)):

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import typer
 from rich.text import Text
 
 from inspector.cli import output
+from inspector.cli.compiling import compile_once
 from inspector.errors import InputError
 from inspector.images import find_images, printable, read_grey, write_image
 from inspector.messages import Fault, Result
@@ -15,24 +17,39 @@ from inspector.pictures import annotate
 from inspector.scoring.board import Inspector
 
 
+class _Judged(NamedTuple):
+    path: Path | None
+    result: Result | None
+    problem: InputError | None
+
+
 def inspect_files(paths: list[Path], inspector: Inspector, maps: Path | None, json: bool) -> None:
     output.start_logging()
+    compile_once()
     counts: Counter[str] = Counter()
-    for path, name in _named(paths, maps):
+
+    def judge(named: tuple[Path | InputError, str]) -> _Judged:
+        (path, name), result = named, None
+        if isinstance(path, InputError):
+            return _Judged(None, None, path)
         try:
-            if isinstance(path, InputError):
-                raise path
             image = read_grey(path)
             inspection = inspector.inspect(image)
             result = inspection.result.model_copy(update={"source": printable(path)})
-            counts[result.verdict] += 1
-            counts["crashed"] += result.fault is Fault.SCORING_ERROR
-            _show(result, json)
             if maps:
                 write_image(maps / f"{name}.map.png", inspection.defect_map)
                 write_image(maps / f"{name}.marked.jpg", annotate(image, result))
         except InputError as error:
-            output.error(error, path if isinstance(path, Path) else None)
+            return _Judged(path, result, error)
+        return _Judged(path, result, None)
+
+    for path, result, problem in inspector.workers.ahead(judge, _named(paths, maps)):
+        if result:
+            counts[result.verdict] += 1
+            counts["crashed"] += result.fault is Fault.SCORING_ERROR
+            _show(result, json)
+        if problem:
+            output.error(problem, path)
             counts["errors"] += 1
     if not json:
         errors = f", {counts['errors']} with an error" if counts["errors"] else ""

@@ -14,7 +14,6 @@ from rich.text import Text
 
 from inspector.messages import Result
 from inspector.systemd import journal_handler
-from inspector.texture import compiler
 
 out = Console(markup=False, emoji=False, highlight=False)
 aside = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -27,9 +26,6 @@ class _Aside(logging.Handler):
 
 def start_logging(level: int = logging.WARNING) -> None:
     logging.basicConfig(level=level, format="%(message)s", handlers=[journal_handler() or _Aside()])
-    compiler.announce_first_compilation(
-        lambda: aside.print("Compiling for this processor. This is done once, in under a minute.")
-    )
 
 
 def error(problem: object, file: Path | None = None) -> None:

@@ -11,7 +11,6 @@ from inspector.recipes.model_file import load_model
 from inspector.recipes.storage import load_line_recipe, load_recipe
 from inspector.scoring.board import Inspector
 from inspector.scoring.recipe import Recipe
-from inspector.scoring.taught import Taught
 from inspector.texture.workers import Workers
 
 
@@ -29,7 +28,7 @@ def chosen_naming(model: Path | None, scoring: str) -> Naming:
 def chosen_recipe(path: Path | None, mm_per_px: float | None) -> tuple[Recipe, Pitch]:
     recipe = load_recipe(path) if path else Recipe()
     if mm_per_px is None:
-        return recipe, recipe.model.pitch if isinstance(recipe.model, Taught) else Pitch()
+        return recipe, recipe.pitch
     pitch = Pitch(mm_per_px, mm_per_px)
     if difference := recipe.other_pitch(pitch):
         output.aside.print(f"{difference}, so millimetres change but the model does not.")

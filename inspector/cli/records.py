@@ -57,10 +57,12 @@ def write_report(
 def replay_boards(
     settings: Settings, recipe: Path, judged_by: str | None, last: int | None, json: bool
 ) -> None:
+    from inspector.cli.compiling import compile_once
     from inspector.cli.recipes import line_inspector
     from inspector.records.replay import replay, stored_boards
 
     output.start_logging()
+    compile_once()
     inspector = line_inspector(settings.changed(line={"recipe": str(recipe)}))
     records, replayed, flipped, errors = Path(settings.records.folder), 0, 0, 0
     for board in replay(records, stored_boards(records, judged_by, last), inspector):

@@ -9,6 +9,7 @@ from threading import Event
 
 from inspector.acquisition.rig import gige_rig
 from inspector.cli import output
+from inspector.cli.compiling import compile_once
 from inspector.cli.recipes import line_inspector
 from inspector.client import Client, Delivery
 from inspector.config import load_settings
@@ -28,6 +29,7 @@ def run_service(config: Path | None) -> None:
     output.start_logging(logging.INFO)
     settings = load_settings(config)
     inspector = line_inspector(settings)
+    compile_once()
     if settings.cameras.serials:
         service = Service(settings, gige_rig(settings), inspector)
         _stop_on_signals(service)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from inspector.cli import output
+from inspector.cli.compiling import compile_once
 from inspector.config import Settings
 from inspector.simulation.dataset import write_dataset
 from inspector.typed_toml import validate
@@ -10,6 +11,7 @@ from inspector.typed_toml import validate
 
 def simulate_boards(out: Path, decors: list[str], counts: tuple[int, int, int], seed: int) -> None:
     output.start_logging()
+    compile_once()
     wanted = {"simulation": {"decors": list(dict.fromkeys(decors)), "seed": seed}}
     settings = validate(wanted, Settings, "options")
     for decor in settings.simulation.decors:

@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 
 from inspector.cli import output
+from inspector.cli.compiling import compile_once
 from inspector.cli.recipes import Naming
 from inspector.config import Pitch
 from inspector.errors import InputError
@@ -24,6 +25,7 @@ def teach_recipe(
     paths: list[Path], out: Path, false_rejects: float, pitch: Pitch, naming: Naming
 ) -> None:
     output.start_logging()
+    compile_once()
     check_target(out)
     if naming.classifier is None and (kept := newest_classifier(out))[0]:
         naming = Naming(*kept)

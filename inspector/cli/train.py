@@ -5,6 +5,7 @@ from pathlib import Path
 import typer
 
 from inspector.cli import output
+from inspector.cli.compiling import compile_once
 from inspector.errors import InputError
 from inspector.evaluation.confusion import confusion_of
 from inspector.images import find_images, printable
@@ -18,6 +19,7 @@ from inspector.texture.workers import Workers
 
 def train_model(folder: Path, out: Path, grid: PaperGrid | None) -> None:
     output.start_logging()
+    compile_once()
     check_model_target(out)
     training = train_from(folder, grid, Workers())
     save_model(training.classifier, out)
@@ -60,6 +62,7 @@ def _crops(folder: Path, workers: Workers) -> list[Crop]:
 
 def classify_files(paths: list[Path], model: Path, json: bool) -> None:
     output.start_logging()
+    compile_once()
     classifier, unusable = load_model(model), 0
     for path in find_images(paths):
         try:

@@ -75,4 +75,4 @@ def replay(
             corrected=None if is_good is None else "good" if is_good else "bad",
         )
 
-    return filter(None, map(judge, boards))
+    return filter(None, inspector.workers.ahead(judge, boards))

@@ -50,10 +50,18 @@ class Face:
         """Which crossings of these rows and columns are real surface."""
         rows = np.minimum(rows, len(self.row_spans) - 1).astype(np.int32)
         columns = np.minimum(columns, len(self.column_spans) - 1).astype(np.int32)
-        left, right = self.row_spans[rows].T.astype(np.int32, order="C")[..., None]
-        top, bottom = self.column_spans[columns].T.astype(np.int32, order="C")
-        rows = rows[:, None]
-        return np.asarray((columns >= left) & (columns < right) & (rows >= top) & (rows < bottom))
+        tops, bottoms = self.column_spans[columns].T.astype(np.int32, order="C")
+        return _crossings(rows, self.row_spans[rows].astype(np.int32), columns, tops, bottoms)
+
+
+@kernel
+def _crossings(rows: Ints, row_spans: Ints, columns: Ints, tops: Ints, bottoms: Ints) -> Flags:
+    inside = np.empty((len(rows), len(columns)), np.bool_)
+    for at in range(len(rows)):
+        y, left, right, row = rows[at], row_spans[at, 0], row_spans[at, 1], inside[at]
+        for i in range(len(row)):
+            row[i] = (columns[i] >= left) & (columns[i] < right) & (y >= tops[i]) & (y < bottoms[i])
+    return inside
 
 
 def find_face(image: Image) -> tuple[Outline, Face]:

@@ -11,6 +11,7 @@ from inspector.scoring import flood
 from inspector.scoring.channels import Channel
 from inspector.scoring.evidence import EDGE, Evidence, Limit
 from inspector.scoring.face import Face
+from inspector.texture.compiler import kernel
 
 _SPREAD_CELLS = 6  # how far a defect may reach beyond the cells that found it
 
@@ -37,7 +38,7 @@ def mark_defects(evidence: Evidence, limits: dict[str, Limit]) -> Marks:
     window = face.map_window
     channels = [channel for channel in evidence.channels if channel.name in limits]
     marks.closeness[window] = _on_map(
-        {each: each.response * np.float32(1 / limits[each.name].threshold) for each in channels},
+        {each: limits[each.name].threshold for each in channels},
         face,
     )
 
@@ -50,10 +51,10 @@ def mark_defects(evidence: Evidence, limits: dict[str, Limit]) -> Marks:
         if each.peak > _least(each, limits[each.name])
     }
     channels = [each for each in channels if each.name in reached]
-    extents = _on_map({each: reached[each.name].view(np.uint8) for each in channels}, face)
-    count, labels = cv2.connectedComponents(extents)
+    wide = _on_map({each: _least(each, limits[each.name]) for each in channels}, face) > 1
+    count, labels = cv2.connectedComponents(wide.view(np.uint8))
     found = np.bincount(labels[marks.closeness[window] > 1].astype(np.intp), minlength=count) > 0
-    extents = np.take(found, labels.astype(np.intp)) & (extents > 0)
+    extents = np.take(found, labels.astype(np.intp)) & wide
 
     pixels, scores = marks.pixels[face.top_px :, face.left_px :], marks.scores[window]
     seeds = [
@@ -85,24 +86,30 @@ def _scores(responses: Floats, limit: Limit) -> Floats:
     return np.minimum((responses / limit.threshold) ** limit.power, TOP_SCORE)
 
 
-def _on_map(maps: dict[Channel, Image], face: Face) -> Image:
-    """The greatest of these channels' maps, in each cell of the face's defect map."""
-    total, cell_px = None, 0
-    for channel in sorted(maps, key=lambda channel: -channel.cell_px):
-        if total is None:
-            total = maps[channel].copy()
-        else:
-            total = _enlarged(total, cell_px // channel.cell_px, channel.response.shape)
-            np.maximum(total, maps[channel], out=total)
+def _on_map(thresholds: dict[Channel, float], face: Face) -> Floats:
+    """In each cell of the face's defect map, the greatest response as a share of its threshold."""
+    channels = sorted(thresholds, key=lambda channel: -channel.cell_px)
+    total, cell_px = np.zeros(channels[0].response.shape, np.float32), channels[0].cell_px
+    for channel in channels:
+        total = _enlarged(total, cell_px // channel.cell_px, channel.response.shape)
+        _raise(total, channel.response, np.float32(1 / thresholds[channel]))
         cell_px = channel.cell_px
-    assert total is not None
     return _enlarged(total, cell_px // MAP_CELL_PX, face.cells_on_board.shape) * face.cells_on_board
 
 
-def _enlarged(cells: Image, factor: int, shape: tuple[int, ...]) -> Image:
+@kernel
+def _raise(total: Floats, response: Floats, scale: np.float32) -> None:
+    for y in range(len(total)):
+        greatest, row = total[y], response[y]
+        for x in range(len(row)):
+            greatest[x] = max(greatest[x], row[x] * scale)
+
+
+def _enlarged(cells: Floats, factor: int, shape: tuple[int, ...]) -> Floats:
     if factor == 1:
         return cells
-    return cells.repeat(factor, axis=1)[:, : shape[1]].repeat(factor, axis=0)[: shape[0]]
+    large = cv2.resize(cells, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)
+    return np.ascontiguousarray(large[: shape[0], : shape[1]])
 
 
 def _mark_edges(evidence: Evidence, limit: Limit, marks: Marks) -> None:

@@ -31,12 +31,14 @@ class Recipe:
     def check_rules(self, origin: str) -> None:
         self.rules.check_kinds(self.kinds, origin)
 
+    @property
+    def pitch(self) -> Pitch:
+        return self.model.pitch if isinstance(self.model, Taught) else Pitch()
+
     def other_pitch(self, pitch: Pitch) -> str | None:
         """In words, if it was taught on pixels of another size."""
-        if not isinstance(self.model, Taught):
-            return None
-        taught = self.model.pitch
-        if abs(taught.across / pitch.across - 1) <= 0.02:
+        taught = self.pitch
+        if not isinstance(self.model, Taught) or abs(taught.across / pitch.across - 1) <= 0.02:
             return None
         return f"{self.name} was taught at {taught.across:g} mm per pixel, not {pitch.across:g}"
 

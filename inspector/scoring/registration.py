@@ -5,6 +5,7 @@ smooth warp, from the coarsest level down. Points are (x, y).
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from inspector.arrays import Floats, Image
 from inspector.scoring.channels import pyramid_of
 from inspector.scoring.face import Face
 from inspector.scoring.outline import Outline
+from inspector.texture.compiler import kernel
 
 _SEARCH_SIDE_PX = 400
 _BLOCKS = 30  # each way; every block gives its sharpest point across, and along
@@ -72,6 +74,19 @@ class _Landmarks:
     greys: Floats
     slopes: Floats  # grey per full-size pixel
     terms: Floats
+
+    @cached_property
+    def steepness(self) -> Floats:
+        """The change of grey over half a pixel of this level."""
+        return np.asarray(np.abs(self.slopes).sum(axis=1) * (1 << self.level) / 2)
+
+    @cached_property
+    def jacobians(self) -> dict[int, Floats]:
+        """By how many of the warp's terms are free."""
+        return {
+            free: np.hstack([self.terms[:, :free] * self.slopes[:, [axis]] for axis in (0, 1)])
+            for free in (_AFFINE, self.terms.shape[1])
+        }
 
 
 class Register:
@@ -200,18 +215,19 @@ def _detail(picture: Image) -> Image:
     return np.asarray(np.clip(detail, -limit, limit))
 
 
+@kernel
 def _sample(picture: Image, points: Floats) -> Floats:
     """Bilinear; NaN outside."""
-    corner = np.floor(points)
-    rows, columns = picture.shape
-    x, y = corner.T
-    inside = (x >= 0) & (x < columns - 1) & (y >= 0) & (y < rows - 1)
-    x, y = np.where(inside[:, None], corner, 0).astype(np.intp).T
-    (right, down), flat, at = (points - corner).T, picture.ravel(), y * columns + x
-    upper = flat[at] * (1 - right) + flat[at + 1] * right
-    at += columns
-    lower = flat[at] * (1 - right) + flat[at + 1] * right
-    return np.where(inside, upper + (lower - upper) * down, np.nan)
+    greys = np.full(len(points), np.nan)
+    for i in range(len(points)):
+        x, y = points[i, 0], points[i, 1]
+        if 0 <= x < picture.shape[1] - 1 and 0 <= y < picture.shape[0] - 1:
+            left, top = int(x), int(y)
+            right, down = x - left, y - top
+            upper = picture[top, left] * (1 - right) + picture[top, left + 1] * right
+            lower = picture[top + 1, left] * (1 - right) + picture[top + 1, left + 1] * right
+            greys[i] = upper + (lower - upper) * down
+    return greys
 
 
 def _step(picture: Image, marks: _Landmarks, weights: Floats, free: int, light: Floats) -> float:
@@ -221,15 +237,12 @@ def _step(picture: Image, marks: _Landmarks, weights: Floats, free: int, light: 
     inside = greys > 0
     if np.count_nonzero(inside) < 4 * len(weights):
         return 1.0
-    expected, terms, slopes = marks.greys[inside], marks.terms[inside, :free], marks.slopes[inside]
-    gain = float(np.median(greys[inside] / np.maximum(expected, 1)))
-    errors = expected - greys[inside] / gain
+    gain = float(np.median((greys / np.maximum(marks.greys, 1))[inside]))
+    errors = np.where(inside, marks.greys - greys / gain, 0)
     # Errors are large where slopes are, until the warp fits; a defect's are large anywhere.
-    allowed = (
-        3 * np.median(np.abs(errors)) + 0.5 + np.abs(slopes).sum(axis=1) * (1 << marks.level) / 2
-    )
-    trust = 1 / (1 + (errors / allowed) ** 2)
-    jacobian = np.hstack([terms * slopes[:, :1], terms * slopes[:, 1:]])
+    allowed = 3 * np.median(np.abs(errors[inside])) + 0.5 + marks.steepness
+    trust = inside / (1 + (errors / allowed) ** 2)
+    jacobian = marks.jacobians[free]
     trusted = jacobian * trust[:, None]
     normal = trusted.T @ jacobian
     scale = np.trace(normal) / len(normal) + 1e-9

@@ -74,25 +74,31 @@ class Taught:
 
     def measure(self, face: Face, outline: Outline, workers: Workers) -> Evidence:
         grid = tiling.lay_grid(face, self.tile_px)
-        features = tiling.describe_tiles(face.pixels, grid, self.grey_step, workers)
-        typical = tiling.typical_tile(features)
-        mismatches = self.look.mismatches(typical)
+        described = workers.start(
+            lambda: tiling.describe_tiles(face.pixels, grid, self.grey_step, workers)
+        )
         pyramid = pyramid_of(face.pixels)
         if self.tile_svm:
             channel, side_px = svm_channel(face, self.tile_svm, workers)
+            mismatches = self.look.mismatches(tiling.typical_tile(described()))
             return Evidence(face, pyramid, [channel], edge_damage(outline), side_px, mismatches)
+        placement, misprints = None, []
         if self.template:
             placement = self.template.register.place(pyramid, Pose.of(face, outline))
-            mismatches += self._misprints(placement)
+            misprints = self._misprints(placement)
             if placement.likeness >= SAME_PRINT:
                 pyramid = pyramid_of(self.template.subtract(face, placement, workers))
-                # The print hides uneven light from the tiles' own test for it.
-                to_print = placement.to_face.inverse(self.template.picture.shape)
-                light = placement.light(to_print(grid.corners_px[:, ::-1] + grid.side_px / 2))[:, 0]
-                features[:, tiles.TONE] = np.log(
-                    np.exp(features[:, tiles.TONE]) * placement.gain / light
-                )
         channels = contrast_channels(pyramid, face.cells_on_board, workers)
+        features = described()
+        typical = tiling.typical_tile(features)
+        mismatches = self.look.mismatches(typical) + misprints
+        if self.template and placement and placement.likeness >= SAME_PRINT:
+            # The print hides uneven light from the tiles' own test for it.
+            to_print = placement.to_face.inverse(self.template.picture.shape)
+            light = placement.light(to_print(grid.corners_px[:, ::-1] + grid.side_px / 2))[:, 0]
+            features[:, tiles.TONE] = np.log(
+                np.exp(features[:, tiles.TONE]) * placement.gain / light
+            )
         distances = self.texture.distance_sq(features - typical) ** 0.5
         channels += tiling.texture_channels(distances, grid, face.cells_on_board)
         return Evidence(face, pyramid, channels, edge_damage(outline), grid.side_px, mismatches)

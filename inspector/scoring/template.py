@@ -10,7 +10,7 @@ from inspector.arrays import Floats, Image
 from inspector.scoring.channels import pyramid_of
 from inspector.scoring.face import Face, mirror_outside
 from inspector.scoring.registration import Placement, Pose, Register, Warp
-from inspector.texture.cells import CELL_PX
+from inspector.texture.cells import CELL_PX, cell_shape
 from inspector.texture.compiler import inner_kernel
 from inspector.texture.workers import ALONE, Workers
 
@@ -54,21 +54,36 @@ class Template:
         points = np.array([matrix @ ends for *_, matrix in blocks]).swapaxes(1, 2)
         lights = placement.light(points.reshape(-1, 2)).reshape(-1, 3)
 
-        def subtract_blocks(some: slice) -> None:
-            for (top, left, size, matrix), light in zip(blocks[some], lights[some], strict=True):
-                to_cells = np.column_stack([matrix[:, :2], matrix[:, 2] / CELL_PX])
-                allowed = cv2.warpAffine(
+        matrices, tone = np.array([matrix for *_, matrix in blocks]), placement.gain * self._tone
+        to_cells = matrices / (1, 1, CELL_PX)
+
+        def subtract_band(band: slice) -> None:
+            top = blocks[band.start][0]
+            cells = np.empty(cell_shape(pixels[top : top + _BLOCK_PX].shape), np.uint8)
+            for (_, left, _, _), matrix in zip(blocks[band], to_cells[band], strict=True):
+                block = cells[:, left // CELL_PX : (left + _BLOCK_PX) // CELL_PX]
+                cv2.warpAffine(
                     self._allowed,
-                    to_cells,
-                    (-(-size[0] // CELL_PX), -(-size[1] // CELL_PX)),
-                    flags=_FLAGS,
+                    matrix,
+                    block.shape[::-1],
+                    block,
+                    _FLAGS,
                     borderValue=(UNSEEN / 2,),
                 )
-                slack = np.repeat(allowed, CELL_PX, axis=1)
-                tone, block = placement.gain * self._tone, (top, left, size[1], size[0])
-                _subtract(pixels, self.picture, matrix, slack, light, tone, block, plain)
+            slack = np.empty(cells.shape[1] * CELL_PX, np.uint8)
+            rows = np.s_[top : top + _BLOCK_PX]
+            _subtract(
+                pixels[rows],
+                self.picture,
+                matrices[band],
+                lights[band],
+                cells,
+                slack,
+                tone,
+                plain[rows],
+            )
 
-        workers.spans(subtract_blocks, len(blocks), 16)
+        workers.spans(subtract_band, len(blocks), -(-pixels.shape[1] // _BLOCK_PX))
         mirror_outside(plain, face.row_spans, face.column_spans)
         return plain
 
@@ -95,56 +110,81 @@ def affine_blocks(
 def _subtract(
     pixels: Image,
     picture: Image,
-    matrix: Floats,
-    slack: Image,
+    matrices: Floats,
     lights: Floats,
+    cells: Image,
+    slack: Image,
     tone: float,
-    block: tuple[int, int, int, int],
+    out: Image,
+) -> None:
+    """One band of blocks, by whole rows, which is the order that memory likes."""
+    for y in range(len(pixels)):
+        if y % CELL_PX == 0:
+            allowed = cells[y // CELL_PX]
+            for cell in range(len(allowed)):
+                x = CELL_PX * cell
+                slack[x] = slack[x + 1] = slack[x + 2] = slack[x + 3] = allowed[cell]
+        for block in range(len(matrices)):
+            left = block * _BLOCK_PX
+            seen, plain = pixels[y, left : left + _BLOCK_PX], out[y, left:]
+            _subtract_row(
+                seen, picture, matrices[block], lights[block], y, slack[left:], tone, plain
+            )
+
+
+@inner_kernel
+def _subtract_row(
+    pixels: Image,
+    picture: Image,
+    matrix: Floats,
+    lights: Floats,
+    y: int,
+    slack: Image,
+    tone: float,
     out: Image,
 ) -> None:
     """The warp is nearly a shift, so a row falls into a few runs whose sources lie side by side.
     Those interpolate as plain vectors, several times faster than a general warp.
     """
-    top, left, rows, columns = block
+    columns = len(pixels)
     level, white = np.float32(tone + 0.5), np.float32(255)
     drift_x, drift_y = np.float32(matrix[0, 0] - 1), np.float32(matrix[1, 0])
     brighten = np.float32((lights[1] - lights[0]) / _BLOCK_PX)
-    for y in range(rows):
-        x = 0
-        while x < columns:
-            from_x = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
-            from_y = matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2]
-            right, down = (
-                np.float32(from_x - np.floor(from_x)),
-                np.float32(from_y - np.floor(from_y)),
+    x = 0
+    while x < columns:
+        from_x = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
+        from_y = matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2]
+        right, down = (
+            np.float32(from_x - np.floor(from_x)),
+            np.float32(from_y - np.floor(from_y)),
+        )
+        run = min(columns - x, _run(right, drift_x), _run(down, drift_y), picture.shape[1] - 1)
+        # Whatever falls off the picture has a wide slack, and may be compared with anything.
+        source_y = min(max(int(np.floor(from_y)), 0), picture.shape[0] - 2)
+        source_x = int(np.floor(from_x))
+        if 0 <= source_x < picture.shape[1] - 1:
+            run = min(run, picture.shape[1] - 1 - source_x)
+        elif source_x < 0:
+            run, source_x = min(run, -source_x), 0
+        else:
+            source_x = picture.shape[1] - 1 - run
+        upper, lower = picture[source_y, source_x:], picture[source_y + 1, source_x:]
+        seen, plain = pixels[x:], out[x:]
+        allowed = slack[x:]
+        light = np.float32(lights[0] + y * (lights[2] - lights[0]) / _BLOCK_PX + x * brighten)
+        for i in range(run):
+            step = np.float32(np.int32(i))
+            a, b = np.float32(upper[i]), np.float32(upper[i + 1])
+            c, d = np.float32(lower[i]), np.float32(lower[i + 1])
+            across = right + step * drift_x
+            above, below = a + (b - a) * across, c + (d - c) * across
+            expected = (above + (below - above) * (down + step * drift_y)) * (
+                light + step * brighten
             )
-            run = min(columns - x, _run(right, drift_x), _run(down, drift_y), picture.shape[1] - 1)
-            # Whatever falls off the picture has a wide slack, and may be compared with anything.
-            source_y = min(max(int(np.floor(from_y)), 0), picture.shape[0] - 2)
-            source_x = int(np.floor(from_x))
-            if 0 <= source_x < picture.shape[1] - 1:
-                run = min(run, picture.shape[1] - 1 - source_x)
-            elif source_x < 0:
-                run, source_x = min(run, -source_x), 0
-            else:
-                source_x = picture.shape[1] - 1 - run
-            upper, lower = picture[source_y, source_x:], picture[source_y + 1, source_x:]
-            seen, plain = pixels[top + y, left + x :], out[top + y, left + x :]
-            allowed = slack[y // CELL_PX, x:]
-            light = np.float32(lights[0] + y * (lights[2] - lights[0]) / _BLOCK_PX + x * brighten)
-            for i in range(run):
-                step = np.float32(np.int32(i))
-                a, b = np.float32(upper[i]), np.float32(upper[i + 1])
-                c, d = np.float32(lower[i]), np.float32(lower[i + 1])
-                across = right + step * drift_x
-                above, below = a + (b - a) * across, c + (d - c) * across
-                expected = (above + (below - above) * (down + step * drift_y)) * (
-                    light + step * brighten
-                )
-                off = np.float32(seen[i]) - min(expected, white)  # the sensor clips
-                off -= min(max(off, -np.float32(allowed[i])), np.float32(allowed[i]))
-                plain[i] = min(max(np.int32(level + off), np.int32(0)), np.int32(255))
-            x += run
+            off = np.float32(seen[i]) - min(expected, white)  # the sensor clips
+            off -= min(max(off, -np.float32(allowed[i])), np.float32(allowed[i]))
+            plain[i] = min(max(np.int32(level + off), np.int32(0)), np.int32(255))
+        x += run
 
 
 @inner_kernel

@@ -7,6 +7,7 @@ They lie just over what sound simulated boards and the public sets' training ima
 
 from dataclasses import dataclass
 
+from inspector.arrays import Floats
 from inspector.scoring import tiling
 from inspector.scoring.channels import BRIGHT, Channel, contrast_channels, pyramid_of
 from inspector.scoring.edges import edge_damage
@@ -23,12 +24,16 @@ _GLARE_ALLOWANCE = 1.3  # sound surfaces shine more often than they darken
 class Untaught:
     def measure(self, face: Face, outline: Outline, workers: Workers) -> Evidence:
         grid = tiling.lay_grid(face, tiling.tile_side_px(face))
-        step = tiling.grey_step(face.pixels, grid)
-        features = tiling.describe_tiles(face.pixels, grid, step, workers)
-        distances = tiling.fit_own_texture(features).distance_sq(features) ** 0.5
+
+        def oddness() -> Floats:
+            step = tiling.grey_step(face.pixels, grid)
+            features = tiling.describe_tiles(face.pixels, grid, step, workers)
+            return tiling.fit_own_texture(features).distance_sq(features) ** 0.5
+
+        distances = workers.start(oddness)
         pyramid = pyramid_of(face.pixels)
         channels = contrast_channels(pyramid, face.cells_on_board, workers)
-        channels += tiling.texture_channels(distances, grid, face.cells_on_board)
+        channels += tiling.texture_channels(distances(), grid, face.cells_on_board)
         return Evidence(face, pyramid, channels, edge_damage(outline), grid.side_px)
 
     def limits(self, evidence: Evidence) -> dict[str, Limit]:

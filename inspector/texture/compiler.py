@@ -1,10 +1,13 @@
 """The one way in which this project compiles a kernel."""
 
+import hashlib
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite.binding import get_host_cpu_name
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,13 +31,14 @@ def inner_kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
 
 
-def announce_first_compilation(announce: Callable[[], None]) -> None:
-    """Call `announce` once if a kernel turns out not to be in the cache."""
-    pending = [announce]
-
-    def on_start(_: object, __: object) -> None:
-        while pending:
-            pending.pop()()
-
-    methods = {"on_start": on_start, "on_end": lambda *_: None}
-    event.register("numba:compile", type("Announcer", (event.Listener,), methods)())
+def compiled_mark() -> Path:
+    """A file in the kernels' cache, whose name changes with whatever makes Numba compile anew."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    facts = (
+        sys.version,
+        numba.__version__,
+        get_host_cpu_name(),
+        [path.stat().st_mtime for path in sources],
+    )
+    cache = cast(Any, kernel(compiled_mark)).stats.cache_path
+    return Path(cache, f"compiled-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}")

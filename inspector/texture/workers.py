@@ -1,12 +1,19 @@
 """Threads that share out kernel calls."""
 
 import os
+import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def _cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 class Workers:
@@ -18,8 +25,9 @@ class Workers:
 
     def __init__(self, count: int = 0) -> None:
         """`count` threads; 0 means one per core."""
-        self.count = count or os.cpu_count() or 1
+        self.count = count or _cores()
         self._pool = ThreadPoolExecutor(self.count, "worker")
+        self._beside = ThreadPoolExecutor(2, "beside")  # these mostly wait for the pool
 
     def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         items = list(items)
@@ -30,6 +38,22 @@ class Workers:
     def each(self, job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """As `map`, but yield each result as soon as those before it are in."""
         return self._pool.map(job, items)
+
+    def start(self, job: Callable[[], Result]) -> Callable[[], Result]:
+        """Begin a job that may itself use the pool, and return a call that gives its result. One
+        job's plain Python then overlaps with another's kernels.
+        """
+        return job if self.count == 1 else self._beside.submit(job).result
+
+    def ahead(self, job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """As `each`, for such jobs, of which only two at a time hold their memory."""
+        with ThreadPoolExecutor(min(self.count, 2), "ahead") as threads:
+            started: deque[Future[Result]] = deque()
+            for item in items:
+                started.append(threads.submit(job, item))
+                if len(started) > 2:
+                    yield started.popleft().result()
+            yield from (each.result() for each in started)
 
     def spans(self, job: Callable[[slice], Result], total: int, each: int) -> list[Result]:
         """Call `job` on consecutive slices of `each` items, out of `total`."""

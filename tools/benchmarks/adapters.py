@@ -1,7 +1,6 @@
 """From a verdict's publication to the PLC's register, through the real adapter command."""
 
 import subprocess
-import sys
 import tempfile
 import time
 from multiprocessing.connection import Connection
@@ -14,6 +13,7 @@ from inspector.plc.protocols import PROTOCOLS, Target
 from inspector.plc.wire import Wire
 from inspector.processes import SPAWN, end, spawn
 from inspector.simulation.plc_ports import loopback_target, open_plc_end
+from tools.benchmarks.measure import COMMAND
 from tools.scripted_line import ScriptedLine
 
 RESULTS = 500
@@ -39,9 +39,7 @@ def delays_ms(target: Target) -> list[float]:
         ScriptedLine(Path(folder), "tcp://127.0.0.1:*") as line,
     ):
         command = ["plc", target.protocol, role, target.address, "--service", line.endpoint]
-        adapter = subprocess.Popen(
-            [sys.executable, "-m", "inspector", *command], stderr=subprocess.DEVNULL
-        )
+        adapter = subprocess.Popen([*COMMAND, *command], stderr=subprocess.DEVNULL)
         times, theirs = SPAWN.Pipe(duplex=False)
         plc, delays = spawn("plc", watch, target, theirs), []
         try:
@@ -63,7 +61,3 @@ def main() -> None:
             print(
                 f"verdict to register, {protocol} {role}: {median:.1f} ms median, {p99:.1f} ms p99"
             )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,13 +1,9 @@
-"""See tools/bench. Boards are simulated; times are CPU times."""
+"""CPU time for each simulated board, beside scikit-image and scikit-learn in the same run."""
 
 import itertools
 import platform
-import resource
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from inspector.arrays import Image
-from inspector.config import DecorName, Settings
-from inspector.images import write_image
+from inspector.config import DecorName
 from inspector.naming.histograms import Histograms
 from inspector.recipes.model_file import load_model
 from inspector.scoring.board import Inspector
@@ -25,54 +20,22 @@ from inspector.scoring.kinds import name_defects
 from inspector.scoring.mcd import fit_mcd
 from inspector.scoring.recipe import Recipe
 from inspector.simulation import DEMO_MODEL
-from inspector.simulation.boards import make_board, order
-from inspector.simulation.flaws import KINDS
 from inspector.texture import tiles
 from inspector.texture.circular_lbp import METHODS
 from inspector.texture.workers import Workers
-from tools import peers
+from tools.benchmarks import peers
+from tools.benchmarks.measure import board, command, cpu_ms, write_all
 
-SETTINGS = Settings()
 FILES = 12
-
-
-def cpu_ms(work: Callable[[], object], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return 1000 * float(np.median(times))
-
-
-def command_cpu_ms(*arguments: object) -> float:
-    def used_s() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = used_s()
-    command = [sys.executable, "-m", "inspector", *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return 1000 * (used_s() - before)
 
 
 def inspect_ms(images: list[Image], *options: object) -> float:
     """Per BMP file through the real command, start-up aside: many files less one."""
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, f"{number}.bmp") for number in range(len(images))]
-        for file, image in zip(files, images, strict=True):
-            write_image(file, image)
-        command_cpu_ms("inspect", *files, "--json", *options)  # anything left to compile
-        one = min(command_cpu_ms("inspect", files[0], "--json", *options) for _ in range(2))
-        many = command_cpu_ms("inspect", files[0], *files * 3, "--json", *options)
-    return (many - one) / (3 * len(files))
-
-
-def board(decor: DecorName, seed: int, defects: int = 0) -> Image:
-    random = np.random.default_rng([seed, 2027])
-    kinds = random.choice(list(KINDS), defects)
-    orders = [order(kind, "clear", SETTINGS, random) for kind in kinds]
-    stretch = make_board(SETTINGS, decor, orders, random).stretch
-    return np.pad(stretch, ((0, SETTINGS.image.length_px - len(stretch)), (0, 0)))
+        files, inspect = write_all(Path(folder), images), ["inspect", "--json", *options]
+        one_s = min(command(*inspect, files[0]).cpu_s for _ in range(2))
+        many_s = command(*inspect, files[0], *files * 4).cpu_s
+    return 1000 * (many_s - one_s) / (4 * len(files))
 
 
 def naming_rows() -> list[tuple[str, float, float]]:
@@ -134,24 +97,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for decor in ("white", "rustic"):
             good, recipe = Path(folder, f"{decor} boards"), Path(folder, decor)
-            for seed in range(20):
-                write_image(good / f"{seed}.bmp", board(decor, 100 + seed))
-            started = time.monotonic()
-            command_cpu_ms("teach", good, "--out", recipe)
-            peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-            print(
-                f"teach, 20 {decor}: {time.monotonic() - started:.1f} s, at most {peak_mb:.0f} MB"
-            )
+            write_all(good, (board(decor, 100 + seed) for seed in range(20)))
+            command("teach", good, "--out", recipe, "--model", DEMO_MODEL)
             images = [board(decor, seed, 2) for seed in range(FILES)]
             ours = inspect_ms(images, "--recipe", recipe)
-            rows.append((f"inspect, taught, {decor}, 2 defects", ours, theirs))
+            rows.append((f"inspect, taught and naming, {decor}, 2 defects", ours, theirs))
 
     rows += naming_rows()
     table = Table("CPU time", "Ours, ms", "Peers, ms", "Ratio", title=platform.machine())
     for name, ours, peer in rows:
         table.add_row(name, f"{ours:.1f}", f"{peer:.0f}", f"{peer / ours:.0f}x")
     Console(width=100).print(table)
-
-
-if __name__ == "__main__":
-    main()

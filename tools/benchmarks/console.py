@@ -2,14 +2,13 @@
 
 import socket
 import subprocess
-import sys
 import tempfile
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
 
+from tools.benchmarks.measure import COMMAND, command
 from tools.made_up_journal import made_up, write_journal
 
 EVERY_S = 2.6
@@ -38,11 +37,10 @@ def time_pages(records: Path, boards: int) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     (config := records / "line.toml").write_text(f'[publish]\nendpoint = "ipc://{records}/none"')
-    command = [sys.executable, "-m", "inspector"]
     line = ["--config", str(config), "--records", str(records)]
     with (
         subprocess.Popen(
-            [*command, "console", *line, "--listen", address], stderr=subprocess.PIPE
+            [*COMMAND, "console", *line, "--listen", address], stderr=subprocess.PIPE
         ) as console,
         httpx.Client(base_url=f"http://{address}", trust_env=False, timeout=30) as client,
     ):
@@ -60,10 +58,8 @@ def time_pages(records: Path, boards: int) -> None:
                 )
         finally:
             console.kill()
-    started_s = time.monotonic()
     report = ["report", *line, "--from", str(first), "--out", str(records / "report.html")]
-    subprocess.run([*command, *report], check=True, stdout=subprocess.DEVNULL)
-    print(f"report, {boards:,} boards: {time.monotonic() - started_s:.2f} s")
+    print(f"report, {boards:,} boards: {command(*report).clock_s:.2f} s")
 
 
 def main() -> None:
@@ -72,7 +68,3 @@ def main() -> None:
             start = datetime.now(UTC) - timedelta(seconds=boards * EVERY_S)
             write_journal(Path(folder), made_up(boards, start, EVERY_S))
             time_pages(Path(folder), boards)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,139 @@
+"""Commands that work on image files."""
+
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+from typer import Argument, Option
+
+from inspector.cli.commands.options import (
+    Decors,
+    FalseRejects,
+    Json,
+    MmPerPx,
+    Model,
+    Preset,
+    RecipePath,
+    Scoring,
+    Seed,
+    finite,
+)
+
+
+def inspect(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
+    recipe: RecipePath = None,
+    mm_per_px: MmPerPx = None,
+    maps: Annotated[
+        Path | None,
+        Option(file_okay=False, metavar="DIR", help="Save defect maps and marked pictures here."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Give one verdict for each image file."""
+    from inspector.cli.inspect import inspect_files
+    from inspector.cli.recipes import chosen_recipe
+    from inspector.scoring.board import Inspector
+    from inspector.texture.workers import Workers
+
+    chosen, pitch = chosen_recipe(recipe, mm_per_px)
+    inspect_files(paths, Inspector(pitch, Workers(), chosen), maps, json)
+
+
+def teach(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Ten or more good boards.")],
+    out: Annotated[Path, Option(metavar="R", help="The recipe's folder; it gains a version.")],
+    false_rejects: FalseRejects = 0.01,
+    mm_per_px: MmPerPx = None,
+    model: Model = None,
+    scoring: Scoring = "fmcd",
+) -> None:
+    """Make a recipe from good boards of one decor."""
+    from inspector.cli.recipes import chosen_naming, chosen_recipe
+    from inspector.cli.teach import teach_recipe
+
+    teach_recipe(
+        paths, out, false_rejects, chosen_recipe(None, mm_per_px)[1], chosen_naming(model, scoring)
+    )
+
+
+def train(
+    folder: Annotated[Path, Argument(exists=True, file_okay=False, metavar="DIR")],
+    out: Annotated[Path, Option(dir_okay=False, metavar="M", help="The model's file.")],
+    preset: Preset = "default",
+    method: Annotated[
+        list[str] | None, Option(help="Narrow the paper's search: default, ror, uniform or var.")
+    ] = None,
+    points: Annotated[list[int] | None, Option(min=1, max=30, show_default="8, 13, 18")] = None,
+    radius: Annotated[list[float] | None, Option(min=0.1, max=200, show_default="3, 8")] = None,
+) -> None:
+    """Train a classifier from a folder for each class, or from boards with masks or boxes."""
+    from inspector.cli.train import train_model
+    from inspector.recipes.training import PaperGrid
+    from inspector.texture.circular_lbp import METHODS, Method
+
+    if preset != "paper" and (method or points or radius):
+        raise typer.BadParameter("--method, --points and --radius need --preset paper.")
+    if not set(method or ()) <= set(METHODS):
+        raise typer.BadParameter(f"--method is one of {', '.join(METHODS)}.")
+    radii = [finite(each) or 0 for each in radius or PaperGrid.radii]
+    grid = PaperGrid(cast(list[Method], method) or METHODS, points or PaperGrid.points, radii)
+    train_model(folder, out, grid if preset == "paper" else None)
+
+
+def classify(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Crops, or folders of them.")],
+    model: Annotated[Path, Option(metavar="M", help="A model that `train` made.")],
+    json: Json = False,
+) -> None:
+    """Name the best class for each crop."""
+    from inspector.cli.train import classify_files
+
+    classify_files(paths, model, json)
+
+
+def evaluate(
+    folder: Annotated[Path, Argument(exists=True, file_okay=False, metavar="DIR")],
+    report: Annotated[Path, Option(dir_okay=False, metavar="FILE")] = Path("evaluation.html"),
+    untaught: Annotated[bool, Option("--untaught", help="Score without teaching.")] = False,
+    recipe: RecipePath = None,
+    model: Model = None,
+    scoring: Scoring = "fmcd",
+    preset: Preset = "default",
+    false_rejects: FalseRejects = 0.01,
+    mm_per_px: MmPerPx = None,
+    json: Json = False,
+) -> None:
+    """Teach or train on DIR/train, then score DIR/test or DIR/val against its labels."""
+    from inspector.cli.evaluate import class_folders, evaluate_classes, evaluate_folder
+    from inspector.cli.recipes import chosen_naming, chosen_recipe
+    from inspector.recipes.training import PaperGrid
+
+    if report.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("the --report file's name must end in .html.")
+    if untaught + bool(recipe) + (scoring == "svm") > 1:
+        raise typer.BadParameter("give one of --untaught, --recipe and --scoring svm.")
+    naming = chosen_naming(model, scoring)
+    if scored := class_folders(folder):
+        if untaught or recipe or naming.scores_tiles:
+            raise typer.BadParameter("--untaught, --recipe and --scoring are for sets of boards.")
+        grid = PaperGrid() if preset == "paper" else None
+        evaluate_classes(scored, report, naming.classifier, grid, json)
+        return
+    chosen, pitch = chosen_recipe(recipe, mm_per_px)
+    given = chosen if untaught or recipe else None
+    evaluate_folder(folder, report, given, naming, false_rejects, pitch, json)
+
+
+def simulate(
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    decors: Decors = None,
+    train: Annotated[int, Option(min=0, metavar="N", help="Good boards to teach on.")] = 20,
+    good: Annotated[int, Option(min=0, metavar="N", help="Good boards to test on.")] = 10,
+    defective: Annotated[int, Option(min=0, metavar="N", help="Boards with a defect.")] = 10,
+    seed: Seed = 0,
+) -> None:
+    """Write simulated boards as a labelled data set: of oak, or a folder for each --decor."""
+    from inspector.cli.simulate import simulate_boards
+
+    simulate_boards(out, decors or ["oak"], (train, good, defective), seed)

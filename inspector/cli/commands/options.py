@@ -1,0 +1,58 @@
+"""Options that several commands share."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+
+def finite(value: float | None) -> float | None:
+    if value is not None and math.isnan(value):  # the one value that passes any range
+        raise typer.BadParameter("it must be a number.")
+    return value
+
+
+Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Settings; see config/line.toml.")]
+Records = Annotated[
+    Path | None, Option(metavar="DIR", help="The line's records.", show_default="as configured")
+]
+Seed = Annotated[int, Option(min=0, metavar="S", help="The same seed gives the same boards.")]
+Decors = Annotated[
+    list[str] | None,
+    Option("--decor", metavar="NAME", help="white, grey, dark, oak, walnut, rustic or timber."),
+]
+MmPerPx = Annotated[
+    float | None,
+    Option(
+        min=0.001,
+        max=100,
+        callback=finite,
+        metavar="X",
+        help="A pixel's size.",
+        show_default="the recipe's, or 0.53",
+    ),
+]
+RecipePath = Annotated[
+    Path | None, Option(metavar="R", help="A taught recipe's folder; R@2 is its version 2.")
+]
+FalseRejects = Annotated[
+    float,
+    Option(
+        min=1e-4,
+        max=0.4,
+        callback=finite,
+        metavar="SHARE",
+        help="Of good boards, to score over 1.",
+    ),
+]
+Model = Annotated[Path | None, Option(metavar="M", help="A classifier that names the findings.")]
+Scoring = Annotated[
+    Literal["fmcd", "svm"], Option(help="What finds defects: the detectors, or the model's SVM.")
+]
+Protocol = Literal["modbus", "opcua", "s7", "ethernetip"]
+Preset = Annotated[
+    Literal["default", "paper"], Option(help="paper: the melamine paper's method and grid search.")
+]

@@ -1,0 +1,29 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from inspector.api import InputError, open_inspector, read_grey
+from tests.helpers import json_lines, run
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_documented_example_prints_what_the_page_says(capsys):
+    code, printed = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    exec(code, {})
+    assert capsys.readouterr().out == printed
+
+
+def test_an_array_scores_as_its_file_does():
+    recipe, file = ROOT / "tests/stored/recipe-1", ROOT / "tests/stored/good.png"
+    result = open_inspector(str(recipe)).inspect(np.asfortranarray(read_grey(str(file)))).result
+    (by_command,) = json_lines(run("inspect", file, "--recipe", recipe, "--json"))
+    assert result.model_dump(mode="json") == by_command | {"source": None}
+
+
+@pytest.mark.parametrize("image", [np.zeros((99, 99, 3), np.uint8), np.zeros((99, 99))])
+def test_other_arrays_are_refused(image):
+    with pytest.raises(InputError, match="8-bit grey"):
+        open_inspector().inspect(image)
