@@ -1,6 +1,8 @@
 """TOML files that people edit, read into typed models with errors that they can act on."""
 
 import difflib
+import io
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -11,6 +13,7 @@ from pydantic_core import ErrorDetails
 from inspector.errors import InputError
 
 MAX_BYTES = 1_000_000
+_UNQUOTED = re.compile(r"^[^\"'\n]*", re.MULTILINE)  # each line, up to its first quote
 
 
 class Section(BaseModel):
@@ -26,7 +29,9 @@ def read_toml(path: Path, model: type[Model]) -> Model:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise InputError(f"{path} is over the limit of 1 MB. Is it the right file?")
-        values = tomllib.loads(raw.decode("utf-8-sig"))
+        text = io.TextIOWrapper(io.BytesIO(raw), "utf-8-sig").read()
+        # Text pasted from a page or a mail has spaces that only look like them.
+        values = tomllib.loads(_UNQUOTED.sub(lambda part: part[0].replace("\xa0", " "), text))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:

@@ -53,3 +53,11 @@ def test_a_mistake_is_named_with_its_remedy(tmp_path, text, message):
 def test_the_command_exits_with_two(tmp_path):
     done = run("run", "--config", tmp_path / "absent.toml")
     assert (done.returncode, "absent.toml" in done.stderr) == (2, True)
+
+
+def test_pasted_spaces_and_old_line_ends_change_nothing(tmp_path):
+    (tmp_path / "line.toml").write_bytes(
+        '[line]\r\xa0recipe\xa0=\xa0"a\xa0b"\rworkers = 2\xa0'.encode()
+    )
+    line = read_toml(tmp_path / "line.toml", Settings).line
+    assert (line.recipe, line.workers) == ("a\xa0b", 2)

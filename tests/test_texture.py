@@ -71,7 +71,7 @@ def test_a_tile_outside_the_image_is_refused():
         tiles.tile_features(surface(shape=(70, 70)), np.array([[11, 0]]), 60, 1)
 
 
-@pytest.mark.parametrize("shape", [(12, 13), (130, 147), (531, 64)])
+@pytest.mark.parametrize("shape", [(12, 13), (130, 147), (531, 64), (41, 1030)])
 def test_cells_equal_their_definitions(shape):
     image = np.random.default_rng(2).integers(0, 256, shape, np.uint8)
     blocks = naive.cells(image)

@@ -1,9 +1,12 @@
 """`inspector train` and `inspector classify`"""
 
+from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import typer
 
+from inspector.arrays import Image
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.errors import InputError
@@ -15,6 +18,8 @@ from inspector.recipes.labelled import Case, labelled_boards
 from inspector.recipes.model_file import check_model_target, load_model, save_model
 from inspector.recipes.training import PaperGrid, Training
 from inspector.texture.workers import Workers
+
+_BATCH = 16
 
 
 def train_model(folder: Path, out: Path, grid: PaperGrid | None) -> None:
@@ -64,19 +69,33 @@ def classify_files(paths: list[Path], model: Path, json: bool) -> None:
     output.start_logging()
     compile_once()
     classifier, unusable = load_model(model), 0
-    for path in find_images(paths):
-        try:
-            if isinstance(path, InputError):
-                raise path
-            (naming,) = classifier.classify([read_crop(path)])
-        except InputError as error:
-            output.error(error)
+
+    def classify(paths: list[Path | InputError]) -> list[Classification | InputError]:
+        crops = [_read(path) for path in paths]
+        usable = [crop for crop in crops if not isinstance(crop, InputError)]
+        namings = iter(classifier.classify(usable) if usable else ())
+        return [
+            crop
+            if isinstance(crop, InputError)
+            else Classification(source=printable(cast(Path, path)), **next(namings)._asdict())
+            for path, crop in zip(paths, crops, strict=True)
+        ]
+
+    found, width = list(find_images(paths)), max(map(len, classifier.kinds))
+    batches = (found[at : at + _BATCH] for at in range(0, len(found), _BATCH))
+    for each in chain.from_iterable(Workers().ahead(classify, batches)):
+        if isinstance(each, InputError):
+            output.error(each)
             unusable += 1
-            continue
-        if json:
-            output.print_json(Classification(source=printable(path), **naming._asdict()))
+        elif json:
+            output.print_json(each)
         else:
-            width = max(map(len, classifier.kinds))
-            line = f"{naming.kind:<{width}} {naming.confidence:>4.0%}  {printable(path)}"
-            output.out.print(line, soft_wrap=True)
+            print(f"{each.kind:<{width}} {each.confidence:>4.0%}  {each.source}")
     raise typer.Exit(2 if unusable else 0)
+
+
+def _read(path: Path | InputError) -> Image | InputError:
+    try:
+        return path if isinstance(path, InputError) else read_crop(path)
+    except InputError as error:
+        return error

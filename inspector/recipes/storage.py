@@ -205,8 +205,9 @@ def _load_version(folder: Path) -> tuple[Taught, Classifier | None]:
         raise _damaged(folder, error) from error
     template = None
     if stored.print_pose and stored.print_reach_px:
-        pictures = read_grey(folder / _PICTURE), read_grey(folder / _TOLERANCE)
-        template = Template(*pictures, stored.print_pose, stored.print_reach_px)
+        # Copies are writable, as a newly taught template is, so kernels compile only once.
+        picture, tolerance = (read_grey(folder / name).copy() for name in (_PICTURE, _TOLERANCE))
+        template = Template(picture, tolerance, stored.print_pose, stored.print_reach_px)
     classifier = load_model(folder / _CLASSIFIER) if (folder / _CLASSIFIER).exists() else None
     model = Taught(
         Pitch(*stored.mm_per_px),

@@ -84,9 +84,8 @@ def inspecting(at: Path) -> None:
         )
 
     first, second = sorted(os.sched_getaffinity(0))[:2]
-    print(
-        f"two workers against one, files: {per_board_s(f'{first}') / per_board_s(f'{first},{second}'):.2f}x"
-    )
+    gain = per_board_s(f"{first}") / per_board_s(f"{first},{second}")
+    print(f"two workers against one, files: {gain:.2f}x")
     image = board("rustic", 9, 2)
     one, two = (
         cpu_ms(lambda inspector=inspector: inspector.inspect(image), 21, time.monotonic)
@@ -101,9 +100,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         at = Path(folder)
         good = write_all(at / "good", (board("rustic", 100 + seed) for seed in range(20)))
-        print(
-            f"teach, 20 full prints: {command('teach', *good, '--out', at / 'rustic').clock_s:.1f} s"
-        )
+        took = command("teach", *good, "--out", at / "rustic")
+        print(f"teach, 20 full prints: {took.clock_s:.1f} s")
         inspecting(at)
         small = write_all(at / "oaks", (board("oak", 100 + seed, 0, SMALL) for seed in range(200)))
         teach = ["teach", "--out", at / "oak"]

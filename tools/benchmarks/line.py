@@ -21,7 +21,8 @@ def at_one_metre_a_second(at: Path) -> None:
     good = write_all(at / "good", (board("rustic", 100 + seed) for seed in range(20)))
     command("teach", *good, "--out", at / "rustic", "--model", DEMO_MODEL)
     (at / "line.toml").write_text(
-        f'line.recipe = "rustic"\npublish.endpoint = "ipc://{at}/line"\nrecords.folder = "records"\n'
+        f'line.recipe = "rustic"\npublish.endpoint = "ipc://{at}/line"\n'
+        'records.folder = "records"\n'
         'simulation = {rig = "imperfect", decors = ["rustic"], seed = 2027}'
     )
     started_s, latencies_ms, most_mb = time.monotonic(), [], 0.0
