@@ -22,11 +22,11 @@ def image(request):
     return SURFACES[request.param]()
 
 
-@pytest.mark.parametrize("side", [2, 13, 60, 128])
+@pytest.mark.parametrize("side", [2, 13, 60, 64])
 def test_gldm_counts_equal_scikit_image_and_the_definition(image, side):
     levels = image[:side, :side] // 16
     counts = np.empty((16, 16), np.uint32)
-    gldm.count_pairs(levels.ravel(), side, counts)
+    gldm.count_pairs(np.pad(levels.ravel(), (0, 64)), side, np.zeros((16, 65), np.uint64), counts)
     theirs = graycomatrix(levels, [1], np.arange(4) * np.pi / 4, 16, symmetric=True)
     np.testing.assert_array_equal(counts, theirs.sum(axis=(2, 3)))
     np.testing.assert_array_equal(counts, naive.gldm(levels))

@@ -8,7 +8,8 @@ these are our choice from Haralick (1973) and Soh and Tsatsoulis (1999).
 import numpy as np
 
 from inspector.arrays import Floats, Image, Ints
-from inspector.texture.compiler import kernel
+from inspector.texture.bits import WORD, count_bits, equal_bits
+from inspector.texture.compiler import inner_kernel, kernel
 
 LEVELS = 16
 FEATURES = (
@@ -29,7 +30,6 @@ FEATURES = (
     "information_correlation",
 )
 FEATURE_COUNT = len(FEATURES)
-_CELLS = LEVELS * LEVELS
 
 
 @kernel
@@ -42,52 +42,31 @@ def quantise(pixels: Image, low: int, step: int, out: Image) -> None:
         out[i] = min(np.int32(above * reciprocal) >> 18, LEVELS - 1)
 
 
-@kernel
-def count_pairs(levels: Image, side: int, out: Ints) -> None:
-    """Count the GLDM of a square tile, given row after row, into `out` (16 x 16). side <= 255.
+@inner_kernel
+def count_pairs(levels: Image, side: int, masks: Ints, out: Ints) -> None:
+    """Count the GLDM of a square tile, given row after row and then WORD spare bytes, into `out`.
+    side <= WORD, and `masks` is scratch of zeros, LEVELS x (WORD + 1) words.
 
-    Counting is the cost, so each 2 x 2 block  a b / c d  takes two counts and not four: the
-    triple (a, b, c) holds three of its pairs, and is summed out afterwards.
+    A tile uses few of the levels. So each becomes a bit mask, a word to a row, and a count is the
+    number of bits that one level's mask shares with another's shifted ones.
     """
-    blocks = side * (side - 1) - 1
-    triple_at = np.empty(blocks, np.uint16)
-    pair_at = np.empty(blocks, np.uint8)
-    right, below, diagonal = levels[1:], levels[side:], levels[side + 1 :]
-    for i in range(blocks):
-        triple_at[i] = (levels[i] << 8) | (right[i] << 4) | below[i]
-        pair_at[i] = (levels[i] << 4) | diagonal[i]
-
-    triples = np.zeros(LEVELS * _CELLS, np.uint16)
-    pairs = np.zeros(_CELLS, np.int32)
-    for row in range(side - 1):
-        start = np.uint64(row * side)
-        for column in range(np.uint64(side - 1)):
-            triples[triple_at[start + column]] += 1
-            pairs[pair_at[start + column]] += 1
-    last_row = levels[side * (side - 1) :]
-    for i in range(side - 1):
-        pairs[last_row[i] * LEVELS + last_row[i + 1]] += 1
-        pairs[levels[(i + 1) * side - 1] * LEVELS + levels[(i + 2) * side - 1]] += 1
-
-    # Four counters to a word: no sum can pass 65535, so they never carry into each other.
-    words = triples.view(np.uint64)
-    over_a = np.zeros(_CELLS // 4, np.uint64)
-    over_b = np.zeros(_CELLS // 4, np.uint64)
-    for a in range(LEVELS):
-        for b in range(LEVELS):
-            total = np.uint64(0)
-            for quarter in range(4):
-                word = words[np.uint64((a * LEVELS + b) * 4 + quarter)]
-                over_a[b * 4 + quarter] += word
-                over_b[a * 4 + quarter] += word
-                total += word
-            pairs[a * LEVELS + b] += (total * np.uint64(0x0001000100010001)) >> np.uint64(48)
-    b_with_c, a_with_c = over_a.view(np.uint16), over_b.view(np.uint16)
-    for cell in range(_CELLS):
-        pairs[cell] += b_with_c[cell] + a_with_c[cell]
-    for a in range(LEVELS):
-        for b in range(LEVELS):
-            out[a, b] = pairs[a * LEVELS + b] + pairs[b * LEVELS + a]
+    lowest, highest = np.uint8(LEVELS), np.uint8(0)
+    for i in range(side * side):
+        lowest, highest = min(lowest, levels[i]), max(highest, levels[i])
+    one, columns = np.uint64(1), ~np.uint64(0) >> np.uint64(WORD - side)
+    for level in range(lowest, highest + 1):
+        for row in range(side):
+            masks[level, row] = equal_bits(levels, row * side, level) & columns
+    out.fill(0)
+    for a in range(lowest, highest + 1):
+        for b in range(lowest, highest + 1):
+            here, beside, below, count = masks[a], masks[b], masks[b, 1:], 0
+            for row in range(len(below)):
+                word, under = here[row], below[row]
+                count += count_bits(word & (beside[row] >> one)) + count_bits(word & under)
+                count += count_bits(word & (under >> one)) + count_bits(word & (under << one))
+            out[a, b] += count
+            out[b, a] += count
 
 
 def entropy_table(side: int) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from inspector.arrays import Floats, Image
+from inspector.texture.bits import WORD, count_bits, equal_bits
 from inspector.texture.compiler import kernel
 
 BINS = 10  # 0 to 8 neighbours at least as bright as the centre, in one arc; 9 for all the rest
@@ -24,7 +25,7 @@ def histogram(pixels: Image, side: int, radius: int, out: Floats) -> None:
     south_west = pixels[first + slant * side - slant :]
     north_east = pixels[first - slant * side + slant :]
     north_west = pixels[first - slant * side - slant :]
-    codes = np.empty(centre.size, np.uint8)
+    codes = np.empty(centre.size + WORD, np.uint8)
     for i in range(centre.size):
         c = centre[i]
         n0, n1, n2, n3 = east[i] >= c, south_east[i] >= c, south[i] >= c, south_west[i] >= c
@@ -34,11 +35,9 @@ def histogram(pixels: Image, side: int, radius: int, out: Floats) -> None:
         codes[i] = brighter if np.uint8(changes) <= np.uint8(2) else np.uint8(BINS - 1)
 
     inner = side - 2 * radius
-    for column in range(inner, side):  # these wrapped around the tile's side
-        for row in range(inner - 1):
-            codes[np.uint64(row * side + column)] = BINS
+    columns = ~np.uint64(0) >> np.uint64(WORD - inner)  # the others wrapped around the tile's side
     for code in range(BINS):
-        count = np.uint16(0)
-        for i in range(codes.size):
-            count = np.uint16(count + (codes[i] == np.uint8(code)))
+        count = 0
+        for row in range(inner):
+            count += count_bits(equal_bits(codes, row * side, code) & columns)
         out[code] = count / (inner * inner)

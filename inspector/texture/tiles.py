@@ -4,6 +4,7 @@ import numpy as np
 
 from inspector.arrays import Floats, Image, Ints
 from inspector.texture import gldm, lbp
+from inspector.texture.bits import WORD, copy_word
 from inspector.texture.compiler import kernel
 from inspector.texture.workers import ALONE, Workers
 
@@ -32,6 +33,8 @@ def tile_features(
     corners_px = np.ascontiguousarray(corners_px, np.int64)
     if corners_px.min() < 0 or (corners_px.max(axis=0) + side_px > image.shape).any():
         raise ValueError("a tile leaves the image")
+    if side_px > WORD:
+        raise ValueError(f"a tile has at most {WORD} px a side")
     image = np.ascontiguousarray(image)
     out = np.empty((len(corners_px), COLUMNS))
     table = gldm.entropy_table(side_px)
@@ -58,16 +61,21 @@ def _describe(
     out: Floats,
 ) -> None:
     # Laid out as one long row, a tile gives the kernels loops that are worth vectorising.
-    pixels = np.empty(side * side, np.uint8)
-    levels = np.empty(side * side, np.uint8)
+    padded = np.empty(side * side + WORD, np.uint8)
+    pixels = padded[: side * side]
+    levels = np.zeros(side * side + WORD, np.uint8)
+    masks = np.zeros((gldm.LEVELS, WORD + 1), np.uint64)
     counts = np.empty((gldm.LEVELS, gldm.LEVELS), np.uint32)
     flat = image.reshape(-1)
     for tile in range(len(corners)):
         for row in range(side):
             source = np.uint64((corners[tile, 0] + row) * image.shape[1] + corners[tile, 1])
             target = np.uint64(row * side)
-            for column in range(np.uint64(side)):
-                pixels[target + column] = flat[source + column]
+            if source + WORD <= flat.size:  # the excess is overwritten by the next row
+                copy_word(flat, source, padded, target)
+            else:
+                for column in range(np.uint64(side)):
+                    pixels[target + column] = flat[source + column]
         total = squares = np.uint32(0)
         for i in range(pixels.size):
             total = np.uint32(total + pixels[i])
@@ -75,7 +83,7 @@ def _describe(
         tone = total / pixels.size
         low = round(tone) - step * gldm.LEVELS // 2 if centred else 0
         gldm.quantise(pixels, low, step, levels)
-        gldm.count_pairs(levels, side, counts)
+        gldm.count_pairs(levels, side, masks, counts)
         gldm.describe(counts, entropy_of, out[tile])
         lbp.histogram(pixels, side, radius, out[tile, _LBP_START:])
         out[tile, TONE] = tone
