@@ -10,12 +10,14 @@ from inspector.arrays import Floats, Image
 from inspector.scoring.channels import pyramid_of
 from inspector.scoring.face import Face, mirror_outside
 from inspector.scoring.registration import Placement, Pose, Register, Warp
+from inspector.texture.bits import WORD, prefetch
 from inspector.texture.cells import CELL_PX, cell_shape
 from inspector.texture.compiler import inner_kernel
 from inspector.texture.workers import ALONE, Workers
 
 UNSEEN = 128  # added to the tolerance of cells that no taught board showed
 _BLOCK_PX = 384  # within which the warp is as good as affine
+_AHEAD_ROWS = 4
 _FLAGS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
@@ -126,6 +128,13 @@ def _subtract(
                 slack[x] = slack[x + 1] = slack[x + 2] = slack[x + 3] = allowed[cell]
         for block in range(len(matrices)):
             left = block * _BLOCK_PX
+            # Short runs defeat the processor's own prefetching.
+            from_y = int(matrices[block, 1, 1] * y + matrices[block, 1, 2]) + _AHEAD_ROWS
+            source = from_y * picture.shape[1] + int(matrices[block, 0, 2])
+            for x in range(0, _BLOCK_PX, WORD):
+                prefetch(picture, source + x)
+                prefetch(pixels, (y + _AHEAD_ROWS) * pixels.shape[1] + left + x)
+                prefetch(out, (y + _AHEAD_ROWS) * out.shape[1] + left + x)
             seen, plain = pixels[y, left : left + _BLOCK_PX], out[y, left:]
             _subtract_row(
                 seen, picture, matrices[block], lights[block], y, slack[left:], tone, plain

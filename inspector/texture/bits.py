@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from inspector.arrays import Image
@@ -42,6 +43,16 @@ def _copy_word(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
     return types.void(source, types.uint64, target, types.uint64), generate
 
 
+def _prefetch(_: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        pointer, number = _pointer(context, builder, array, *values), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, number(0), number(3), number(1)])  # to read, soon, data
+
+    return types.void(array, types.int64), generate
+
+
 def _count_bits(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
 
@@ -49,4 +60,6 @@ def _count_bits(_: Any, word: Any) -> Any:
 # Bit i says whether byte `at + i` equals the value.
 equal_bits = cast(Callable[[Image, Index, int], np.uint64], intrinsic(_equal_bits))
 copy_word = cast(Callable[[Image, Index, Image, Index], None], intrinsic(_copy_word))
+# Asks memory for the items at this offset from the array's start. Any offset is harmless.
+prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
 count_bits = cast(Callable[[np.uint64], int], intrinsic(_count_bits))

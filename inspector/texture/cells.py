@@ -3,6 +3,7 @@
 import numpy as np
 
 from inspector.arrays import Image, Ints
+from inspector.texture.bits import WORD, prefetch
 from inspector.texture.compiler import inner_kernel, kernel
 from inspector.texture.workers import ALONE, Workers
 
@@ -103,6 +104,8 @@ def _ridges_of_tile(
             image[mirror(top * CELL_PX - _REACH_PX + y, len(image))],
             pixels[y * _STRIDE :],
         )
+        for x in range(0, _STRIDE, WORD):  # for the next tile
+            prefetch(source, origin + _STRIDE + x)
         within, target = source[origin + start :], row[start:stop]
         for x in range(len(target)):
             target[x] = within[x]
@@ -121,6 +124,9 @@ def _ridges_of_tile(
             sums[i] = a[i] + b[i] + c[i] + d[i] + e[i]
         for cell_row in range(bottom - top):
             here = at + cell_row * CELL_PX * _STRIDE
+            for shade in range(2):
+                for x in range(0, cells, WORD // 2):
+                    prefetch(out[shade, direction, top + cell_row], left + x)
             _contrasts(sums[here:], sums[here - flank :], sums[here + flank :], extremes)
             for shade in range(2):
                 _fold(extremes[shade], out[shade, direction, top + cell_row, left : left + cells])

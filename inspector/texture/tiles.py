@@ -4,7 +4,7 @@ import numpy as np
 
 from inspector.arrays import Floats, Image, Ints
 from inspector.texture import gldm, lbp
-from inspector.texture.bits import WORD, copy_word
+from inspector.texture.bits import WORD, copy_word, prefetch
 from inspector.texture.compiler import kernel
 from inspector.texture.workers import ALONE, Workers
 
@@ -71,6 +71,7 @@ def _describe(
         for row in range(side):
             source = np.uint64((corners[tile, 0] + row) * image.shape[1] + corners[tile, 1])
             target = np.uint64(row * side)
+            prefetch(flat, np.int64(source) + 3 * side)
             if source + WORD <= flat.size:  # the excess is overwritten by the next row
                 copy_word(flat, source, padded, target)
             else:
