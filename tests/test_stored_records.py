@@ -3,11 +3,15 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
+
+from inspector.acquisition.correction import load_correction
 from inspector.client import Client
 from inspector.console.drafts import Drafts
 from inspector.console.users import Users
 from inspector.records.corrections import Corrections
 from inspector.records.reader import Reader, Search
+from tests.helpers import small
 from tests.test_delivery import ids, take
 from tools.scripted_line import ScriptedLine
 
@@ -21,3 +25,12 @@ def test_records_of_format_1_open_whole_and_go_on(tmp_path):
     assert Corrections(records).of(2).is_good
     assert Drafts(records).get(1).state == "activated"
     assert Users(records).log_in("grader", "only for this sample", "")
+
+
+def test_a_calibration_of_format_1_still_corrects():
+    settings = small(
+        cameras={"calibration": str(Path(__file__).parent / "stored/calibration-1.json")}
+    )
+    band = np.zeros((240, 285), np.uint8)
+    load_correction(settings, 1).apply(np.full((256, 320), 100, np.uint8), band, 0)
+    assert 100 <= band.min() < band[0, 0] < 160  # the corners are brightened

@@ -1,0 +1,38 @@
+"""Whether the hot loops vectorise on this processor: the widest vector in each one's code."""
+
+import re
+
+import numba
+
+from inspector.scoring import masks, template
+from inspector.simulation.rehearsal import rehearse
+from inspector.texture import cells, gldm, halving, lbp, paths, tiles
+
+# Each with the kernel through which it is reached: a cached one does not load what it calls.
+HOT = {
+    tiles._describe: (gldm.quantise, gldm.count_pairs, lbp.histogram),
+    cells._ridges: (cells._ridges_of_tile, cells._contrasts, cells._fold),
+    paths.pool_paths: (paths.pool_paths, paths._extend),
+    template._subtract: (template._subtract_row,),
+    cells._greys: (cells._greys,),
+    halving.halve: (halving.halve,),
+    masks._raise: (masks._raise,),
+}
+
+
+def fresh(kernel):
+    """Numba shows the code only of what it has just compiled."""
+    twin = numba.jit(**kernel.targetoptions)(kernel.py_func)
+    twin.compile(kernel.signatures[0])
+    return twin.inspect_llvm(twin.signatures[0])
+
+
+def main() -> None:
+    rehearse()
+    for outer, kernels in HOT.items():
+        fresh(outer)
+        for kernel in kernels:
+            arithmetic = r"= (?:add|fadd|fmul|and|icmp|tail call)[^<\n]*<(\d+) x (\w+)>"
+            found = {(int(lanes), kind) for lanes, kind in re.findall(arithmetic, fresh(kernel))}
+            widest = "{} x {}".format(*max(found)) if found else "NONE"
+            print(f"vectors, {kernel.__module__}.{kernel.__name__}: {widest}")
