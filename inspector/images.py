@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageFile, ImageOps, UnidentifiedImageError
+from PIL import ImageOps, UnidentifiedImageError
 
 from inspector.arrays import Image
 from inspector.errors import InputError
@@ -22,7 +22,6 @@ _FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 _MONO12_TOP = 4095
 
 Pillow.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked instead, also before decoding
-ImageFile.MAXBLOCK = 24 << 20  # a full board becomes an array in one copy
 warnings.filterwarnings("ignore", module="PIL")
 
 
@@ -57,7 +56,9 @@ def read_grey(path: Path | str) -> Image:
     if not os.path.isfile(path):  # noqa: PTH113
         raise InputError(f"{path}: no such file. Check the path.")
     try:
-        with Pillow.open(path, formats=_FORMATS) as picture:
+        # Given a path, Pillow maps the file: it then misreads turned TIFFs, and a file that is
+        # overwritten meanwhile kills the process.
+        with Path(path).open("rb") as file, Pillow.open(file, formats=_FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise InputError(
                     f"{path}: {picture.width} x {picture.height} px is too large; the limit is "

@@ -119,3 +119,9 @@ def test_simulate_writes_a_seeded_labelled_set_and_overwrites_nothing(tmp_path):
     )
     again = run("simulate", "--out", tmp_path / "a")
     assert (again.returncode, "already holds" in again.stderr) == (2, True)
+
+
+def test_a_turned_uncompressed_tiff_is_read_upright(tmp_path):
+    pixels = surface(shape=(90, 140), noise=30)
+    Image.fromarray(np.rot90(pixels)).save(tmp_path / "turned.tif", tiffinfo={274: 6})
+    np.testing.assert_array_equal(read_grey(tmp_path / "turned.tif"), pixels)

@@ -21,6 +21,8 @@ def compile_once() -> None:
                 end(process)
             if process.exitcode:
                 raise LineError("the kernels could not be compiled; see the error above.")
+            for old in mark.parent.glob("compiled-*"):
+                old.unlink()
             mark.touch()
 
 

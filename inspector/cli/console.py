@@ -23,14 +23,17 @@ def is_installed() -> bool:
     return all(map(find_spec, _EXTRA))
 
 
-def _need_extra() -> None:
+def need_extra() -> None:
     if not is_installed():
-        raise InputError("the console is not installed. Run pip install '.[console]'.")
+        raise InputError(
+            "the console is not installed. Add its extra: pip install '.[console]' in the "
+            "checkout, or with the wheel's path for the dot."
+        )
 
 
 def _listen(address: str | None) -> socket.socket:
     """With no address, on any free port of loopback."""
-    _need_extra()
+    need_extra()
     host, port = split_address(address, 8080) if address else (LOOPBACK, 0)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -77,7 +80,7 @@ def demo_console(settings: Settings, address: str | None) -> Iterator[None]:
 
 
 def set_user(settings: Settings, name: str, remove: bool) -> None:
-    _need_extra()
+    need_extra()
     from inspector.console.users import Users
 
     password = (

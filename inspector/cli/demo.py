@@ -14,7 +14,7 @@ from rich.text import Text
 from inspector.arrays import Image
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
-from inspector.cli.console import demo_console, is_installed
+from inspector.cli.console import demo_console, is_installed, need_extra
 from inspector.cli.recipes import line_inspector
 from inspector.cli.run import Happening, run_simulated
 from inspector.config import Settings
@@ -72,6 +72,8 @@ def run_demo(
 ) -> None:
     output.start_logging()
     load = Load(boards, _files(images)) if images else Load(boards or _BOARDS)
+    if console_address:
+        need_extra()
     target = loopback_target(protocol) if protocol else None
     if target:
         check_target(target)
@@ -162,7 +164,7 @@ class _Watcher:
             return
         if verdict.sequence == 1:
             heading = f"Board  Verdict  Score  Latency  {'On the belt':<26}  {'Named':<14}  Reason"
-            output.out.print(heading, style="bold", no_wrap=True)
+            output.out.print(heading, style="bold", soft_wrap=True)
         row = Text.assemble(
             f"{verdict.board_id:>5}  ",
             output.verdict_word(verdict),
@@ -225,6 +227,6 @@ def _summary(tally: Tally, finished: Finished | None, pictures: Path) -> Table:
         median, worst = np.median(tally.latencies_ms), max(tally.latencies_ms)
         table.add_row("Latency", f"{median:.0f} ms median, {worst:.0f} ms at worst")
         table.add_row("Pictures", str(pictures))
-    if finished:
+    if finished and finished.speed_m_s:
         table.add_row("Belt speed held", f"{finished.speed_m_s:.2f} m/s")
     return table

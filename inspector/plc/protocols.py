@@ -74,7 +74,8 @@ def resolve(target: Target) -> tuple[Transport, Endpoint]:
         transport = cast(Transport, importlib.import_module(f"inspector.plc.{name}"))
     except ImportError as error:
         raise InputError(
-            f"The library for {name} is not installed ({error}). Run pip install '.[{name}]'."
+            f"The library for {name} is not installed ({error}). Run pip install '.[{name}]' "
+            "in the checkout, or with the wheel's path for the dot."
         ) from error
     transport.check(endpoint, target.listens)
     return transport, endpoint

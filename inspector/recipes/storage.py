@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from inspector import __version__
 from inspector.config import Pitch
@@ -26,6 +26,7 @@ from inspector.scoring.registration import Pose
 from inspector.scoring.rules import Rules, default_rules, default_rules_text
 from inspector.scoring.taught import Look, Taught
 from inspector.scoring.template import Template
+from inspector.texture.bits import WORD
 from inspector.typed_toml import read_toml
 
 RULES = "rules.toml"
@@ -45,7 +46,7 @@ class _Stored(BaseModel):
     false_rejects_asked: float
     false_rejects_expected: tuple[float, float]
     mm_per_px: tuple[PositiveFloat, PositiveFloat]
-    tile_px: PositiveInt
+    tile_px: PositiveInt = Field(le=WORD)
     grey_step: PositiveInt
     texture_centre: list[float]
     texture_covariance: list[list[float]]

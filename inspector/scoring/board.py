@@ -73,7 +73,8 @@ class Inspector:
         image = np.random.default_rng(0).integers(150, 156, (400, 400), np.uint8)
         image[100:140, 100:140] = image[:6, 200:220] = 18
         image[250:, :] //= 2
-        for belt_px in (0, 20):
+        # Each of these gives the masks another layout in memory.
+        for belt_px in (0, 0), (20, 20), (0, 20):
             Inspector()._inspect(np.pad(image, belt_px, constant_values=18), False)
         if self.recipe.classifier:
             self.recipe.classifier.classify([image])

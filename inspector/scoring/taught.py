@@ -82,22 +82,23 @@ class Taught:
             channel, side_px = svm_channel(face, self.tile_svm, workers)
             mismatches = self.look.mismatches(tiling.typical_tile(described()))
             return Evidence(face, pyramid, [channel], edge_damage(outline), side_px, mismatches)
-        placement, misprints = None, []
+        on_print, misprints = None, []
         if self.template:
             placement = self.template.register.place(pyramid, Pose.of(face, outline))
             misprints = self._misprints(placement)
             if placement.likeness >= SAME_PRINT:
+                on_print = placement
                 pyramid = pyramid_of(self.template.subtract(face, placement, workers))
         channels = contrast_channels(pyramid, face.cells_on_board, workers)
         features = described()
         typical = tiling.typical_tile(features)
         mismatches = self.look.mismatches(typical) + misprints
-        if self.template and placement and placement.likeness >= SAME_PRINT:
+        if self.template and on_print:
             # The print hides uneven light from the tiles' own test for it.
-            to_print = placement.to_face.inverse(self.template.picture.shape)
-            light = placement.light(to_print(grid.corners_px[:, ::-1] + grid.side_px / 2))[:, 0]
+            to_print = on_print.to_face.inverse(self.template.picture.shape)
+            light = on_print.light(to_print(grid.corners_px[:, ::-1] + grid.side_px / 2))[:, 0]
             features[:, tiles.TONE] = np.log(
-                np.exp(features[:, tiles.TONE]) * placement.gain / light
+                np.exp(features[:, tiles.TONE]) * on_print.gain / light
             )
         distances = self.texture.distance_sq(features - typical) ** 0.5
         channels += tiling.texture_channels(distances, grid, face.cells_on_board)

@@ -44,7 +44,7 @@ def cell_ridges(image: Image, workers: Workers = ALONE) -> Ints:
 
 @inner_kernel
 def mirror(at: int, size: int) -> int:
-    return max(0, min(abs(at), 2 * size - 2 - at))
+    return max(0, min(abs(at), 2 * size - 2 - at, size - 1))
 
 
 @kernel

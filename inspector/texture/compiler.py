@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite.binding import get_host_cpu_name
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -38,6 +38,7 @@ def compiled_mark() -> Path:
         sys.version,
         numba.__version__,
         get_host_cpu_name(),
+        get_host_cpu_features().flatten(),
         [path.stat().st_mtime for path in sources],
     )
     cache = cast(Any, kernel(compiled_mark)).stats.cache_path
