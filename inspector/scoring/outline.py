@@ -180,14 +180,17 @@ def _blur_px(view: Image, reach: Ints, belt_grey: float) -> int:
         return 1
     lines = lines[:: max(1, len(lines) // 100)]
     profiles = view[lines[:, None], reach[lines, None] + np.arange(most_px)] - belt_grey
-    risen = profiles >= 0.85 * np.median(profiles[:, most_px // 2 :], axis=1, keepdims=True)
+    tones = np.median(profiles[:, most_px // 2 :], axis=1, keepdims=True)
+    risen = profiles >= 0.85 * tones
     rise_px = int(np.quantile(risen.argmax(axis=1), 0.75))
     # A rise that pauses is over: what follows is a dark strip of board, and must be inspected.
     slopes = np.diff(np.median(profiles, axis=0), prepend=0)
     steepest = int(np.argmax(slopes >= 0.5 * slopes.max()))
     paused = np.flatnonzero(np.r_[slopes[steepest:], -np.inf] < 0.04 * slopes[steepest])
     rise_px = int(min(rise_px, steepest + paused[0]))
-    return 2 * rise_px + (rise_px != 1)  # a soft edge goes on rising slowly for as long again
+    if rise_px == 1:  # unless it is over by then, it was resampled, and rings for two more
+        return 2 if np.median(profiles[:, 1] - 0.98 * tones[:, 0]) >= 0 else 4
+    return 2 * rise_px + 1  # a soft edge goes on rising slowly for as long again
 
 
 @kernel
