@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from inspector.images import find_images, printable, read_grey, write_image
 from inspector.messages import Fault, Result
 from inspector.pictures import annotate
 from inspector.scoring.board import Inspector
+from inspector.texture.workers import ALONE
 
 
 class _Judged(NamedTuple):
@@ -27,6 +29,12 @@ def inspect_files(paths: list[Path], inspector: Inspector, maps: Path | None, js
     output.start_logging()
     compile_once()
     counts: Counter[str] = Counter()
+    files, workers = list(_named(paths, maps)), inspector.workers
+    # Workers that each take a whole board never wait for each other.
+    if len(files) > 1:
+        inspector = replace(inspector, workers=ALONE)
+    else:
+        workers = ALONE
 
     def judge(named: tuple[Path | InputError, str]) -> _Judged:
         (path, name), result = named, None
@@ -43,7 +51,7 @@ def inspect_files(paths: list[Path], inspector: Inspector, maps: Path | None, js
             return _Judged(path, result, error)
         return _Judged(path, result, None)
 
-    for path, result, problem in inspector.workers.ahead(judge, _named(paths, maps)):
+    for path, result, problem in workers.ahead(judge, files):
         if result:
             counts[result.verdict] += 1
             counts["crashed"] += result.fault is Fault.SCORING_ERROR

@@ -1,6 +1,7 @@
 """Judge stored boards again, by another recipe."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ from inspector.records.corrections import Corrections
 from inspector.records.reader import Reader
 from inspector.records.tallies import recipe_name
 from inspector.scoring.board import Inspector
+from inspector.texture.workers import ALONE
 
 
 class Replayed(Message):
@@ -53,13 +55,13 @@ def stored_boards(records: Path, recipe: str | None, most: int | None) -> list[V
 def replay(
     records: Path, boards: Iterable[Verdict], inspector: Inspector
 ) -> Iterator[Replayed | InputError]:
-    corrections = Corrections(records)
+    corrections, alone = Corrections(records), replace(inspector, workers=ALONE)
 
     def judge(was: Verdict) -> Replayed | InputError | None:
         try:
             if (image := corrections.image(was.board_id)) is None:
                 return None  # the archive has let it go meanwhile
-            now = inspector.inspect(read_grey(image), whole_in_view=True).result
+            now = alone.inspect(read_grey(image), whole_in_view=True).result
         except InputError as error:
             return error if corrections.image(was.board_id) else None
         is_good = corrections.of(was.board_id).is_good

@@ -12,7 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from inspector.arrays import Image
+from inspector.arrays import Image, Ints
+from inspector.texture.compiler import kernel
 
 WORD = 64
 _BYTES = ir.VectorType(ir.IntType(8), WORD)
@@ -63,3 +64,11 @@ copy_word = cast(Callable[[Image, Index, Image, Index], None], intrinsic(_copy_w
 # Asks memory for the items at this offset from the array's start. Any offset is harmless.
 prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
 count_bits = cast(Callable[[np.uint64], int], intrinsic(_count_bits))
+
+
+@kernel
+def aligned_zeros(count: int) -> Ints:
+    """16-bit, starting on a cache line: a vector that straddles two is slow to store."""
+    spare = np.zeros(count + WORD // 2, np.int16)
+    start = (WORD - np.int64(spare.ctypes.data % WORD)) % WORD // 2
+    return spare[start : start + count]

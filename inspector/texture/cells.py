@@ -3,7 +3,7 @@
 import numpy as np
 
 from inspector.arrays import Image, Ints
-from inspector.texture.bits import WORD, prefetch
+from inspector.texture.bits import WORD, aligned_zeros, prefetch
 from inspector.texture.compiler import inner_kernel, kernel
 from inspector.texture.workers import ALONE, Workers
 
@@ -76,9 +76,9 @@ def _greys(image: Image, out: Image) -> None:
 @kernel
 def _ridges(image: Image, first: int, last: int, out: Ints) -> None:
     """A tile at a time, laid out as one long row that stays in the first-level cache."""
-    pixels = np.zeros((_TILE_ROWS + 2 * _REACH_PX + 1) * _STRIDE, np.int16)
-    sums = np.zeros_like(pixels)
-    extremes = np.zeros((2, _STRIDE), np.int16)
+    pixels = np.zeros((_TILE_ROWS + 2 * _REACH_PX + 1) * _STRIDE, np.uint8)
+    sums = aligned_zeros(len(pixels))
+    extremes = aligned_zeros(2 * _STRIDE).reshape(2, -1)
     for top in range(first, last, _TILE_ROWS // CELL_PX):
         bottom = min(top + _TILE_ROWS // CELL_PX, last)
         for left in range(0, out.shape[3], _TILE_CELLS):
@@ -91,7 +91,7 @@ def _ridges_of_tile(
     top: int,
     bottom: int,
     left: int,
-    pixels: Ints,
+    pixels: Image,
     sums: Ints,
     extremes: Ints,
     out: Ints,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from inspector.arrays import Floats, Ints
+from inspector.texture.bits import aligned_zeros
 from inspector.texture.compiler import inner_kernel, kernel
 
 REACH_CELLS = 7  # each way from the middle of a path
@@ -29,11 +30,11 @@ def pool_paths(ridges: Ints, weights: Floats, steps: Ints, shrink: int) -> Float
     reduced to its maximum.
     """
     rows, columns = ridges.shape
-    stride = columns + 2 + columns % 2 + REACH_CELLS  # blank columns stop paths from wrapping
+    stride = (columns + REACH_CELLS + 34) // 32 * 32  # blank columns stop paths from wrapping
     height = _BAND_ROWS + 2 * REACH_CELLS + 2
     out = np.empty((-(-rows // shrink), -(-columns // shrink)), np.float32)
-    own = np.zeros(height * stride, np.int16)
-    ends = np.zeros((2, 2, height * stride), np.int16)
+    own = aligned_zeros(height * stride)
+    ends = aligned_zeros(4 * height * stride).reshape(2, 2, -1)
     best = np.zeros(stride, np.int16)
     for top in range(0, rows, _BAND_ROWS):  # a band at a time, to stay in the cache
         count = min(_BAND_ROWS, rows - top)
@@ -53,7 +54,7 @@ def pool_paths(ridges: Ints, weights: Floats, steps: Ints, shrink: int) -> Float
             before = own
             for step in range(REACH_CELLS):
                 after = ends[way, step % 2]
-                _extend(own, before, offsets, stride + 1, (used - 1) * stride - 1, after)
+                _extend(own, before, offsets, 2 * stride, (used - 2) * stride, after)
                 before = after
         forward, backward = ends[0, (REACH_CELLS - 1) % 2], ends[1, (REACH_CELLS - 1) % 2]
         for y in range(count):

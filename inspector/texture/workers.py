@@ -10,6 +10,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MOST_AHEAD = 7
+
 
 def _cores() -> int:
     """Those that this process may use."""
@@ -46,14 +48,13 @@ class Workers:
         return job if self.count == 1 else self._beside.submit(job).result
 
     def ahead(self, job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """As `each`, for such jobs, of which only two at a time hold their memory."""
-        with ThreadPoolExecutor(min(self.count, 2), "ahead") as threads:
-            started: deque[Future[Result]] = deque()
-            for item in items:
-                started.append(threads.submit(job, item))
-                if len(started) > 2:
-                    yield started.popleft().result()
-            yield from (each.result() for each in started)
+        """As `each`, for large jobs: only a few are started, and hold their memory, at a time."""
+        started: deque[Future[Result]] = deque()
+        for item in items:
+            started.append(self._pool.submit(job, item))
+            if len(started) > min(self.count, _MOST_AHEAD):
+                yield started.popleft().result()
+        yield from (each.result() for each in started)
 
     def spans(self, job: Callable[[slice], Result], total: int, each: int) -> list[Result]:
         """Call `job` on consecutive slices of `each` items, out of `total`."""
