@@ -6,14 +6,20 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
-from typing import Any
+from typing import Any, TypeVar
 
 SPAWN = multiprocessing.get_context("spawn")  # a fork hangs pylon's real transports
 _PR_SET_PDEATHSIG = 1
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+_MOST_COPIES = 8  # each holds a board's working memory
+_copied_job: list[Callable[[int], Any]] = []
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 
 def spawn(name: str, target: Callable[..., None], *args: Any, leaf: bool = True) -> BaseProcess:
@@ -33,15 +39,47 @@ def spawn(name: str, target: Callable[..., None], *args: Any, leaf: bool = True)
     return process
 
 
+def in_parallel(job: Callable[[Item], Done], items: Sequence[Item], count: int) -> Iterator[Done]:
+    """Results in order, from forked copies of this process, which unlike threads share no
+    interpreter lock. For commands that have started no thread and opened no camera.
+    """
+    here = len(items) if count == 1 or len(items) < 4 else 1  # the first loads what all will need
+    yield from map(job, items[:here])
+    if here < len(items):
+        setup = os.getpid(), lambda at: job(items[at])
+        fork, count = multiprocessing.get_context("fork"), min(count, _MOST_COPIES)
+        copies = ProcessPoolExecutor(count, fork, _become_copy, setup)
+        try:
+            yield from copies.map(_work, range(here, len(items)))
+        finally:
+            copies.shutdown(cancel_futures=True)
+
+
+def _become_copy(parent_pid: int, job: Callable[[int], Any]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _copied_job.append(job)
+    if not _tie_to(parent_pid):
+        os._exit(1)
+
+
+def _work(at: int) -> Any:
+    return _copied_job[0](at)
+
+
 def end(process: BaseProcess, grace_s: float = 0.0) -> None:
     process.join(grace_s)
     process.kill()
     process.join()
 
 
-def _run(parent_pid: int, target: Callable[..., None], args: tuple[Any, ...]) -> None:
+def _tie_to(parent_pid: int) -> bool:
+    """False if it has died already."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() == parent_pid:
+    return os.getppid() == parent_pid
+
+
+def _run(parent_pid: int, target: Callable[..., None], args: tuple[Any, ...]) -> None:
+    if _tie_to(parent_pid):
         faulthandler.enable()
         target(*args)
 

@@ -15,6 +15,7 @@ from inspector.errors import InputError
 from inspector.images import find_images, printable, read_grey, write_image
 from inspector.messages import Fault, Result
 from inspector.pictures import annotate
+from inspector.processes import in_parallel
 from inspector.scoring.board import Inspector
 from inspector.texture.workers import ALONE
 
@@ -29,12 +30,10 @@ def inspect_files(paths: list[Path], inspector: Inspector, maps: Path | None, js
     output.start_logging()
     compile_once()
     counts: Counter[str] = Counter()
-    files, workers = list(_named(paths, maps)), inspector.workers
+    files, count = list(_named(paths, maps)), inspector.workers.count
     # Workers that each take a whole board never wait for each other.
     if len(files) > 1:
         inspector = replace(inspector, workers=ALONE)
-    else:
-        workers = ALONE
 
     def judge(named: tuple[Path | InputError, str]) -> _Judged:
         (path, name), result = named, None
@@ -51,7 +50,7 @@ def inspect_files(paths: list[Path], inspector: Inspector, maps: Path | None, js
             return _Judged(path, result, error)
         return _Judged(path, result, None)
 
-    for path, result, problem in workers.ahead(judge, files):
+    for path, result, problem in in_parallel(judge, files, count):
         if result:
             counts[result.verdict] += 1
             counts["crashed"] += result.fault is Fault.SCORING_ERROR

@@ -13,6 +13,7 @@ from inspector.errors import InputError
 from inspector.evaluation.confusion import confusion_of
 from inspector.images import find_images, printable
 from inspector.messages import Classification
+from inspector.processes import in_parallel
 from inspector.recipes.crops import Crop, case_crops, class_crops, read_crop
 from inspector.recipes.labelled import Case, labelled_boards
 from inspector.recipes.model_file import check_model_target, load_model, save_model
@@ -82,8 +83,8 @@ def classify_files(paths: list[Path], model: Path, json: bool) -> None:
         ]
 
     found, width = list(find_images(paths)), max(map(len, classifier.kinds))
-    batches = (found[at : at + _BATCH] for at in range(0, len(found), _BATCH))
-    for each in chain.from_iterable(Workers().ahead(classify, batches)):
+    batches = [found[at : at + _BATCH] for at in range(0, len(found), _BATCH)]
+    for each in chain.from_iterable(in_parallel(classify, batches, Workers().count)):
         if isinstance(each, InputError):
             output.error(each)
             unusable += 1

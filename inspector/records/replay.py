@@ -1,6 +1,6 @@
 """Judge stored boards again, by another recipe."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Literal
 from inspector.errors import InputError
 from inspector.images import read_grey
 from inspector.messages import Message, Verdict
+from inspector.processes import in_parallel
 from inspector.records.corrections import Corrections
 from inspector.records.reader import Reader
 from inspector.records.tallies import recipe_name
@@ -53,7 +54,7 @@ def stored_boards(records: Path, recipe: str | None, most: int | None) -> list[V
 
 
 def replay(
-    records: Path, boards: Iterable[Verdict], inspector: Inspector
+    records: Path, boards: Sequence[Verdict], inspector: Inspector
 ) -> Iterator[Replayed | InputError]:
     corrections, alone = Corrections(records), replace(inspector, workers=ALONE)
 
@@ -77,4 +78,4 @@ def replay(
             corrected=None if is_good is None else "good" if is_good else "bad",
         )
 
-    return filter(None, inspector.workers.ahead(judge, boards))
+    return filter(None, in_parallel(judge, boards, inspector.workers.count))

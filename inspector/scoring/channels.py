@@ -74,34 +74,44 @@ def pyramid_of(pixels: Image) -> list[Image]:
 
 def contrast_channels(pyramid: list[Image], on_board: Flags, workers: Workers) -> list[Channel]:
     """Spots, lines and tone. `on_board` has one flag for each cell of the defect map."""
-    channels = []
-    visible: Image = on_board.astype(np.float32)
-    for level, pixels in enumerate(pyramid):
-        if level > 1:
-            visible = cv2.dilate(visible, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
-        darkest, brightest, mean = cells.cell_greys(pixels)
-        some = slice(None, None, mean.size // _SAMPLE | 1)
-        noise_grey = (
-            float(np.quantile(brightest.ravel()[some] - darkest.ravel()[some], 0.35)) / 1.7 + 0.3
-        )
-        if level == 0:  # single pixels are the sensor's business
-            around = cv2.blur(mean[::2, ::2], (3, 3))
-        else:
-            around = cv2.medianBlur(mean, 5)
-            backgrounds: dict[Family, Floats] = {"spot": around}
-            if level == min(_TONE_LEVEL, len(pyramid) - 1):
-                backgrounds["tone"] = np.full_like(mean, np.median(mean))
-            for family, background in backgrounds.items():
-                for (sign, shade), extreme in zip(_SHADES, (darkest, brightest), strict=True):
-                    contrast = sign * np.log((extreme + BLACK_GREY) / (background + BLACK_GREY))
-                    response = np.maximum(contrast, 0) * visible
-                    name = f"{shade} {family}" + (f" {level}" if family == "spot" else "")
-                    channels.append(
-                        Channel(name, family, response, level, sign, background, noise_grey)
-                    )
-        if level < _LINE_LEVELS:
-            lines = _lines(pixels, level, mean, visible, workers)
-            channels += [replace(each, background=around, noise_grey=noise_grey) for each in lines]
+    visible: list[Image] = [on_board.astype(np.float32)] * 2
+    while len(visible) < len(pyramid):
+        visible.append(cv2.dilate(visible[-1], np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2])
+
+    def of_levels(levels: range) -> list[Channel]:
+        return [
+            channel for at in levels for channel in _of_level(pyramid, at, visible[at], workers)
+        ]
+
+    coarser = workers.start(lambda: of_levels(range(1, len(pyramid))))
+    return of_levels(range(1)) + coarser()
+
+
+def _of_level(pyramid: list[Image], level: int, visible: Floats, workers: Workers) -> list[Channel]:
+    pixels, channels = pyramid[level], []
+    darkest, brightest, mean = cells.cell_greys(pixels)
+    some = slice(None, None, mean.size // _SAMPLE | 1)
+    noise_grey = (
+        float(np.quantile(brightest.ravel()[some] - darkest.ravel()[some], 0.35)) / 1.7 + 0.3
+    )
+    if level == 0:  # single pixels are the sensor's business
+        around = cv2.blur(mean[::2, ::2], (3, 3))
+    else:
+        around = cv2.medianBlur(mean, 5)
+        backgrounds: dict[Family, Floats] = {"spot": around}
+        if level == min(_TONE_LEVEL, len(pyramid) - 1):
+            backgrounds["tone"] = np.full_like(mean, np.median(mean))
+        for family, background in backgrounds.items():
+            for (sign, shade), extreme in zip(_SHADES, (darkest, brightest), strict=True):
+                contrast = sign * np.log((extreme + BLACK_GREY) / (background + BLACK_GREY))
+                response = np.maximum(contrast, 0) * visible
+                name = f"{shade} {family}" + (f" {level}" if family == "spot" else "")
+                channels.append(
+                    Channel(name, family, response, level, sign, background, noise_grey)
+                )
+    if level < _LINE_LEVELS:
+        lines = _lines(pixels, level, mean, visible, workers)
+        channels += [replace(each, background=around, noise_grey=noise_grey) for each in lines]
     return channels
 
 
