@@ -17,7 +17,7 @@ from inspector.calibration.shots import SHOT_NAMES, write_shot
 from inspector.calibration.storage import save_calibration
 from inspector.calibration.target import large_dots, target_for, write_target
 from inspector.calibration.warp import lattice
-from inspector.cli import calibration_steps
+from inspector.cli import calibrate as steps
 from inspector.config import Settings
 from inspector.errors import InputError
 from inspector.simulation.commissioning import Commissioning
@@ -234,18 +234,18 @@ def test_the_command_simulates_keeps_and_rereads_and_spares_a_good_file(tmp_path
 def test_the_engineer_is_guided_and_asked_again_for_a_bad_shot(tmp_path, shots, monkeypatch, capfd):
     laid = iter(["belt", "belt", *SHOT_NAMES[1:]])
     monkeypatch.setattr(
-        calibration_steps,
+        steps,
         "snapshot",
         lambda *_: [[frame.round().astype(np.uint8)] for frame in shots[next(laid)]],
     )
     monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 6))
-    monkeypatch.setattr(calibration_steps.output, "start_logging", lambda: None)
+    monkeypatch.setattr(steps.output, "start_logging", lambda: None)
     path = tmp_path / "calibration.json"
     settings = small(cameras={"serials": ["1", "2", "3"], "calibration": str(path)})
-    calibration_steps.run_calibration(settings, None, None, None, (1, 1), json=True)
+    steps.run_calibration(settings, None, None, None, (1, 1), json=True)
     printed = capfd.readouterr()
     assert printed.err.count("2 of 5.") == 2
     assert not json.loads(printed.out)["simulated"]
     assert load_correction(settings, 2).most_rows_late > 0
     with pytest.raises(InputError, match="input ended"):
-        calibration_steps.run_calibration(settings, None, None, None, (1, 1), json=True)
+        steps.run_calibration(settings, None, None, None, (1, 1), json=True)
