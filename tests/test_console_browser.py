@@ -140,7 +140,8 @@ def teach(page):
     page.click_on("Learn this decor")
     expect(page.get_by_role("status")).to_contain_text(re.compile("[3-9] of 20"))
     page.photograph("collecting")
-    expect(page.get_by_text("stored boards would flip")).to_be_visible()
+    # With defects on every fifth board, the first try may be refused. Either way, review them.
+    expect(page.get_by_role("button", name="Teach again")).to_be_visible()
     for figure in page.locator("figure", has_text="The line rejected it").all():
         figure.get_by_role("checkbox").uncheck()
     page.click_on("Teach again")
