@@ -110,8 +110,9 @@ def test_a_restarted_adapter_repeats_nothing_and_loses_nothing(line, target):
         with restarted():
             assert plc.result()[::4] == (2, 42)
             until(lambda: 2 in outcomes(line))
+        line.status = {"recipe_number": 4}  # by which the PLC can tell the next adapter's words
         with restarted():
-            until(lambda: not plc.inputs.ready or plc.inputs.heartbeat < 3)
+            until(lambda: plc.inputs.recipe == 4)
             assert [plc.take()[::4], plc.take()[::4]] == [(2, 42), (3, 43)]
     assert [result.board_id for result in plc.seen] == [1, 2, 3]
 
