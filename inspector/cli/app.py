@@ -8,14 +8,15 @@ import typer
 from typer import Option
 
 from inspector import __version__
-from inspector.cli.commands import files, line, records
+from inspector.cli.commands import files, line, plc, records
 from inspector.cli.commands.calibrate import calibrate
+from inspector.cli.commands.doctor import doctor
 from inspector.errors import InputError, LineError
 from inspector.processes import tune_process
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "The line": (line.demo, line.run, line.plc, line.keys, calibrate, line.doctor),
+    "The line": (line.demo, line.run, plc.plc, plc.keys, calibrate, doctor),
     "Image files": (
         files.inspect,
         files.teach,
