@@ -36,6 +36,9 @@ class Fault(StrEnum):
     BELT_SPEED = "belt_speed"
     DARK_FRAME = "dark_frame"
     FROZEN_FRAME = "frozen_frame"
+    UNTAUGHT_SURFACE = "untaught_surface"
+    BLURRED = "blurred"
+    BELT_TRAVEL = "belt_travel"
 
 
 Mode = Literal["live", "shadow"]

@@ -25,6 +25,7 @@ _FAULT_WORDS = {
     "recipe": "the requested recipe cannot be used. See the service's log",
     "untaught": "the line has no taught recipe. Teach one, or use shadow mode",
     "simulated": "the service runs on the emulator, and line.simulated is not set: all is rejected",
+    "length": "nothing vouches for the boards' length. See the service's log",
     "stalled": "scoring has stalled. Restart the service",
     "plc": "the PLC's heartbeat word does not change. Check that its program runs",
 }

@@ -36,6 +36,7 @@ FAULT_CODES = {
     "stalled": 6,
     "plc": 7,
     "board": 8,
+    "length": 9,
 }
 GRADE_CODES = {"A": 1, "B": 2, "C": 3}
 REASON_CODES = {
@@ -69,6 +70,9 @@ REASON_CODES = {
     "belt_speed": 114,
     "dark_frame": 115,
     "frozen_frame": 116,
+    "untaught_surface": 117,
+    "blurred": 118,
+    "belt_travel": 119,
 }
 
 
