@@ -57,7 +57,7 @@ AlarmName = Literal[
     "lens",
     "rejects",
 ]
-LineFault = Literal["camera", "recipe", "untaught", "stalled"]
+LineFault = Literal["camera", "recipe", "untaught", "stalled", "length"]
 
 
 class CameraState(StrEnum):
@@ -137,6 +137,13 @@ class Verdict(Result):
     journalled: bool = True
     software: str
     image_px: tuple[int, int]
+
+    @property
+    def refusal(self) -> str | None:
+        """Why this verdict must not open a gate, or None for an accept that may."""
+        if self.verdict == "accept":
+            return self.fault or self.barred
+        return self.fault or self.barred or self.cause or "other"
 
 
 class Classification(Message):
