@@ -1,5 +1,6 @@
 """Folders and files that a crash leaves in order."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -33,18 +34,53 @@ def scratch_folder(purpose: str) -> Iterator[Path]:
         yield inside
 
 
+def sync(path: Path) -> None:
+    """Put a file's content, or a folder's list of names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network shares cannot
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def sync_tree(folder: Path) -> None:
+    for path in (*folder.rglob("*"), folder):
+        sync(path)
+
+
+def make_folder(folder: Path, mode: int = 0o777) -> None:
+    """With its parents, so that a power cut leaves them all."""
+    missing = [each for each in (folder, *folder.parents) if not each.exists()]
+    folder.mkdir(mode, parents=True, exist_ok=True)
+    for made in missing:
+        sync(made.parent)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename in one step that outlasts a power cut. Sync the source's content first."""
+    source.replace(target)
+    for folder in {target.parent, source.parent}:
+        sync(folder)
+
+
 def write_whole(path: Path, content: bytes, mode: int = 0o666, durable: bool = True) -> None:
     """Readers find the old file or the new, never a part. `durable`: after a power cut too."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
+    if durable:
+        make_folder(path.parent)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
     try:
         draft.touch(mode)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            if durable:
-                os.fsync(file.fileno())
-        draft.replace(path)
+        draft.write_bytes(content)
+        if durable:
+            sync(draft)
+            move(draft, path)
+        else:
+            draft.replace(path)
     except OSError:
         draft.unlink(missing_ok=True)
         raise

@@ -11,6 +11,7 @@ import zmq
 import zmq.auth
 
 from inspector.errors import InputError
+from inspector.folders import make_folder, scratch_folder, write_whole
 from inspector.requests import NAME_PATTERN
 
 _SERVICE, _CLIENT = "service", "client"
@@ -28,7 +29,7 @@ def make_keys(folder: Path, clients: list[str]) -> list[Path]:
             raise InputError(f"{name!r} cannot name a client. Use letters, digits, - and _.")
     try:
         _make_pair(folder, _SERVICE)
-        (folder / "allowed").mkdir(exist_ok=True)
+        make_folder(folder / "allowed")
         for name in clients:
             theirs = folder / "clients" / name
             allowed = folder / "allowed" / f"{name}.key"
@@ -37,18 +38,20 @@ def make_keys(folder: Path, clients: list[str]) -> list[Path]:
             if not allowed.exists():  # a revoked key is never let in again
                 shutil.rmtree(theirs, ignore_errors=True)
             _make_pair(theirs, _CLIENT)
-            shutil.copy(folder / f"{_SERVICE}.key", theirs)
-            shutil.copy(theirs / f"{_CLIENT}.key", allowed)
+            write_whole(theirs / f"{_SERVICE}.key", (folder / f"{_SERVICE}.key").read_bytes())
+            write_whole(allowed, (theirs / f"{_CLIENT}.key").read_bytes())
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror}. Use another folder.") from error
     return [folder / "clients" / name for name in clients]
 
 
 def _make_pair(folder: Path, name: str) -> None:
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    if not (secret := folder / f"{name}.key_secret").exists():
-        secret.touch(0o600)  # before there is anything in it to read
-        zmq.auth.create_certificates(folder, name)
+    make_folder(folder, 0o700)
+    if not (folder / f"{name}.key_secret").exists():
+        with scratch_folder("keys") as scratch:
+            public, secret = map(Path, zmq.auth.create_certificates(scratch, name))
+            write_whole(folder / public.name, public.read_bytes())
+            write_whole(folder / secret.name, secret.read_bytes(), 0o600)  # last: it marks the pair
 
 
 def _load(path: Path) -> Pair:

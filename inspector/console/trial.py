@@ -9,6 +9,7 @@ from pathlib import Path
 from inspector.config import Settings
 from inspector.console.drafts import Draft, Drafts
 from inspector.errors import InputError
+from inspector.folders import write_whole
 from inspector.images import read_grey
 from inspector.recipes.catalogue import folder_for
 from inspector.recipes.samples import Sample
@@ -55,7 +56,7 @@ def _teach(settings: Settings, drafts: Drafts, draft: Draft) -> Draft:
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir()
     if (folder / RULES).exists():
-        shutil.copy(folder / RULES, target)
+        write_whole(target / RULES, (folder / RULES).read_bytes())
     save_recipe(lesson, target, classifier)
     collected = tuple(
         each.model_copy(update={"left_out": lesson.left_out.get(f"board {each.board_id}", "")})

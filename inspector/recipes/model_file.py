@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from inspector import __version__
 from inspector.errors import InputError
+from inspector.folders import write_whole
 from inspector.naming.appearance import Appearance
 from inspector.naming.classifier import Classifier
 from inspector.naming.histograms import Histograms
@@ -71,10 +72,7 @@ def save_model(classifier: Classifier, path: Path) -> None:
         intercepts=svm.intercepts,
     )
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.draft")
-        draft.write_bytes(data.getvalue())
-        draft.replace(path)
+        write_whole(path, data.getvalue())
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}. Use another name.") from error
 

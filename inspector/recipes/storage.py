@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import tempfile
 import tomllib
 from pathlib import Path
 from typing import Literal
@@ -19,6 +18,9 @@ from inspector.messages import time_now
 from inspector.naming.classifier import Classifier
 from inspector.recipes.model_file import load_model, save_model
 from inspector.recipes.teach import Lesson
+from inspector.recipes.version_folders import RULES as RULES
+from inspector.recipes.version_folders import is_leftover, new_version
+from inspector.recipes.version_folders import version_numbers as version_numbers
 from inspector.scoring.mcd import Gaussian
 from inspector.scoring.norms import Norms
 from inspector.scoring.recipe import Recipe
@@ -29,7 +31,6 @@ from inspector.scoring.template import Template
 from inspector.texture.bits import WORD
 from inspector.typed_toml import read_toml
 
-RULES = "rules.toml"
 _MODEL, _PICTURE, _TOLERANCE, _SUMS = "model.json", "print.png", "tolerance.png", "SHA256SUMS"
 _CLASSIFIER = "classifier.model"
 _FORMAT = 1
@@ -61,7 +62,7 @@ class _Stored(BaseModel):
 def check_target(folder: Path) -> None:
     """Before the work of teaching: can a recipe go here without harming anything?"""
     if folder.is_dir():
-        foreign = [path for path in folder.iterdir() if not path.name.startswith(".")]
+        foreign = [path for path in folder.iterdir() if not is_leftover(path)]
         if not foreign or version_numbers(folder) or (folder / RULES).is_file():
             return
     elif not folder.exists():
@@ -93,10 +94,8 @@ def save_recipe(lesson: Lesson, folder: Path, classifier: Classifier | None = No
     )
     check_target(folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
-            draft = Path(scratch, "draft")
-            draft.mkdir()
+        rules = None if (folder / RULES).exists() else _first_rules_text(lesson).encode()
+        with new_version(folder, rules) as (draft, version):
             (draft / _MODEL).write_text(stored.model_dump_json(indent=1), "utf-8")
             if template:
                 write_image(draft / _PICTURE, template.picture)
@@ -104,10 +103,6 @@ def save_recipe(lesson: Lesson, folder: Path, classifier: Classifier | None = No
             if classifier:
                 save_model(classifier, draft / _CLASSIFIER)
             (draft / _SUMS).write_text(_sums(draft), "utf-8")
-            if not (folder / RULES).exists():
-                (folder / RULES).write_text(_first_rules_text(lesson), "utf-8")
-            version = max(version_numbers(folder), default=0) + 1
-            draft.rename(folder / f"v{version}")
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror}. Use another folder.") from error
     return _name(folder, version)
@@ -141,8 +136,11 @@ def recipe_stamp(path: Path) -> tuple[object, ...]:
         return ()
 
 
-def load_recipe(path: Path) -> Recipe:
-    """The newest version of the recipe in this folder, or version N of FOLDER@N."""
+def load_recipe(path: Path, rules: Rules | None = None) -> Recipe:
+    """The newest version of the recipe in this folder, or version N of FOLDER@N.
+
+    `rules` stand in for the folder's own.
+    """
     folder, wanted = split_version(path)
     if not (versions := version_numbers(folder)):
         raise InputError(f"{folder} is not a recipe. Name a folder that `inspector teach` made.")
@@ -150,13 +148,16 @@ def load_recipe(path: Path) -> Recipe:
     if version not in versions:
         raise InputError(f"{folder} has no version {version}. Use one of {sorted(versions)}.")
     model, classifier = _load_version(folder / f"v{version}")
-    recipe = Recipe(_name(folder, version), model, read_toml(folder / RULES, Rules), classifier)
+    in_force = rules or read_toml(folder / RULES, Rules)
+    if version_numbers(folder) != versions:  # these may be the rules of a version just added
+        return load_recipe(path, rules)
+    recipe = Recipe(_name(folder, version), model, in_force, classifier)
     recipe.check_rules(str(folder / RULES))
     return recipe
 
 
-def load_line_recipe(path: Path, pitch: Pitch) -> Recipe:
-    recipe = load_recipe(path)
+def load_line_recipe(path: Path, pitch: Pitch, rules: Rules | None = None) -> Recipe:
+    recipe = load_recipe(path, rules)
     if difference := recipe.other_pitch(pitch):
         raise InputError(f"{difference}. Teach it from this line's images, with its --mm-per-px.")
     return recipe
@@ -232,11 +233,6 @@ def _sums(folder: Path) -> str:
                 data = data.replace(b"\r\n", b"\n")
             lines.append(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
     return "".join(lines)
-
-
-def version_numbers(folder: Path) -> list[int]:
-    names = (re.fullmatch("v([0-9]+)", path.name) for path in folder.glob("v*/"))
-    return [int(name[1]) for name in names if name]
 
 
 def _name(folder: Path, version: int) -> str:

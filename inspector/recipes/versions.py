@@ -1,14 +1,14 @@
 """Who changed a recipe, and how to go back. Each version keeps the rules that it ran by."""
 
 import shutil
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from inspector.folders import write_whole
+from inspector.folders import make_folder, sync_tree, write_whole
 from inspector.messages import Message, time_text
-from inspector.recipes.storage import RULES, taught_facts, version_numbers
+from inspector.recipes.storage import taught_facts
+from inspector.recipes.version_folders import RULES, new_version, version_numbers
 
 _CHANGE = "change.json"
 
@@ -47,34 +47,33 @@ def edited_by_hand(folder: Path) -> bool:
 def check_out(folder: Path, number: int | None, target: Path) -> None:
     """Make `target` a recipe with just this version and its rules; or with what is in force."""
     numbers = sorted(version_numbers(folder))
+    make_folder(target)
     _copy_model(folder / f"v{number or numbers[-1]}", target / "v1")
     # A version that `teach` superseded shared its rules with the next.
     kept = [folder / f"v{each}" / RULES for each in numbers if number and each >= number]
     shutil.copy(next((rules for rules in kept if rules.exists()), folder / RULES), target / RULES)
+    sync_tree(target)
 
 
 def check_in(source: Path, folder: Path, change: Change) -> int:
     """Add the source's newest version and its rules to this recipe. Nothing earlier is lost."""
-    folder.mkdir(parents=True, exist_ok=True)
     if edited_by_hand(folder):
         saved = time_text(datetime.fromtimestamp((folder / RULES).stat().st_mtime, UTC))
         _add_version(folder, folder, Change(time=saved, user="", what="Rules edited in the file"))
     elif newest := max(version_numbers(folder), default=0):
         write_whole(folder / f"v{newest}" / RULES, (folder / RULES).read_bytes())
-    number = _add_version(source, folder, change)
-    write_whole(folder / RULES, (source / RULES).read_bytes())
-    return number
+    return _add_version(source, folder, change)
 
 
 def _add_version(source: Path, folder: Path, change: Change) -> int:
-    number = max(version_numbers(folder), default=0) + 1
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
-        _copy_model(source / f"v{max(version_numbers(source))}", draft := Path(scratch, "v"))
-        shutil.copy(source / RULES, draft)
+    rules = (source / RULES).read_bytes()
+    with new_version(folder, rules) as (draft, number):
+        _copy_model(source / f"v{max(version_numbers(source))}", draft)
+        (draft / RULES).write_bytes(rules)
         (draft / _CHANGE).write_text(change.model_dump_json(indent=1), "utf-8")
-        draft.rename(folder / f"v{number}")
     return number
 
 
 def _copy_model(version: Path, target: Path) -> None:
-    shutil.copytree(version, target, ignore=shutil.ignore_patterns(RULES, _CHANGE))
+    ignored = shutil.ignore_patterns(RULES, _CHANGE, ".*")
+    shutil.copytree(version, target, ignore=ignored, dirs_exist_ok=True)

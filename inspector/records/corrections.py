@@ -13,7 +13,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from inspector.errors import InputError
-from inspector.folders import write_whole
+from inspector.folders import sync, write_whole
 from inspector.messages import Message, Verdict, time_now
 from inspector.records.archive import image_path
 from inspector.records.reader import Reader
@@ -84,12 +84,16 @@ class Corrections:
         write_whole(self._path(board_id, "json"), correction.model_dump_json(indent=1).encode())
         with suppress(FileExistsError, FileNotFoundError):
             os.link(image_path(self.records, board_id), self._path(board_id, "png"))
+            sync(self._path(board_id, "png"))  # the archive does not wait for the disk
+            sync(self._path(board_id, "png").parent)
         return correction
 
     def withdraw(self, board_id: int) -> None:
         self._path(board_id, "json").unlink(missing_ok=True)
         if image_path(self.records, board_id).exists():  # never the last copy
             self._path(board_id, "png").unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            sync(self._path(board_id, "json").parent)
 
     def export(self) -> Iterator[bytes]:
         """A zip file, piece by piece: a set for `train`, whose good/ is also one for `teach`."""
