@@ -7,6 +7,7 @@ from inspector.cli import output
 from inspector.config import Pitch, Settings
 from inspector.errors import InputError
 from inspector.naming.classifier import Classifier
+from inspector.recipes.last_good import LastGood
 from inspector.recipes.model_file import load_model
 from inspector.recipes.storage import load_line_recipe, load_recipe
 from inspector.scoring.board import Inspector
@@ -36,6 +37,12 @@ def chosen_recipe(path: Path | None, mm_per_px: float | None) -> tuple[Recipe, P
 
 
 def line_inspector(settings: Settings) -> Inspector:
-    folder, pitch = settings.line.recipe, settings.image.pitch
-    recipe = load_line_recipe(Path(folder), pitch) if folder else Recipe()
+    """With the recipe that the line starts on. The service raises the alarm for a bad edit."""
+    folder, pitch, records = settings.line.recipe, settings.image.pitch, settings.records.folder
+    if not folder:
+        recipe = Recipe()
+    elif records:
+        recipe, _ = LastGood(Path(records), pitch).load(Path(folder))
+    else:
+        recipe = load_line_recipe(Path(folder), pitch)
     return Inspector(pitch, Workers(settings.line.workers), recipe)

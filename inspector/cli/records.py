@@ -58,12 +58,15 @@ def replay_boards(
     settings: Settings, recipe: Path, judged_by: str | None, last: int | None, json: bool
 ) -> None:
     from inspector.cli.compiling import compile_once
-    from inspector.cli.recipes import line_inspector
+    from inspector.recipes.storage import load_line_recipe
     from inspector.records.replay import replay, stored_boards
+    from inspector.scoring.board import Inspector
+    from inspector.texture.workers import Workers
 
     output.start_logging()
     compile_once()
-    inspector = line_inspector(settings.changed(line={"recipe": str(recipe)}))
+    pitch = settings.image.pitch
+    inspector = Inspector(pitch, Workers(settings.line.workers), load_line_recipe(recipe, pitch))
     records, replayed, flipped, errors = Path(settings.records.folder), 0, 0, 0
     for board in replay(records, stored_boards(records, judged_by, last), inspector):
         if isinstance(board, InputError):

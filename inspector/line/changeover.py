@@ -10,9 +10,11 @@ from pathlib import Path
 from inspector.config import Settings
 from inspector.errors import InputError
 from inspector.recipes.catalogue import catalogue
+from inspector.recipes.last_good import LastGood
 from inspector.recipes.storage import load_line_recipe, recipe_stamp
 from inspector.records.journal import Journal
 from inspector.scoring.board import Inspector
+from inspector.scoring.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -37,19 +39,30 @@ class Changeover:
         self._settings, self._journal, self._first = settings, journal, inspector
         self._folders = {int(number): folder for number, folder in settings.recipes.items()}
         self._loader = ThreadPoolExecutor(1, "recipes")
-        self._good = _Turn(0.0, settings.line.recipe, _given(inspector))
-        self._turns = [self._good]
-        self.reload_problem = ""
         self._reloading: _Turn | None = None
         self._reloaded: Future[Inspector | None] | None = None
         self._look_s = 0.0
         # These belong to the loader's thread.
-        self._stamps = {settings.line.recipe: recipe_stamp(Path(settings.line.recipe))}
+        self._last_good = LastGood(journal.folder, settings.image.pitch)
+        self._stamps: dict[str, tuple[object, ...]] = {}
         self._last_seen: tuple[object, ...] | None = None
+        self._bad_edits: dict[str, str] = {}  # by folder, why it does not load as it is now
+        if settings.line.recipe:  # again, since it may have been edited while kernels compiled
+            inspector = replace(inspector, recipe=self._first_recipe())
+        self._good = _Turn(0.0, settings.line.recipe, _given(inspector))
+        self._turns = [self._good]
         # The PLC or the console asks only once. That choice stands until the settings name another.
         configured, chosen = json.loads(journal.notes.get("recipe", '["", ""]'))
         if configured == settings.line.recipe != chosen and chosen in self._known():
             self._change(chosen, 0.0)
+
+    def _first_recipe(self) -> Recipe:
+        folder = self._settings.line.recipe
+        try:
+            return self._recipe_or_last_good(folder)
+        except InputError as error:
+            self._bad_edits[folder] = str(error)
+            return self._first.recipe
 
     def _known(self) -> list[str]:
         return [*self._folders.values(), *map(str, catalogue(self._settings).values())]
@@ -72,6 +85,12 @@ class Changeover:
         """Why the recipe that was asked for cannot be used."""
         loading = self._turns[-1].loading
         return str(loading.exception() or "") if loading.done() else ""
+
+    @property
+    def reload_problem(self) -> str:
+        """Why the active recipe runs as it last loaded, and not as its folder now says."""
+        error = self._bad_edits.get(self._good.folder)
+        return f"the edited recipe does not load: {error}" if error else ""
 
     def request(self, number: int, from_mm: float) -> None:
         """For boards whose leading edge comes from this position on. 0 keeps the recipe."""
@@ -102,7 +121,6 @@ class Changeover:
             self._good = turn
             log.info("recipe %s is active", self.inspector.recipe.name)
             self._journal.note("recipe", json.dumps([self._settings.line.recipe, turn.folder]))
-            self.reload_problem = ""
         if self._reloaded and self._reloaded.done():
             self._adopt(self._reloaded)
         elif not self._reloaded and turn.folder and time.monotonic() > self._look_s:
@@ -112,9 +130,7 @@ class Changeover:
         self._reloaded, self._look_s = None, time.monotonic() + _LOOK_S
         if self._reloading is not self._turns[-1]:
             return
-        if error := reloaded.exception():
-            self.reload_problem = f"the edited recipe does not load: {error}"
-        elif inspector := reloaded.result():
+        if not reloaded.exception() and (inspector := reloaded.result()):
             self._turns[-1] = replace(self._turns[-1], loading=_given(inspector))
 
     def close(self) -> None:
@@ -130,11 +146,31 @@ class Changeover:
         """Only once the files have stopped changing: half of a rules file can be a lax whole."""
         stamp, before = recipe_stamp(Path(folder)), self._last_seen
         self._last_seen = stamp
-        return self._load(folder) if self._stamps.get(folder) != stamp == before else None
+        self._last_good.store()
+        if stamp != before or stamp == self._stamps.get(folder):
+            return None
+        self._stamps[folder] = stamp
+        try:
+            recipe = load_line_recipe(Path(folder), self._settings.image.pitch)
+            inspector = self._warmed_up(recipe)
+        except Exception as error:
+            self._bad_edits[folder] = str(error) or repr(error)
+            return None
+        self._last_good.remember(Path(folder), recipe)
+        self._bad_edits[folder] = ""
+        return inspector
 
     def _load(self, folder: str) -> Inspector:
+        return self._warmed_up(self._recipe_or_last_good(folder))
+
+    def _recipe_or_last_good(self, folder: str) -> Recipe:
         self._stamps[folder] = recipe_stamp(Path(folder))
-        recipe = load_line_recipe(Path(folder), self._settings.image.pitch)
+        recipe, self._bad_edits[folder] = self._last_good.load(Path(folder))
+        if not self._bad_edits[folder]:
+            self._last_good.remember(Path(folder), recipe)
+        return recipe
+
+    def _warmed_up(self, recipe: Recipe) -> Inspector:
         inspector = replace(self._first, recipe=recipe)
         inspector.warm_up()
         return inspector

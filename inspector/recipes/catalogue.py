@@ -6,7 +6,8 @@ from pathlib import Path
 from inspector.config import Settings
 from inspector.errors import InputError
 from inspector.images import printable
-from inspector.recipes.storage import RULES, split_version
+from inspector.recipes.storage import split_version
+from inspector.recipes.version_folders import RULES, version_numbers
 from inspector.scoring.recipe import UNTAUGHT
 
 
@@ -17,7 +18,8 @@ def _shelf(settings: Settings) -> Path:
 def catalogue(settings: Settings) -> dict[str, Path]:
     """Those that the settings name, and those in the console's own folder."""
     named = filter(None, (*settings.recipes.values(), settings.line.recipe))
-    folders = [rules.parent for rules in _shelf(settings).glob(f"[!.]*/{RULES}")]
+    shelved = _shelf(settings).glob("[!.]*/")
+    folders = [each for each in shelved if any(each.glob(RULES)) or version_numbers(each)]
     folders += [split_version(Path(folder))[0] for folder in named]
     return dict(sorted({printable(Path(each.resolve().name)): each for each in folders}.items()))
 
