@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from inspector.cli.commands.options import BitDepth, Json
+
 _MOST_PRINT_ERROR = 0.1
 
 
@@ -34,7 +36,8 @@ def calibrate(
         tuple[float, float],
         Option(metavar="ACROSS ALONG", help="The target's measured size over its stated size."),
     ] = (1.0, 1.0),
-    json: Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")] = False,
+    json: Json = False,
+    bit_depth: BitDepth = None,
 ) -> None:
     """Measure the cameras' flat field and geometry. With no cameras configured, simulate them."""
     if not all(abs(scale - 1) <= _MOST_PRINT_ERROR for scale in print_scale):

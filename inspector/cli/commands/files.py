@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from inspector.cli.commands.options import (
+    BitDepth,
     Decors,
     FalseRejects,
     Json,
@@ -21,7 +22,7 @@ from inspector.cli.commands.options import (
 
 
 def inspect(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Images, or folders of them.")],
     recipe: RecipePath = None,
     mm_per_px: MmPerPx = None,
     maps: Annotated[
@@ -29,6 +30,7 @@ def inspect(
         Option(file_okay=False, metavar="DIR", help="Save defect maps and marked pictures here."),
     ] = None,
     json: Json = False,
+    bit_depth: BitDepth = None,
 ) -> None:
     """Give one verdict for each image file."""
     from inspector.cli.inspect import inspect_files
@@ -41,12 +43,13 @@ def inspect(
 
 
 def teach(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Ten or more good boards.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Ten or more good boards.")],
     out: Annotated[Path, Option(metavar="R", help="The recipe's folder; it gains a version.")],
     false_rejects: FalseRejects = 0.01,
     mm_per_px: MmPerPx = None,
     model: Model = None,
     scoring: Scoring = "fmcd",
+    bit_depth: BitDepth = None,
 ) -> None:
     """Make a recipe from good boards of one decor."""
     from inspector.cli.recipes import chosen_naming, chosen_recipe
@@ -62,10 +65,16 @@ def train(
     out: Annotated[Path, Option(dir_okay=False, metavar="M", help="The model's file.")],
     preset: Preset = "default",
     method: Annotated[
-        list[str] | None, Option(help="Narrow the paper's search: default, ror, uniform or var.")
+        list[str] | None,
+        Option(metavar="NAME", help="Narrow the paper's search: default, ror, uniform or var."),
     ] = None,
-    points: Annotated[list[int] | None, Option(min=1, max=30, show_default="8, 13, 18")] = None,
-    radius: Annotated[list[float] | None, Option(min=0.1, max=200, show_default="3, 8")] = None,
+    points: Annotated[
+        list[int] | None, Option(metavar="N", min=1, max=30, show_default="8, 13, 18")
+    ] = None,
+    radius: Annotated[
+        list[float] | None, Option(metavar="PX", min=0.1, max=200, show_default="3, 8")
+    ] = None,
+    bit_depth: BitDepth = None,
 ) -> None:
     """Train a classifier from a folder for each class, or from boards with masks or boxes."""
     from inspector.cli.train import train_model
@@ -82,9 +91,10 @@ def train(
 
 
 def classify(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Crops, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Crops, or folders of them.")],
     model: Annotated[Path, Option(metavar="M", help="A model that `train` made.")],
     json: Json = False,
+    bit_depth: BitDepth = None,
 ) -> None:
     """Name the best class for each crop."""
     from inspector.cli.train import classify_files
@@ -103,6 +113,7 @@ def evaluate(
     false_rejects: FalseRejects = 0.01,
     mm_per_px: MmPerPx = None,
     json: Json = False,
+    bit_depth: BitDepth = None,
 ) -> None:
     """Teach or train on DIR/train, then score DIR/test or DIR/val against its labels."""
     from inspector.cli.evaluate import class_folders, evaluate_classes, evaluate_folder

@@ -14,6 +14,24 @@ def finite(value: float | None) -> float | None:
     return value
 
 
+def _assume_bit_depth(bits: int | None) -> int | None:
+    if bits:
+        from inspector.images import assume_bit_depth
+
+        assume_bit_depth(bits)
+    return bits
+
+
+BitDepth = Annotated[
+    int | None,
+    Option(
+        min=8,
+        max=16,
+        callback=_assume_bit_depth,  # it holds wherever the command reads a file
+        metavar="BITS",
+        help="How many bits of 16-bit files the camera used.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings; see config/line.toml.")]
 Records = Annotated[
