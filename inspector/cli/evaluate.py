@@ -20,7 +20,7 @@ from inspector.evaluation.trial import Trial, try_case
 from inspector.images import printable
 from inspector.naming.classifier import Classifier
 from inspector.recipes.crops import class_crops
-from inspector.recipes.labelled import GOOD, Case, find_sets, has_labels
+from inspector.recipes.labelled import GOOD, Case, find_sets, has_labels, is_good_name
 from inspector.recipes.storage import first_rules
 from inspector.recipes.training import PaperGrid
 from inspector.scoring.board import Inspector
@@ -47,7 +47,10 @@ def evaluate_folder(
         if own is None:
             if not labelled.train:
                 good = labelled.folder / "train" / GOOD
-                raise InputError(f"{good} holds no images. Add some, or use --untaught.")
+                raise InputError(
+                    f"{good} holds no images. Rename the folder of good boards to that, add "
+                    "some, or use --untaught."
+                )
             lesson = teach_files(labelled.train, pitch, false_rejects, workers, naming)
             own = Recipe(printable(Path(labelled.folder.name)), lesson.model, first_rules(lesson))
             unusable += len(lesson.unreadable)
@@ -60,6 +63,13 @@ def evaluate_folder(
         unusable += tried.count(None)
 
     figures = add_up(trials, printable(folder), recipe is None or isinstance(recipe.model, Taught))
+    if unlabelled := [trial.case.path for trial in trials if trial.unlabelled]:
+        output.aside.print(
+            f"{len(unlabelled)} of {figures.defective_images} defective images have no label, such "
+            f"as {printable(unlabelled[0])}, so the figures per defect leave them out. Add a mask "
+            "ground_truth/KIND/NAME_mask.png, or a row in labels.csv, for each.",
+            style="yellow",
+        )
     output.print_json(figures) if json else output.print_tables(figures.tables())
     _write(report, render_report(figures, trials))
     raise typer.Exit(2 if unusable else 0)
@@ -68,7 +78,8 @@ def evaluate_folder(
 def class_folders(folder: Path) -> Path | None:
     """The part to score, if this is a set with a folder for each class and not one of boards."""
     trained = [each.name for each in folder.glob("train/[!.]*/")]
-    if has_labels(folder) or trained == [GOOD] or not (trained or (folder / "val").is_dir()):
+    only_good = bool(trained) and all(map(is_good_name, trained))
+    if has_labels(folder) or only_good or not (trained or (folder / "val").is_dir()):
         return None
     for part in ("val", "test"):
         if (folder / part).is_dir():

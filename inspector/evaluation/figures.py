@@ -24,6 +24,7 @@ class Figures(Message):
     taught: bool
     good_images: int
     defective_images: int
+    unlabelled_images: int  # defective ones that the figures per defect leave out
     faults: int
     auroc: float
     recall_at_5_percent: float
@@ -49,6 +50,7 @@ class Figures(Message):
             ["Good images rejected after grading", _share(self.false_rejects_after_grading)],
             ["Defective images rejected after grading", _share(self.recall_after_grading)],
             ["Faults, counted as rejects", str(self.faults)],
+            ["Defective images with no mask or box", str(self.unlabelled_images)],
             ["Labelled defects found (recall)", _share(self.defect_recall)],
             ["Findings on a labelled defect (precision)", _share(self.defect_precision)],
         ]
@@ -133,6 +135,7 @@ def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
         taught=taught,
         good_images=len(good),
         defective_images=len(bad),
+        unlabelled_images=sum(trial.unlabelled for trial in trials),
         faults=sum(trial.result.fault is not None for trial in trials),
         auroc=float(np.trapezoid(recall, false_rejects)),
         recall_at_5_percent=recall[false_rejects <= 0.05].max(),

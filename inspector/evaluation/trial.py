@@ -28,13 +28,18 @@ class Trial:
     def defective(self) -> bool:
         return self.case.label != GOOD
 
+    @property
+    def unlabelled(self) -> bool:
+        """It is defective, and no mask or box says where."""
+        return self.defective and not self.found
+
 
 def try_case(case: Case, inspector: Inspector) -> Trial:
     image = read_grey(case.path)
     inspection = inspector.inspect(image)
     result = inspection.result
     truth = np.zeros(image.shape, np.bool_) if case.label == GOOD else case.mask(image.shape)
-    if truth is None:
+    if truth is None or (case.label != GOOD and not truth.any()):
         return Trial(case, result, [], [], None, [])
 
     marked = (inspection.defect_map >= MAP_FINDING) & (result.fault is None)

@@ -2,15 +2,29 @@
 
 import csv
 import io
+import os
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from inspector.errors import InputError
 from inspector.naming.classifier import Box
 
 _COLUMNS = ("image", "class", "x0", "y0", "x1", "y1")
 _MOST_BYTES = 100_000_000
+_MOST_PX = 100_000  # no image is as long or as wide
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9][0-9]?[.,][0-9]{3}")  # under _MOST_PX either way
+_DECIMALS = re.compile(r"-?[0-9]*([.,])[0-9]+")
+_GROUP_SPACE = re.compile(r"(?<=[0-9])[\s'\u2019](?=[0-9]{3}\b)")
+_GROUP_MARK = re.compile(r"(?<=[0-9])(\.(?=[0-9]{3},)|,(?=[0-9]{3}\.))")  # before the decimals' own
+
+
+class _Row(NamedTuple):
+    line: int
+    image: str
+    kind: str
+    corners: list[str]
 
 
 def read_boxes(folder: Path, must_exist: bool = True) -> defaultdict[Path, list[tuple[str, Box]]]:
@@ -20,6 +34,47 @@ def read_boxes(folder: Path, must_exist: bool = True) -> defaultdict[Path, list[
     path, boxes = folder / "labels.csv", defaultdict[Path, list[tuple[str, Box]]](list)
     if not path.is_file():
         return boxes
+    rows = _read_rows(path)
+    decimal_marks = {
+        number[1]
+        for row in rows
+        for cell in row.corners
+        if (number := _DECIMALS.fullmatch(cell)) and not _THOUSANDS_OR_DECIMALS.fullmatch(cell)
+    }
+    for row in rows:
+        file = folder / row.image.replace("\\", "/")
+        try:
+            x0, y0, x1, y1 = (_pixels(cell, decimal_marks) for cell in row.corners)
+            if x1 <= x0 or y1 <= y0:
+                raise ValueError(
+                    f"the box {x0, y0, x1, y1} is empty: x1 and y1 are its far corner, in pixels"
+                )
+            if not row.kind or (must_exist and not os.path.isfile(file)):  # noqa: PTH113
+                raise ValueError(f"there is no file {file}" if row.kind else "it has no class")
+        except ValueError as error:
+            raise InputError(f"{path}, line {row.line}: {error}. Correct that line.") from error
+        boxes[file].append((row.kind, (x0, y0, x1, y1)))
+    return boxes
+
+
+def _pixels(cell: str, decimal_marks: set[str]) -> int:
+    """`decimal_marks` are those that the file's other numbers show to be no thousands marks."""
+    if _THOUSANDS_OR_DECIMALS.fullmatch(cell) and (mark := cell[-4]) not in decimal_marks:
+        raise ValueError(
+            f"{cell} is ambiguous: it may be {cell.replace(mark, '')}, with a thousands separator, "
+            f"or about {cell[:-4]}, with decimals. Write whole pixels without a separator"
+        )
+    try:
+        value = float(_GROUP_MARK.sub("", _GROUP_SPACE.sub("", cell)).replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{cell[:40]!r} is not a number of pixels") from None
+    if not abs(value) < _MOST_PX:
+        raise ValueError(f"{cell[:40]} px is outside any image")
+    return round(value)
+
+
+def _read_rows(path: Path) -> list[_Row]:
+    """Those below the heading that name a defect."""
     if path.stat().st_size > _MOST_BYTES:
         raise InputError(f"{path} is over the limit of 100 MB. Is it the right file?")
     try:
@@ -30,7 +85,7 @@ def read_boxes(folder: Path, must_exist: bool = True) -> defaultdict[Path, list[
     rows = csv.reader(
         io.StringIO(text), delimiter=separator[1] if separator else ",", skipinitialspace=True
     )
-    places = None
+    places, found = None, []
     try:
         for row in rows:
             cells = [cell.strip() for cell in row]
@@ -40,13 +95,9 @@ def read_boxes(folder: Path, must_exist: bool = True) -> defaultdict[Path, list[
                 continue
             image, kind, *corners = (cells[at] if at < len(cells) else "" for at in places)
             if kind or any(corners):
-                x0, y0, x1, y1 = (round(float(each)) for each in corners)
-                file = folder / image.replace("\\", "/")
-                if not kind or (must_exist and not file.is_file()):
-                    raise ValueError(f"there is no file {file}" if kind else "it has no class")
-                boxes[file].append((kind, (x0, y0, x1, y1)))
-    except (ValueError, OverflowError, csv.Error) as error:
+                found.append(_Row(rows.line_num, image, kind, corners))
+    except csv.Error as error:
         raise InputError(f"{path}, line {rows.line_num}: {error}. Correct that line.") from error
     if places is None:
         raise InputError(f"{path} has no heading. It needs the columns {','.join(_COLUMNS)}.")
-    return boxes
+    return found

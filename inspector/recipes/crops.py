@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.arrays import Flags, Image
 from inspector.errors import InputError
-from inspector.images import SUFFIXES, find_images, printable, read_grey
+from inspector.images import find_images, printable, read_grey
 from inspector.naming.classifier import CLEAR, Box, crop_around
 from inspector.recipes.labelled import GOOD, Case
 from inspector.scoring.board import Inspector
@@ -45,10 +45,7 @@ def class_crops(folder: Path, skip: Skip) -> list[Crop]:
         if not entry.is_dir():
             skip(f"{entry} is in no class's folder")
             continue
-        for stray in sorted(entry.rglob("[!.]*")):
-            if stray.is_file() and stray.suffix.lower() not in SUFFIXES:
-                skip(f"{stray} is not an image")
-        for path in find_images([entry]):
+        for path in find_images([entry], lambda stray: skip(f"{stray} is not an image")):
             try:
                 if isinstance(path, InputError):
                     raise path
@@ -61,7 +58,7 @@ def class_crops(folder: Path, skip: Skip) -> list[Crop]:
 def case_crops(case: Case) -> list[Crop]:
     image = read_grey(case.path)
     labels: list[tuple[str, Box, Flags | None]] = [(kind, box, None) for kind, box in case.boxes]
-    if case.mask_path and (mask := case.mask(image.shape)) is not None:
+    if case.mask_paths and (mask := case.mask(image.shape)) is not None:
         joined = cv2.dilate(mask.view(np.uint8), np.ones((9, 9), np.uint8))
         labels = []
         for rim in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:

@@ -1,5 +1,6 @@
 """Labelled images in MVTec's layout: train/good, test/CLASS and ground_truth/CLASS."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,33 +8,40 @@ import numpy as np
 
 from inspector.arrays import Flags
 from inspector.errors import InputError
-from inspector.images import find_images, read_grey
+from inspector.images import NoImages, find_images, printable, read_mask
 from inspector.naming.classifier import Box
 from inspector.recipes.boxes import read_boxes
+from inspector.recipes.mask_files import match_masks
+
+log = logging.getLogger(__name__)
 
 GOOD = "good"
+_GOOD_NAMES = {GOOD, "ok", "normal"}  # not "sound" or "clear", which also name knots and resin
 
 
 @dataclass(frozen=True)
 class Case:
     path: Path
     label: str
-    mask_path: Path | None
+    mask_paths: list[Path]
     boxes: list[tuple[str, Box]]  # from labels.csv: the kinds in an image that has several
 
     def mask(self, shape: tuple[int, ...]) -> Flags | None:
-        """From the mask's file, or else from the boxes; None with neither."""
-        if self.mask_path is None:
-            boxed = np.zeros(shape, np.bool_)
-            for _, (x0, y0, x1, y1) in self.boxes:
-                boxed[max(y0, 0) : y1, max(x0, 0) : x1] = True
-            return boxed if self.boxes else None
-        mask = read_grey(self.mask_path)
-        if mask.shape != shape:
-            raise InputError(
-                f"{self.mask_path} is not the size of its image. Save it at that size."
-            )
-        return np.asarray(mask > mask.max() // 2)  # 0 and 1 as well as 0 and 255
+        """From the masks' files, or else from the boxes; None with neither."""
+        if not self.mask_paths and not self.boxes:
+            return None
+        labelled = np.zeros(shape, np.bool_)
+        for path in self.mask_paths:
+            if (mask := read_mask(path)).shape != shape:
+                raise InputError(f"{path} is not the size of its image. Save it at that size.")
+            labelled |= mask
+        for _, (x0, y0, x1, y1) in () if self.mask_paths else self.boxes:
+            if not (box := labelled[max(y0, 0) : max(y1, 0), max(x0, 0) : max(x1, 0)]).size:
+                raise InputError(
+                    f"{self.path}: the box {x0, y0, x1, y1} is not in the image. Correct it."
+                )
+            box[:] = True
+        return labelled
 
     def kind_at(self, box: Box) -> str:
         def overlap(other: Box) -> float:
@@ -63,7 +71,18 @@ def find_sets(folder: Path) -> list[LabelledSet]:
             f"{folder} is not a labelled set. It needs train/good, test/good and a folder "
             "test/NAME for each kind of defect."
         )
-    return [LabelledSet(each, _images(each / "train" / GOOD), _cases(each)) for each in folders]
+    sets = [LabelledSet(each, _good_for_teaching(each), _cases(each)) for each in folders]
+    labels = sorted({case.label for each in sets for case in each.test})
+    if labels and GOOD not in labels:
+        raise InputError(
+            f"{folder} has no good test images, only {', '.join(labels)}. Rename the folder of "
+            "good ones to test/good, or add it."
+        )
+    return sets
+
+
+def is_good_name(folder_name: str) -> bool:
+    return folder_name.casefold() in _GOOD_NAMES
 
 
 def has_labels(folder: Path) -> bool:
@@ -75,26 +94,41 @@ def labelled_boards(folder: Path) -> list[Case]:
     if not has_labels(folder):
         return []
     if any(folder.glob("test/*/")):
-        good = [Case(path, GOOD, None, []) for path in _images(folder / "train" / GOOD)]
+        good = [Case(path, GOOD, [], []) for path in _good_for_teaching(folder)]
         return good + _cases(folder)
     boxes = read_boxes(folder)
     listed = ((path, boxes[path]) for path in _images(folder))
-    return [Case(path, some[0][0] if some else GOOD, None, some) for path, some in listed]
+    return [Case(path, some[0][0] if some else GOOD, [], some) for path, some in listed]
+
+
+def _good_for_teaching(folder: Path) -> list[Path]:
+    kinds = sorted(folder.glob("train/*/"))
+    return [path for kind in kinds if is_good_name(kind.name) for path in _images(kind)]
 
 
 def _images(folder: Path) -> list[Path]:
-    found = find_images([folder]) if folder.is_dir() else ()
-    return [path for path in found if isinstance(path, Path)]
+    paths = []
+    for found in find_images([folder]) if folder.is_dir() else ():
+        if isinstance(found, Path):
+            paths.append(found)
+        elif not isinstance(found, NoImages):
+            raise found
+    return paths
 
 
 def _cases(folder: Path) -> list[Case]:
     boxes, cases = read_boxes(folder, must_exist=False), []
+    unused: list[Path] = []
     for kind in sorted((folder / "test").glob("[!.]*/")):
-        masks = {
-            path.stem.removesuffix("_mask"): path
-            for path in _images(folder / "ground_truth" / kind.name)
-        }
-        label = GOOD if kind.name.casefold() == GOOD else kind.name
-        for path in _images(kind):
-            cases.append(Case(path, label, masks.get(path.stem), boxes[path]))
+        images, mask_folder = _images(kind), folder / "ground_truth" / kind.name
+        masks = match_masks(images, kind, files := _images(mask_folder), mask_folder)
+        unused += sorted(set(files).difference(*masks.values()))
+        label = GOOD if is_good_name(kind.name) else kind.name
+        cases += [Case(path, label, masks.get(path, []), boxes[path]) for path in images]
+    if unused:
+        log.warning(
+            "Masks that fit no image: %d, such as %s. Name each NAME_mask.png, after its image.",
+            len(unused),
+            printable(unused[0]),
+        )
     return cases
