@@ -11,10 +11,14 @@ from inspector import __version__
 from inspector.cli.commands import files, line, plc, records
 from inspector.cli.commands.calibrate import calibrate
 from inspector.cli.commands.doctor import doctor
+from inspector.cli.encoding import print_in_any_locale
+from inspector.cli.help import PlainCommand, PlainGroup
 from inspector.errors import InputError, LineError
 from inspector.processes import tune_process
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=PlainGroup, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+)
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "The line": (line.demo, line.run, plc.plc, plc.keys, calibrate, doctor),
     "Image files": (
@@ -29,7 +33,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=PlainCommand, rich_help_panel=panel)(command)
 
 
 def _version(wanted: bool) -> None:
@@ -47,6 +51,7 @@ def _options(
 
 def main() -> None:
     tune_process()
+    print_in_any_locale()
     try:
         app(prog_name="inspector")
     except (InputError, LineError) as error:
