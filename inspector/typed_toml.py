@@ -3,6 +3,7 @@
 import difflib
 import io
 import re
+import reprlib
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -14,6 +15,19 @@ from inspector.errors import InputError
 
 MAX_BYTES = 1_000_000
 _UNQUOTED = re.compile(r"^[^\"'\n]*", re.MULTILINE)  # each line, up to its first quote
+_MOST_KEY_PARTS, _MOST_DIGITS, _MOST_PROBLEMS = 32, 100, 20
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+# tomllib's time and memory grow with the square of a key's parts, and huge numbers break Python's.
+_EXCESSES = {
+    f"a key of over {_MOST_KEY_PARTS} parts": re.compile(
+        rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{{_MOST_KEY_PARTS}}}"
+    ),
+    f"a number of over {_MOST_DIGITS} digits": re.compile(
+        rf"(?<![\w./])[0-9][0-9a-fA-Fxo_]{{{_MOST_DIGITS}}}"
+    ),
+}
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = 200
 
 
 class Section(BaseModel):
@@ -31,7 +45,11 @@ def read_toml(path: Path, model: type[Model]) -> Model:
             raise InputError(f"{path} is over the limit of 1 MB. Is it the right file?")
         text = io.TextIOWrapper(io.BytesIO(raw), "utf-8-sig").read()
         # Text pasted from a page or a mail has spaces that only look like them.
-        values = tomllib.loads(_UNQUOTED.sub(lambda part: part[0].replace("\xa0", " "), text))
+        text = _UNQUOTED.sub(lambda part: part[0].replace("\xa0", " "), text)
+        _refuse_excess(text, path)
+        values = tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path} nests its brackets too deeply. Is it the right file?") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
@@ -44,17 +62,27 @@ def read_toml(path: Path, model: type[Model]) -> Model:
     return validate(values, model, str(path))
 
 
+def _refuse_excess(text: str, path: Path) -> None:
+    for excess, pattern in _EXCESSES.items():
+        if found := pattern.search(text):
+            line = text.count("\n", 0, found.start()) + 1
+            raise InputError(f"{path}, line {line} has {excess}. Is it the right file?")
+
+
 def validate(values: dict[str, Any], model: type[Model], origin: str) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        lines = [f"{origin}: {_explain(problem, model)}" for problem in error.errors()]
+        problems = error.errors()
+        lines = [f"{origin}: {_explain(each, model)}" for each in problems[:_MOST_PROBLEMS]]
+        if more := len(problems) - len(lines):
+            lines.append(f"{origin}: and {more} more problems. Is it the right file?")
         raise InputError("\n".join(lines)) from error
 
 
 def _explain(problem: ErrorDetails, model: type[Section]) -> str:
     path = [part for part in problem["loc"] if isinstance(part, str)]
-    key = ".".join(path)
+    key = ".".join(path)[: _BRIEF.maxstring]
     known = _keys(model)
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
@@ -74,7 +102,8 @@ def _explain(problem: ErrorDetails, model: type[Section]) -> str:
         remedy = "It must be text in quotes"
     elif isinstance(problem["input"], str) and problem["type"].endswith("_type"):
         remedy += ", in square brackets" if problem["type"] == "list_type" else ", without quotes"
-    return f"{key} = {problem['input']!r} is not usable. {remedy}. {known.get(key, '')}".strip()
+    value = _BRIEF.repr(problem["input"])
+    return f"{key} = {value} is not usable. {remedy}. {known.get(key, '')}".strip()
 
 
 def _keys(model: type[BaseModel]) -> dict[str, str]:
