@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from inspector.acquisition.rig import gige_rig
-from inspector.acquisition.snapshot import visit_cameras
+from inspector.acquisition.snapshot import record_line1, visit_cameras
 from inspector.acquisition.wired import WiredPulses
 from inspector.errors import InputError
+from inspector.line.doctor import examine
 from inspector.simulation.boards import bare_belt
 from tests.helpers import board, json_lines, run, small, write_small_config
 from tests.test_service_process import receive, service
@@ -113,6 +114,55 @@ def test_a_setting_that_does_not_take_keeps_the_camera_out_of_use(world):
     assert "No device" in visits[1].problem
 
 
+def one_camera(**changes):
+    return small(cameras={"serials": SERIALS[:1], "count": 1} | changes)
+
+
+def test_what_the_last_user_left_on_a_camera_is_undone(tmp_path, world):
+    left_at = dict.fromkeys(["ReverseX", "SequenceEnable", "CenterX", "LUTEnable"], True)
+    world(left_at=left_at | {"GainRaw": 3, "UserSetSelector": "UserSet1"})
+    (visit,) = visit_cameras(one_camera(), 1)
+    np.testing.assert_array_equal(visit.frames[0], np.load(tmp_path / "belt.npy")[:256, :320])
+    assert not any(features(tmp_path, 0).get(name) for name in [*left_at, "GainRaw"])
+
+
+def test_a_feature_that_the_model_lacks_is_passed_over(world):
+    world(lacks=["GainAuto", "ShutterMode", "SequenceEnable", "LUTEnable"])
+    assert visit_cameras(one_camera(), 1)[0].problem == ""
+
+
+def test_a_feature_that_is_locked_at_a_wrong_value_is_not_passed_over(world):
+    world(locked=["ShutterMode"])
+    assert "ShutterMode reads Rolling" in visit_cameras(one_camera(), 1)[0].problem
+
+
+@pytest.mark.parametrize(("rmem_max_kb", "socket_kb"), [(4096, "4096"), (65_536, "32768")])
+def test_the_socket_buffer_is_as_large_as_the_kernel_allows(world, rmem_max_kb, socket_kb):
+    world(rmem_max_kb=rmem_max_kb)
+    assert visit_cameras(one_camera(), 1)[0].facts["socket_kb"] == socket_kb
+
+
+def test_stopped_grabbing_is_not_taken_for_a_stopped_belt(world):
+    world(3600, stops_grabbing=SERIALS)
+    (record,), _, _ = record_line1(one_camera(trigger="line1"), 1)
+    assert record.problem == "it stopped grabbing"
+
+
+@pytest.mark.parametrize(
+    ("wiring", "state", "words"),
+    [
+        ({}, "ok", "as at 1.50 m/s"),
+        ({"unwired": SERIALS[1:2]}, "fail", "camera 21734502 missed"),
+        ({"start_in_s": 3600}, "fail", "no trigger came"),
+    ],
+)
+def test_the_doctor_tries_line1(world, wiring, state, words):
+    world(**wiring)
+    settings = small(cameras=CAMERAS | {"serials": SERIALS[:2], "count": 2})
+    finding = next(each for each in examine(settings) if each.check == "Line1")
+    assert (finding.state, words in finding.finding) == (state, True), finding
+
+
 @pytest.mark.parametrize(
     ("changes", "remedy"),
     [
@@ -127,7 +177,7 @@ def test_settings_that_real_cameras_cannot_follow_are_refused(changes, remedy):
 
 
 def test_the_doctor_names_each_trouble_with_its_remedy(tmp_path, world):
-    world()
+    world(rmem_max_kb=64)
     cameras = {"serials": [*SERIALS[:2], "1"], "exposure_us": 500}
     config = write_small_config(tmp_path / "line.toml", cameras=cameras, line={"recipe": "none"})
     done = run("doctor", "--config", config, "--json")

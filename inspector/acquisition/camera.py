@@ -3,31 +3,27 @@
 import math
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from inspector.acquisition.features import Feature, emulator_features, gige_features
+from inspector.acquisition.camera_errors import (
+    CameraError,
+    CameraMissing,
+    FrameLost,
+    summary,
+    translated,
+)
+from inspector.acquisition.camera_setup import set_features, set_up_gige
+from inspector.acquisition.features import emulator_features
 from inspector.acquisition.rig import FEED_FRAMES, Device
 from inspector.arrays import Image
 from inspector.config import CameraSettings
 
+TRIGGER_COUNTS = 2**32  # where the counter wraps
 _TIMEOUT_MS = 1000
 _BLOCK_IDS = 65_535  # from 1; 0 means that the camera does not count
 _RELATCH_S = 2.0  # two quartzes drift apart by up to 0.1 ms a second
 _PROMPT_LATCH_S = 0.004
-
-
-class CameraError(Exception):
-    """The camera must be opened anew. Stands in for pylon's exceptions, which cannot be pickled."""
-
-
-class CameraMissing(CameraError):
-    """It could not be reached at all."""
-
-
-class FrameLost(Exception):
-    """One frame is unusable; the camera is still sound."""
 
 
 class Exposure(NamedTuple):
@@ -51,10 +47,10 @@ class Camera:
         self._epoch_s = self._latched_s = 0.0
         # Without the device class, pylon would broadcast on every interface.
         wanted = {"DeviceClass": device.device_class, "SerialNumber": device.serial}
-        with self._translated(CameraMissing):
+        with translated(self._pylon, CameraMissing):
             self._camera = self._pylon.InstantCamera(wanted, self._pylon.Unambiguous)
         try:
-            with self._translated():
+            with translated(self._pylon):
                 self._camera.Open()
                 self._configure(index)
                 self._camera.StartGrabbing(self._pylon.GrabStrategy_OneByOne)
@@ -63,36 +59,13 @@ class Camera:
             raise
 
     def _configure(self, index: int) -> None:
-        camera, settings = self._camera, self._settings
+        pylon, camera, settings = self._pylon, self._camera, self._settings
         if self._emulated:
-            features = emulator_features(settings, self._device.feed)
+            set_features(pylon, camera, emulator_features(settings, self._device.feed))
         else:
-            if settings.pfs:
-                pfs = settings.pfs.replace("{serial}", self._device.serial)
-                self._pylon.FeaturePersistence.Load(pfs, camera.NodeMap, True)
+            set_up_gige(pylon, camera, settings, index, self._device.serial)
             self._ticks_per_s = camera.GevTimestampTickFrequency.Value
-            features = gige_features(settings, index, self._ticks_per_s)
             self._latch(first=True)
-            # A negotiated packet size would not fit the delays.
-            camera.StreamGrabber.AutoPacketSize.TrySetValue(False)
-        for offset in camera.OffsetX, camera.OffsetY:
-            if offset.IsWritable():
-                offset.Value = offset.Min
-        features = [f for f in features if not f.optional or camera.NodeMap.Contains(f.name)]
-        for feature in features:
-            with self._translated(about=f"cannot set {feature.name} to {feature.value}: "):
-                self._node(feature).Value = feature.value
-        for feature in features:  # afterwards, since one setting can undo another
-            value, wanted = self._node(feature).Value, feature.value
-            if value != wanted and not (
-                isinstance(wanted, float) and abs(value / wanted - 1) <= feature.tolerance
-            ):
-                raise CameraError(f"{feature.name} reads {value} after it was set to {wanted}")
-
-    def _node(self, feature: Feature) -> Any:
-        if feature.selector:
-            getattr(self._camera, feature.selector[0]).Value = feature.selector[1]
-        return getattr(self._camera, feature.name)
 
     def _latch(self, first: bool = False) -> None:
         """Tie the camera's clock to the host's. A slow answer says too little about when."""
@@ -107,7 +80,7 @@ class Camera:
 
     def capture(self, pulse: int, out: Image) -> float:
         """Trigger now and copy the frame to `out`. Return the monotonic time of its exposure."""
-        with self._translated():
+        with translated(self._pylon):
             # The emulator turns to its next file at each trigger: leaf past the missed pulses.
             while self._device.feed is not None and self._next_file != pulse % FEED_FRAMES:
                 self._trigger()
@@ -136,12 +109,13 @@ class Camera:
         except self._pylon.GenericException as error:
             if self._emulated or not self._camera.IsGrabbing():
                 raise
-            raise FrameLost(f"a damaged buffer: {_summary(error)}") from error
+            raise FrameLost(f"a damaged buffer: {summary(error)}") from error
 
     def receive(self, out: Image, timeout_ms: int) -> Exposure | None:
         """Copy the next frame to `out`, if one comes in time."""
-        with self._translated():
+        with translated(self._pylon):
             if not (result := self._retrieve(timeout_ms)).IsValid():
+                self._require_grabbing()
                 return None
             with result:
                 block_id, previous = result.BlockID, self._block_id
@@ -167,13 +141,19 @@ class Camera:
         """Call between frames. Polling leaves no removal callback in which to crash."""
         if self._camera.IsCameraDeviceRemoved():
             raise CameraError("the camera was unplugged")
+        self._require_grabbing()
         if not self._emulated and time.monotonic() - self._latched_s > _RELATCH_S:
-            with self._translated():
+            with translated(self._pylon):
                 self._latch()
+
+    def _require_grabbing(self) -> None:
+        """Once pylon has stopped, it delivers nothing, which would pass for a stopped belt."""
+        if not self._camera.IsGrabbing():
+            raise CameraError("it stopped grabbing")
 
     def facts(self) -> dict[str, str]:
         """Model, and for a GigE camera the host's address towards it and its socket buffer."""
-        with self._translated():
+        with translated(self._pylon):
             info = self._camera.GetDeviceInfo()
             facts = {"model": info.GetModelName()}
             if not self._emulated:
@@ -184,14 +164,3 @@ class Camera:
     def close(self) -> None:
         with suppress(self._pylon.GenericException):
             self._camera.DestroyDevice()
-
-    @contextmanager
-    def _translated(self, kind: type[CameraError] = CameraError, about: str = "") -> Iterator[None]:
-        try:
-            yield
-        except self._pylon.GenericException as error:
-            raise kind(about + _summary(error)) from error
-
-
-def _summary(error: Exception) -> str:
-    return str(error).partition(" : ")[0]

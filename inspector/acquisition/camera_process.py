@@ -6,7 +6,8 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from inspector.acquisition.camera import Camera, CameraError, CameraMissing, FrameLost
+from inspector.acquisition.camera import TRIGGER_COUNTS, Camera
+from inspector.acquisition.camera_errors import CameraError, CameraMissing, FrameLost
 from inspector.acquisition.correction import load_correction
 from inspector.acquisition.frames import FrameCheck
 from inspector.acquisition.rig import FEED_FRAMES, Rig
@@ -20,7 +21,6 @@ _LISTEN_MS = 100
 _RETRY_S = 0.5
 _MOST_OPENINGS = 100  # pylon leaks descriptors at each, so the process is then replaced
 _MOST_BAD_FRAMES = 4  # lost or frozen in a row, before the camera is opened anew
-_TRIGGER_COUNTS = 2**32
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class _Grabber:
                 continue
             expected = None
             if triggers is not None:
-                expected = self._done + (exposure.triggers - triggers) % _TRIGGER_COUNTS
+                expected = self._done + (exposure.triggers - triggers) % TRIGGER_COUNTS
                 if exposure.frames_lost:
                     self._problem = "frames were lost on the network: run `inspector doctor`"
                 elif expected - self._done > 1 + self._bad_frames:

@@ -13,8 +13,15 @@ class Feature(NamedTuple):
     name: str
     value: str | int | float | bool
     selector: tuple[str, str] | None = None
-    optional: bool = False  # not every model has it
+    optional: bool = False  # not every model has it, or lets it be changed
     tolerance: float = 0.0  # the camera rounds it
+
+
+# A sequencer would go on changing what is set, and centring locks the offsets.
+SELF_ADJUSTMENT_OFF = [
+    Feature(name, False, optional=True) for name in ("SequenceEnable", "CenterX", "CenterY")
+]
+LOOKUP_TABLE_OFF = Feature("LUTEnable", False, optional=True)  # no user set includes it
 
 
 def _frame(cameras: CameraSettings) -> list[Feature]:
@@ -48,15 +55,16 @@ def emulator_features(cameras: CameraSettings, feed: Path | None) -> list[Featur
 
 def gige_features(cameras: CameraSettings, camera: int, ticks_per_s: int) -> list[Feature]:
     wired = cameras.trigger == "line1"
+    # The opto-coupler passes a rising edge in 2 µs, and a falling one in up to 60.
+    edge = Feature("TriggerActivation", "RisingEdge", ("TriggerSelector", "FrameStart"))
     return [
         Feature("ShutterMode", "Global", optional=True),  # a rolling one would shear the board
+        Feature("AcquisitionMode", "Continuous"),
         *_frame(cameras),
         Feature("TestImageSelector", "Off", optional=True),
         Feature("AcquisitionFrameRateEnable", False, optional=True),  # a limit ignores triggers
         Feature("TriggerMode", "Off", ("TriggerSelector", "AcquisitionStart")),
-        *_trigger("Line1" if wired else "Software"),
-        # The opto-coupler passes a rising edge in 2 µs, and a falling one in up to 60.
-        *[Feature("TriggerActivation", "RisingEdge", ("TriggerSelector", "FrameStart"))] * wired,
+        *([*_trigger("Line1"), edge] if wired else _trigger("Software")),
         Feature("ChunkModeActive", True),
         *(Feature("ChunkEnable", True, ("ChunkSelector", chunk)) for chunk in CHUNKS[: 1 + wired]),
         Feature("GevSCPSPacketSize", cameras.packet_bytes),

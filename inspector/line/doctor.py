@@ -11,13 +11,14 @@ from typing import Literal
 import numpy as np
 import psutil
 
-from inspector.acquisition import limits
+from inspector.acquisition import limits, memory
+from inspector.acquisition.camera_setup import SOCKET_BUFFER_KB
 from inspector.acquisition.correction import load_correction
-from inspector.acquisition.snapshot import Visit, visit_cameras
-from inspector.acquisition.strips import RING_STRIPS
+from inspector.acquisition.snapshot import Visit, record_line1, visit_cameras
 from inspector.arrays import Image
 from inspector.config import Settings
 from inspector.errors import InputError
+from inspector.line.trigger_check import check_line1, listening_s
 from inspector.messages import Message
 from inspector.recipes.storage import load_line_recipe
 from inspector.scoring.board import Inspector
@@ -27,8 +28,6 @@ from inspector.texture.workers import Workers
 
 State = Literal["ok", "warn", "fail"]
 
-_PROGRAM_BYTES, _CAMERA_BYTES = 250e6, 100e6
-_SCORING_IMAGES = 12  # working memory, in board images
 _JOURNAL_BYTES = 2e9
 
 
@@ -47,12 +46,16 @@ def _found(
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
+    yield (room := _memory(settings))
+    if room.state == "fail":
+        return  # the other checks would run out of it
     visits = visit_cameras(settings, 3)
     yield from _cameras(settings, visits)
     if settings.cameras.serials:
         yield from _network(settings, [visit for visit in visits if visit.facts])
+        if settings.cameras.trigger == "line1":
+            yield _line1(settings, visits)
         yield from _optics(settings)
-    yield _memory(settings)
     yield _disk(settings)
     recipe = Recipe()
     for number, folder in {"": settings.line.recipe, **settings.recipes}.items():
@@ -106,12 +109,21 @@ def _network(settings: Settings, visits: list[Visit]) -> Iterator[Finding]:
         buffer_kb = min(int(visit.facts["socket_kb"]) for visit in visits)
         frame_kb = cameras.width_px * cameras.height_px // 1024
         finding = f"{buffer_kb} kB, for frames of {frame_kb} kB"
-        remedy = "Raise net.core.rmem_max to 33554432, as the install script does."
+        remedy = (
+            f"Raise net.core.rmem_max to {SOCKET_BUFFER_KB * 1024} or more, as deploy/install does."
+        )
         yield _found("socket buffer", finding, remedy, buffer_kb < frame_kb)
     share = limits.frame_s(settings) / settings.strip_period_s
     remedy = "Slow the belt, or give each camera its own port and set cameras.per_link = 1."
     finding = f"a frame takes {share:.0%} of the time until the next"
     yield _found("bandwidth", finding, remedy, share > 0.8, share > 1)
+
+
+def _line1(settings: Settings, visits: list[Visit]) -> Finding:
+    if any(visit.problem for visit in visits):
+        return _found("Line1", "it was not tried", "Mend the cameras' failures first.", warn=True)
+    check = check_line1(settings, *record_line1(settings, listening_s(settings)))
+    return Finding(check="Line1", **check._asdict())
 
 
 def _optics(settings: Settings) -> Iterator[Finding]:
@@ -129,13 +141,9 @@ def _optics(settings: Settings) -> Iterator[Finding]:
 
 
 def _memory(settings: Settings) -> Finding:
-    rows, columns = settings.image_shape
-    rows = rows * (settings.line.board_slots + _SCORING_IMAGES)
-    rows += RING_STRIPS * settings.cameras.strip_rows
-    needed = _PROGRAM_BYTES + _CAMERA_BYTES * settings.cameras.count + rows * columns
-    free = psutil.virtual_memory().available
+    needed, free = memory.line_bytes(settings), memory.free_bytes()
     finding = f"about {needed / 1e9:.1f} GB is needed, and {free / 1e9:.1f} GB is free"
-    remedy = "Add memory, or stop other programs. Teaching needs 1.5 GB more."
+    remedy = f"Stop other programs. {memory.LESS_MEMORY} Teaching needs 1.5 GB more."
     return _found("memory", finding, remedy, free < needed + 1.5e9, free < needed)
 
 

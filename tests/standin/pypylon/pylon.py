@@ -1,7 +1,8 @@
 """A stand-in for pypylon with acA1300-60gmNIR cameras, written from Basler's documents: what the
 emulator lacks. It opens no socket. STANDIN names a folder that holds its world:
 
-world.json   the encoder's start and period, and what goes wrong at which pulse
+world.json   the encoder's start and period, and what goes wrong at which pulse, and what the
+             cameras were left at, lack, or keep locked
 belt.npy     the endless belt under the cameras
 SERIAL.json  is written: the features as grabbing started, and how often that was
 """
@@ -24,16 +25,24 @@ SELECTORS = {
     "TriggerActivation": "TriggerSelector",
     "ChunkEnable": "ChunkSelector",
 }
-# Each feature's value at power-on, and what it takes. These are SFNC 1 names.
+# Each feature's value in the default user set, and what it takes. These are SFNC 1 names.
 FEATURES = {
     "PixelFormat": ("Mono12", ["Mono8", "Mono12"]),
     "Width": (1280, range(1, 1283)),
     "Height": (1024, range(1, 1027)),
     "OffsetX": (1, range(1282)),
     "OffsetY": (1, range(1026)),
+    "ReverseX": (False, [True, False]),
+    "CenterX": (False, [True, False]),
+    "CenterY": (False, [True, False]),
+    "SequenceEnable": (False, [True, False]),
+    "LUTEnable": (False, [True, False]),
+    "UserSetSelector": ("Default", ["Default", "HighGain", "UserSet1"]),
+    "AcquisitionMode": ("Continuous", ["SingleFrame", "Continuous"]),
     "ShutterMode": ("Rolling", ["Global", "Rolling", "GlobalResetRelease"]),
     "ExposureAuto": ("Continuous", ["Off", "Once", "Continuous"]),
     "ExposureTimeAbs": (5000.0, None),
+    "GainAuto": ("Off", ["Off", "Once", "Continuous"]),
     "GainRaw": (0, range(4)),
     "AcquisitionFrameRateEnable": (True, [True, False]),
     "TriggerSelector": ("FrameStart", ["AcquisitionStart", "FrameStart"]),
@@ -49,6 +58,7 @@ FEATURES = {
     "GevTimestampTickFrequency": (TICKS_PER_S, []),
     "GevTimestampValue": (0, []),
 }
+NOT_IN_USER_SETS = ("LUTEnable", "UserSetSelector")
 
 
 class GenericException(Exception):
@@ -63,24 +73,31 @@ class Node:
         selector = SELECTORS.get(name)
         self._key = f"{name}[{Node(camera, selector).Value}]" if selector else name
 
+    def IsReadable(self):
+        return self._name in FEATURES and self._name not in self._camera.world.get("lacks", ())
+
     def IsWritable(self):
-        return True
+        camera = self._camera
+        return self.IsReadable() and not (
+            self._name in camera.world.get("locked", ())
+            or (self._name == "ChunkEnable" and not camera.ChunkModeActive.Value)
+            or (self._name == "ExposureTimeAbs" and camera.ExposureAuto.Value != "Off")
+            or (self._name.startswith("Offset") and camera.values.get(f"Center{self._name[-1]}"))
+        )
 
     @property
     def Value(self):
+        if not self.IsReadable():
+            raise GenericException(f"{self._name} is not readable : AccessException")
         return self._camera.values.get(self._key, FEATURES[self._name][0])
 
     @Value.setter
     def Value(self, value):
+        if not self.IsWritable():
+            raise GenericException(f"{self._name} is not writable : AccessException")
         first, allowed = FEATURES[self._name]
-        locked = self._name == "ChunkEnable" and not self._camera.ChunkModeActive.Value
-        locked |= self._name == "ExposureTimeAbs" and self._camera.ExposureAuto.Value != "Off"
-        if (
-            locked
-            or type(value) is not type(first)
-            or (allowed is not None and value not in allowed)
-        ):
-            raise GenericException(f"{self._name} cannot be {value!r} : AccessException")
+        if type(value) is not type(first) or (allowed is not None and value not in allowed):
+            raise GenericException(f"{self._name} cannot be {value!r} : OutOfRangeException")
         if self._name != self._camera.world.get("stuck"):
             self._camera.values[self._key] = value
 
@@ -123,19 +140,27 @@ class InstantCamera:
         if self.serial not in self.world["serials"] or self.trouble(self.pulse()) == "unplugged":
             raise GenericException("No device is available : RuntimeException")
         self.index, self.values = self.world["serials"].index(self.serial), {}
+        self.values |= self.world.get("left_at", {})
         self.belt = np.load(self.folder / "belt.npy", mmap_mode="r")
+        # As in pylon, Contains is true also for a feature that the model lacks.
         self.NodeMap = SimpleNamespace(Contains=FEATURES.__contains__, camera=self)
         self.GevTimestampControlLatch = SimpleNamespace(Execute=self.latch)
+        self.UserSetLoad = SimpleNamespace(Execute=self.load_user_set)
         self.StreamGrabber = SimpleNamespace(
-            SocketBufferSize=SimpleNamespace(Value=64),
+            SocketBufferSize=SimpleNamespace(
+                Value=64, Max=self.world.get("rmem_max_kb", 208), IsWritable=lambda: True
+            ),
             AutoPacketSize=SimpleNamespace(TrySetValue=lambda _: True),
         )
-        self.triggered_s = None
+        self.triggered_s, self.grabbing = None, False
 
     def __getattr__(self, name):
-        if name not in FEATURES:
-            raise GenericException(f"there is no node {name} : LogicalErrorException")
-        return Node(self, name)
+        return Node(self, name)  # pylon gives a placeholder for an unknown name
+
+    def load_user_set(self):
+        assert not self.grabbing
+        if self.UserSetSelector.Value == "Default":
+            self.values = {key: self.values[key] for key in NOT_IN_USER_SETS if key in self.values}
 
     def pulse(self):
         return int((time.monotonic() - self.world["first_s"]) // self.world["period_s"])
@@ -162,12 +187,12 @@ class InstantCamera:
         record = self.folder / f"{self.serial}.json"
         starts = json.loads(record.read_text())["starts"] if record.exists() else 0
         record.write_text(json.dumps(self.values | {"starts": starts + 1}))
-        self.next_pulse = max(self.pulse() + 1, 0)
+        self.next_pulse, self.grabbing = max(self.pulse() + 1, 0), True
         # Both are about to wrap.
         self.block_id, self.triggers = 65_530, 2**32 - 3 - 7 * self.index
 
     def IsGrabbing(self):
-        return True
+        return self.grabbing
 
     def IsCameraDeviceRemoved(self):
         return self.trouble(self.pulse()) == "unplugged"
@@ -184,6 +209,10 @@ class InstantCamera:
 
     def RetrieveResult(self, timeout_ms, handling):
         assert type(timeout_ms) is int and handling == TimeoutHandling_Return
+        if self.serial in self.world.get("stops_grabbing", ()):
+            self.grabbing = False
+        if not self.grabbing:
+            return Result()  # at once, and with no error
         if self.values["TriggerSource[FrameStart]"] == "Software":
             return self.frame(0, self.triggered_s - self.world.get("stale_s", 0))
         end_s = time.monotonic() + timeout_ms / 1000
@@ -191,6 +220,8 @@ class InstantCamera:
             time.sleep(max(0, at_s + 0.0147 - time.monotonic()))
             pulse, self.next_pulse = self.next_pulse, self.next_pulse + 1
             trouble = self.trouble(pulse)
+            if self.serial in self.world.get("unwired", ()):
+                trouble = "no_trigger"
             self.triggers = (self.triggers + (trouble != "no_trigger")) % 2**32
             if trouble in ("no_trigger", "ignored", "unplugged"):
                 continue
@@ -212,7 +243,7 @@ class InstantCamera:
         rows = (pulse * self.world["strip_rows"] + np.arange(height)) % len(self.belt)
         left = self.index * self.world["step_px"]
         result = Result(BlockID=self.block_id, Height=height, Width=width, ErrorDescription="")
-        result.pixels = self.belt[rows, left : left + width]
+        result.pixels = self.belt[rows, left : left + width][:, :: -1 if self.ReverseX.Value else 1]
         for name, value in ("Timestamp", self.ticks(at_s)), ("Triggerinputcounter", self.triggers):
             if self.values.get(f"ChunkEnable[{name}]"):
                 setattr(result, f"Chunk{name}", SimpleNamespace(Value=value))
