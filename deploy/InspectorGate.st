@@ -9,11 +9,11 @@ FUNCTION_BLOCK InspectorGate
 VAR_INPUT
     ToPlc : ARRAY[0..11] OF UINT;
     PhotoEye : BOOL;          (* debounced; TRUE while a board covers it *)
-    BeltMm : UDINT;           (* travel from the encoder; it may wrap *)
-    BeltRunning : BOOL;
+    BeltMm : UDINT;           (* the encoder's count; it may wrap, be reset or count down *)
+    BeltRunning : BOOL;       (* TRUE while the belt moves *)
     BeltSpeedMmS : UINT;
     EyeToGateMm : DINT;       (* plc.photo_eye_mm + belt.gate_distance_mm *)
-    BoardLengthMm : DINT;     (* how long the gate stays open for one board *)
+    BoardLengthMm : DINT;     (* the longest board: the gate never stays open for longer *)
     RecipeNumber : UINT;
     AllowBypass : BOOL;       (* a key switch: shadow mode passes every board *)
     AllowTests : BOOL;        (* commissioning only: simulated verdicts and the test pattern *)
@@ -29,8 +29,9 @@ VAR RETAIN
     Mode : UINT;              (* the last one known *)
 END_VAR
 VAR
-    Ids : ARRAY[0..31] OF UDINT;       (* boards between the eye and the gate; 0 is free *)
-    EyeMm : ARRAY[0..31] OF UDINT;
+    Ids : ARRAY[0..31] OF UDINT;       (* the boards that passed the eye last; 0 is free *)
+    PastEyeMm : ARRAY[0..31] OF DINT;  (* of each leading edge *)
+    LengthsMm : ARRAY[0..31] OF DINT;  (* as the eye measured them *)
     Verdicts : ARRAY[0..31] OF UINT;
     Slot : INT;
     i : INT;
@@ -41,7 +42,21 @@ VAR
     TestStroke : TP;
     Fire : BOOL;
     BoardPasses : BOOL;
-    GateSetAtMm : UDINT;
+    PastGateMm : DINT;
+    Measuring : BOOL;                  (* the newest board has not left the eye *)
+    LastBeltMm : UDINT;
+    StepMm : DINT;                     (* travel since the last scan *)
+    LastStepMm : DINT;
+    BackedUpMm : DINT;                 (* behind the furthest that the belt has been *)
+    Jumped : BOOL;
+    JumpedBefore : BOOL;
+    LostTrack : BOOL;
+    Uncounted : TON;                   (* since the count last changed, or the belt stood *)
+END_VAR
+VAR CONSTANT
+    LeastGapMm : DINT := 100;          (* between two boards *)
+    EdgeMm : DINT := 50;               (* the eye's debouncing can shift an edge by this much *)
+    ForgetMm : DINT := 100000;         (* past the gate; no belt backs up so far *)
 END_VAR
 
 Beat(IN := NOT Beat.Q, PT := T#40ms);
@@ -59,32 +74,73 @@ FromPlc[2] := RecipeNumber;
 FromPlc[6] := SEL(BeltRunning, UINT#2, UINT#1);
 FromPlc[7] := BeltSpeedMmS;
 
-(* Announce. Sequence 1 with ID 0 says that boards will be announced. *)
+(* Follow the belt by its steps, so that no position depends on the count's origin. A step of
+   more than a gap, and than 50 ms of travel, is a wrap or a reset: the last step stands in for it.
+   If more travel than that may have gone uncounted, no board's place is known any more. *)
+Uncounted(IN := TRUE, PT := T#1s);
+StepMm := UDINT_TO_DINT(BeltMm - LastBeltMm);
+Jumped := StepMm > MAX(LeastGapMm, UINT_TO_DINT(BeltSpeedMmS) / 20)
+    OR StepMm < -MAX(LeastGapMm, UINT_TO_DINT(BeltSpeedMmS) / 20);
+LostTrack := Uncounted.Q OR (Jumped AND (JumpedBefore OR Uncounted.ET > T#50ms));
+IF StepMm <> 0 OR NOT BeltRunning THEN
+    Uncounted(IN := FALSE);
+    Uncounted(IN := TRUE);
+END_IF;
+IF Jumped THEN
+    StepMm := LastStepMm;
+END_IF;
+LastBeltMm := BeltMm;
+LastStepMm := StepMm;
+JumpedBefore := Jumped;
+BackedUpMm := MAX(BackedUpMm - StepMm, 0);
+FOR i := 0 TO 31 DO
+    IF LostTrack OR PastEyeMm[i] - EyeToGateMm > ForgetMm THEN
+        Ids[i] := 0;
+    END_IF;
+    IF Ids[i] <> 0 THEN
+        PastEyeMm[i] := PastEyeMm[i] + StepMm;
+    END_IF;
+END_FOR;
+
+(* Announce. Sequence 1 with ID 0 says that boards will be announced. Edges that pass the eye
+   again, because the belt backed up, are no new boards. *)
 IF FromPlc[3] = 0 THEN
     FromPlc[3] := 1;
 END_IF;
-IF PhotoEye AND NOT EyeWasCovered THEN
-    BoardId := (BoardId MOD 16#FFFFFFFF) + 1;
-    Slot := (Slot + 1) MOD 32;
-    Ids[Slot] := BoardId;
-    EyeMm[Slot] := BeltMm;
-    Verdicts[Slot] := 0;
-    FromPlc[4] := UDINT_TO_UINT(BoardId / 65536);
-    FromPlc[5] := UDINT_TO_UINT(BoardId MOD 65536);
-    FromPlc[3] := (FromPlc[3] MOD 65535) + 1;
+IF BackedUpMm = 0 THEN
+    IF PhotoEye AND NOT EyeWasCovered THEN
+        BoardId := (BoardId MOD 16#FFFFFFFF) + 1;
+        Slot := (Slot + 1) MOD 32;
+        Ids[Slot] := BoardId;
+        PastEyeMm[Slot] := 0;
+        LengthsMm[Slot] := 0;
+        Verdicts[Slot] := 0;
+        Measuring := TRUE;
+        FromPlc[4] := UDINT_TO_UINT(BoardId / 65536);
+        FromPlc[5] := UDINT_TO_UINT(BoardId MOD 65536);
+        FromPlc[3] := (FromPlc[3] MOD 65535) + 1;
+    END_IF;
+    EyeWasCovered := PhotoEye;
 END_IF;
-EyeWasCovered := PhotoEye;
 
-(* Set the gate as each board reaches it. It falls back behind the board, so that one
-   that was never tracked is diverted. *)
-IF UDINT_TO_DINT(BeltMm - GateSetAtMm) > BoardLengthMm THEN
-    BoardPasses := FALSE;
+(* Measure the newest board. One that backs out of the eye has not ended. *)
+IF Measuring AND PhotoEye THEN
+    LengthsMm[Slot] := MAX(LengthsMm[Slot], PastEyeMm[Slot]);
+ELSIF PastEyeMm[Slot] > EdgeMm THEN
+    Measuring := FALSE;
 END_IF;
+
+(* The gate is open only while an accepted board is in it, so whatever was not tracked is
+   diverted. A board that gets there without a result is a reject. *)
+BoardPasses := FALSE;
 FOR i := 0 TO 31 DO
-    IF Ids[i] <> 0 AND UDINT_TO_DINT(BeltMm - EyeMm[i]) >= EyeToGateMm THEN
-        BoardPasses := Verdicts[i] = 1;
-        GateSetAtMm := BeltMm;
-        Ids[i] := 0;
+    PastGateMm := PastEyeMm[i] - EyeToGateMm;
+    IF Ids[i] <> 0 AND PastGateMm >= 0 THEN
+        IF Verdicts[i] <> 1 THEN
+            Verdicts[i] := 2;
+        ELSIF PastGateMm <= MIN(LengthsMm[i], BoardLengthMm) THEN
+            BoardPasses := TRUE;
+        END_IF;
     END_IF;
 END_FOR;
 

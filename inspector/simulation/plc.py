@@ -1,20 +1,24 @@
-"""A PLC and its gate. It does what deploy/InspectorGate.st does, over the real protocol."""
+"""A PLC beside the simulated belt: it runs the gate's program, and speaks the real protocol."""
 
 import logging
 import time
+from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 from inspector.config import Settings
-from inspector.plc.codes import BeltCode, FromPlc, ModeCode, ToPlc, VerdictCode, following
+from inspector.plc.codes import FromPlc, ToPlc, VerdictCode
 from inspector.plc.protocols import Target
 from inspector.plc.wire import Wire
+from inspector.simulation.gate_program import GateProgram, Signals
 from inspector.simulation.plc_ports import open_plc_end
 from inspector.simulation.sensors import Sensors
 
 FIRST_ID = 70_001  # above 16 bits, so that a wrong word order shows
 _SCAN_S = 0.01
+_STEP_MM = 10  # the most that the belt travels between two scans of the program
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Taken:
 
 @dataclass(frozen=True)
 class AtGate:
-    """A board that the PLC has no such record for was diverted: the gate rests that way."""
+    """What the gate did to a board. One without such a record was diverted: it rests that way."""
 
     plc_board_id: int
     edge_mm: float
@@ -41,77 +45,89 @@ class AtGate:
 PlcNews = Linked | Taken | AtGate
 
 
-@dataclass
-class _Tracked:
+@dataclass(frozen=True)
+class _Board:
+    plc_board_id: int
     edge_mm: float
-    verdict: int = VerdictCode.NONE
+    sensed_mm: int  # a little after its edge
+    seen: bool  # by the photo-eye
 
 
-class _Program:
-    def __init__(self, settings: Settings, sensors: Sensors, news: Connection) -> None:
-        self._settings, self._sensors, self._news = settings, sensors, news
-        # A PLC that stood still for longer has lost track, and lets its gate divert.
-        self._late_mm = settings.simulation.board_length_mm / 4
-        self._tracked: dict[int, _Tracked] = {}
+class SimulatedPlc:
+    """Wires the program to the belt's sensors, and tells what its gate does to each board."""
+
+    def __init__(
+        self, settings: Settings, sensors: Sensors, tell: Callable[[PlcNews], None]
+    ) -> None:
+        self._sensors, self._tell = sensors, tell
+        self._gate_mm = round(settings.belt.gate_distance_mm)
+        self._board_mm = settings.simulation.board_length_mm
+        self._program = GateProgram(self._gate_mm, round(self._board_mm))
+        self._boards: deque[_Board] = deque()  # between the eye and the gate
         self._next_edge = max(sensors.edges - 2, 0)
-        self._bypass = self._ready = False
+        self._position_mm = int(sensors.position_mm())
+        self._ready = False
         self.inputs = ToPlc()
         self.outputs = FromPlc(announcement=1)  # with no ID: "boards will be announced"
 
     def scan(self) -> None:
-        inputs, position_mm = self.inputs, self._sensors.position_mm()
-        moving = self._sensors.moving()
-        outputs = self.outputs._replace(
-            heartbeat=following(self.outputs.heartbeat),
-            belt=BeltCode.RUNNING if moving else BeltCode.STOPPED,
-            speed_mm_s=min(round(self._sensors.speed_m_s() * 1000), 0xFFFF),
-        )
-        if inputs.mode:
-            self._bypass = inputs.mode == ModeCode.SHADOW
+        """This process may have been held up, so the program follows the belt in small steps."""
+        inputs, now_mm = self.inputs, int(self._sensors.position_mm())
         if inputs.ready and not self._ready:
-            self._news.send(Linked())
+            self._tell(Linked())
         self._ready = bool(inputs.ready)
-        while (edge_mm := self._sensors.edge_mm(self._next_edge)) and edge_mm <= position_mm:
-            board_id, self._next_edge = FIRST_ID + self._next_edge, self._next_edge + 1
-            if position_mm - edge_mm < self._late_mm:
-                self._tracked[board_id] = _Tracked(edge_mm)
-                announcement = following(outputs.announcement)
-                outputs = outputs._replace(announcement=announcement, board_id=board_id)
-        self._work_gate(position_mm)
-        if (result := inputs.result).sequence not in (0, outputs.acknowledged):
-            outputs = outputs._replace(acknowledged=result.sequence)
-            if result.verdict and result.board_id:
-                self._news.send(Taken(result.board_id, result.verdict == VerdictCode.ACCEPT))
-                if (board := self._tracked.get(result.board_id)) and not board.verdict:
-                    board.verdict = result.verdict
-        self.outputs = outputs
+        while self._position_mm != now_mm:
+            self._position_mm += min(max(now_mm - self._position_mm, -_STEP_MM), _STEP_MM)
+            self._run_program(ToPlc(), now_mm)  # a result must not act before it has come
+        result = inputs.result
+        if result.verdict and result.board_id and self._program.is_new(result):
+            self._tell(Taken(result.board_id, result.verdict == VerdictCode.ACCEPT))
+        self._run_program(inputs, now_mm)
+        self.outputs = self._program.outputs
 
-    def _work_gate(self, position_mm: float) -> None:
-        for board_id, board in list(self._tracked.items()):
-            if (past_mm := position_mm - board.edge_mm - self._settings.belt.gate_distance_mm) >= 0:
-                del self._tracked[board_id]
-                passed = self._bypass or board.verdict == VerdictCode.ACCEPT
-                why = ("no result in time", "accepted", "rejected")[board.verdict]
-                if past_mm < self._late_mm:
-                    why = "gate bypassed" if self._bypass else why
-                    self._news.send(AtGate(board_id, board.edge_mm, passed, why))
+    def _run_program(self, inputs: ToPlc, now_mm: int) -> None:
+        self._admit_boards(now_mm)
+        speed_mm_s = min(round(self._sensors.speed_m_s() * 1000), 0xFFFF)
+        signals = Signals(self._eye_covered(), self._position_mm, speed_mm_s > 0, speed_mm_s)
+        # No time passes for the program: the simulator's own pauses are not a failed encoder.
+        gate_open = self._program.scan(inputs, signals, elapsed_ms=0)
+        while self._boards and self._boards[0].sensed_mm + self._gate_mm <= self._position_mm:
+            board = self._boards.popleft()
+            why = self._program.explain(board.plc_board_id)
+            self._tell(AtGate(board.plc_board_id, board.edge_mm, gate_open, why))
+
+    def _admit_boards(self, now_mm: int) -> None:
+        while (edge_mm := self._sensors.edge_mm(self._next_edge)) and edge_mm <= self._position_mm:
+            board_id, self._next_edge = FIRST_ID + self._next_edge, self._next_edge + 1
+            seen = now_mm - edge_mm < self._board_mm / 4  # a PLC that stood for longer missed it
+            self._boards.append(_Board(board_id, edge_mm, self._position_mm, seen))
+            self._program.last_board_id = board_id - 1  # so that an ID names the simulator's board
+
+    def _eye_covered(self) -> bool:
+        """The sensors know only leading edges: a board ends at its length, or before the next."""
+        if not self._boards or not (board := self._boards[-1]).seen:
+            return False
+        end_mm = board.edge_mm + self._board_mm
+        if next_mm := self._sensors.edge_mm(self._next_edge):
+            end_mm = min(end_mm, next_mm - 2 * _STEP_MM)
+        return board.edge_mm <= self._position_mm < end_mm
 
 
 def run_plc(settings: Settings, target: Target, sensors: Sensors, news: Connection) -> None:
     """A process's main function. As in a real PLC, the scan never waits for the network."""
     logging.disable(logging.WARNING)
-    program = _Program(settings, sensors, news)
+    plc = SimulatedPlc(settings, sensors, news.send)
 
     def communicate() -> None:
         wire = Wire(lambda: open_plc_end(target))
         while True:
             words = wire.read()
-            program.inputs = ToPlc.from_words(words) if words else ToPlc()
-            wire.write(program.outputs.words())
+            plc.inputs = ToPlc.from_words(words) if words else ToPlc()
+            wire.write(plc.outputs.words())
             time.sleep(2 * _SCAN_S)
 
     communication = ThreadPoolExecutor(1).submit(communicate)
     while not communication.done():
-        program.scan()
+        plc.scan()
         time.sleep(_SCAN_S)
     communication.result()
