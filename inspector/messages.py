@@ -131,6 +131,7 @@ class Verdict(Result):
     latency_ms: float
     belt_mm: float
     gate_mm: float
+    next_end_mm: float | None = None
     mode: Mode
     barred: Bar | None = None
     plc_board_id: int | None = None

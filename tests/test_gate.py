@@ -74,11 +74,11 @@ def test_an_announced_board_that_is_not_seen_is_a_fault(tmp_path):
     with (
         service(tmp_path, line={"simulated": True}, simulation={"gap_mm": 30_000}) as (_, socket),
         adapter(target, "--service", f"ipc://{tmp_path}/v"),
-        ScriptedPlc(target) as plc,
+        ScriptedPlc(target, announcement=1) as plc,
     ):
         plc.take()
         plc.wait_beats()
-        plc.set(announcement=1, board_id=777)
+        plc.set(announcement=2, board_id=777)
         assert plc.take()[:4] == (777, 2, 0, REASON_CODES["not_seen"])
         unseen = [receive(socket, b"verdict")[0] for _ in range(2)][1]
     assert (unseen["fault"], unseen["plc_board_id"]) == ("not_seen", 777)

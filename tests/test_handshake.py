@@ -19,7 +19,7 @@ from tools.scripted_line import ScriptedLine
 @pytest.fixture(scope="module")
 def verdict(tmp_path_factory):
     with ScriptedLine(tmp_path_factory.mktemp("line")) as line:
-        return line.board().model_copy(update={"gate_mm": 5000})
+        return line.board().model_copy(update={"gate_mm": 5000, "simulated": False})
 
 
 def offered_until_s(verdict, **belt):

@@ -50,7 +50,7 @@ class ScriptedLine:
         result, at_mm = Result(verdict=verdict, **fields), self.odometer.furthest_mm()
         with self._sending:
             return self.publisher.verdict(
-                result, b"map", (at_mm, at_mm + 2500), time.monotonic(), plc_board_id
+                result, b"map", (at_mm, at_mm + 2500), time.monotonic(), plc_board_id, at_mm + 5000
             )
 
     def run_past_the_gate(self) -> None:

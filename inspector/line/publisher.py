@@ -52,6 +52,7 @@ class Publisher:
         ends_mm: tuple[float, float],
         exposed_s: float,
         plc_board_id: int | None,
+        next_end_mm: float | None = None,
     ) -> Verdict:
         self.sequence += 1
         (leading_mm, trailing_mm), image = ends_mm, self._settings.image
@@ -71,6 +72,7 @@ class Publisher:
             latency_ms=_ms_since(exposed_s),
             belt_mm=round(leading_mm, 1),
             gate_mm=round(leading_mm + self._settings.belt.gate_distance_mm, 1),
+            next_end_mm=None if next_end_mm is None else round(next_end_mm, 1),
         )
         if not self._journal.add(verdict, map_png):
             self.unjournalled_s = time.monotonic()

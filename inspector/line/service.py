@@ -20,6 +20,7 @@ from inspector.line.drift import Drift
 from inspector.line.health import Health
 from inspector.line.judge import Judge, Outcome
 from inspector.line.metrics import Metrics
+from inspector.line.next_board import NextBoard
 from inspector.line.odometer import Odometer
 from inspector.line.onlooker import Lender, Onlooker
 from inspector.line.patterns import Patterns
@@ -76,6 +77,7 @@ class Service:
         self._patterns, self._drift = Patterns(settings), Drift(settings, self._journal)
         self._assembler = Assembler(settings, self._slots)
         self._judge = Judge(settings, self._changeover, self._slots, self._wake)
+        self._next_board = NextBoard()
         self._plcs = Plcs(
             settings, self._journal.boot_id, rig.pulses, self._odometer, self._changeover
         )
@@ -164,6 +166,11 @@ class Service:
         mm_per_row = self.settings.image.mm_per_px_along
         return capture.leading_row * mm_per_row, capture.trailing_row * mm_per_row
 
+    def _next_end_mm(self, ends_mm: tuple[float, float]) -> float:
+        settled_mm = self._assembler.settled_row * self.settings.image.mm_per_px_along
+        seen_end_mm = next((self._ends_mm(each)[1] for each in self._judge.waiting), None)
+        return self._next_board.earliest_end_mm(ends_mm, settled_mm, seen_end_mm)
+
     def _publish(self, outcome: Outcome) -> None:
         result, ends_mm = outcome.judged.result, self._ends_mm(outcome.capture)
         pairing = self._plcs.pair(*ends_mm)
@@ -176,7 +183,10 @@ class Service:
             ends_mm,
             outcome.capture.exposed_s,
             pairing.plc_board_id,
+            self._next_end_mm(ends_mm),
         )
+        if verdict.verdict == "accept":
+            self._next_board.add_accepted(ends_mm)
         self._count(verdict, outcome.stages_s(time.monotonic()))
         if (image := outcome.image) is not None:
             if outcome.judged.result.fault is None:

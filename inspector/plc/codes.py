@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple, Self
 
-from inspector.messages import Verdict
+from inspector.messages import Status, Verdict
 from inspector.plc.link import Words
 
 
@@ -53,6 +53,7 @@ REASON_CODES = {
     "simulated": 50,
     "untaught": 51,
     "test_pattern": 52,
+    "shadow": 53,
     "other": 99,
     "no_board": 101,
     "saturated": 102,
@@ -127,18 +128,35 @@ def following(sequence: int) -> int:
     return sequence % 0xFFFF + 1
 
 
-def result_words(verdict: Verdict, announcing: bool, sequence: int) -> ResultWords:
-    """The one place where an accept is put into words."""
+def mode_code(message: Status | Verdict) -> ModeCode:
+    if message.mode == "shadow":
+        return ModeCode.SHADOW
+    return ModeCode.SIMULATED if message.simulated else ModeCode.LIVE
+
+
+def result_words(
+    verdict: Verdict, announcing: bool, sequence: int, shown_mode: ModeCode = ModeCode.LIVE
+) -> ResultWords:
+    """Translates `Verdict.refusal`. The PLC reads a result together with its ID and the mode word,
+    so an accept that these would misrepresent goes out as a reject.
+    """
     board_id = (verdict.board_id - 1) % 0xFFFF_FFFF + 1
     if announcing or verdict.plc_board_id or verdict.fault in ("unannounced", "ambiguous"):
         # Our own ID might be that of another of the PLC's boards.
         board_id = verdict.plc_board_id or 0
-    refusal = verdict.fault or verdict.barred or (None if board_id else "unannounced")
-    grade = GRADE_CODES.get(verdict.grade or "", 0)
-    if verdict.verdict == "accept" and refusal is None:
+    misfit = _misrepresentation(verdict, board_id, shown_mode)
+    ungraded = verdict.fault or verdict.barred or misfit
+    grade = 0 if ungraded else GRADE_CODES.get(verdict.grade or "", 0)
+    if (refusal := verdict.refusal or misfit) is None:
         return ResultWords(board_id, VerdictCode.ACCEPT, grade, 0, sequence)
-    reason = REASON_CODES.get(refusal or verdict.cause or "", REASON_CODES["other"])
-    return ResultWords(board_id, VerdictCode.REJECT, 0 if refusal else grade, reason, sequence)
+    reason = REASON_CODES.get(refusal, REASON_CODES["other"])
+    return ResultWords(board_id, VerdictCode.REJECT, grade, reason, sequence)
+
+
+def _misrepresentation(verdict: Verdict, board_id: int, shown_mode: ModeCode) -> str | None:
+    if (own_mode := mode_code(verdict)) not in (ModeCode.LIVE, shown_mode):
+        return "shadow" if own_mode == ModeCode.SHADOW else "simulated"
+    return None if board_id else "unannounced"
 
 
 def _split(value: int, low_word_first: bool) -> Words:

@@ -12,6 +12,7 @@ from inspector.plc.codes import (
     ToPlc,
     VerdictCode,
     following,
+    mode_code,
     result_words,
 )
 from inspector.plc.travel import Travel
@@ -38,7 +39,7 @@ class Handshake:
         self._queue: deque[Verdict] = deque()  # the first is on offer while `_result` has a verdict
         self._result = ResultWords()
         self._offer: Acknowledge | None = None  # the last one, perhaps by an earlier process
-        self._offer_is_open = self._offered_announced = self._board_fault = False
+        self._offer_is_open = self._board_fault = False
 
     def resume(self, offer: Acknowledge | None) -> None:
         """Call before the first verdict, with what the service remembers of this adapter."""
@@ -64,9 +65,9 @@ class Handshake:
         acknowledged = self._result.sequence in (0, self.plc.words.acknowledged)
         if not (acknowledged or self._result.verdict):  # the PLC has restarted
             self._result = ResultWords()
-        self._drop_expired()
-        known = self._queue and self.travel.expired(self._queue[0]) is not None
-        if alive and known and acknowledged and not self._result.verdict:
+        while self._queue and (why := self._why_void(self._queue[0], alive)):
+            self._withdraw(why)
+        if alive and acknowledged and not self._result.verdict and self._may_post():
             self._post(self._queue[0])
         fault = self._fault(now_s)
         return ToPlc(
@@ -106,20 +107,46 @@ class Handshake:
         if not self._offer_is_open and self._queue and self._queue[0].board_id == offer.board_id:
             self._queue.popleft()
 
-    def _drop_expired(self) -> None:
-        while self._queue:
-            verdict = self._queue[0]
-            expired = self.travel.expired(verdict)
-            if expired is None:  # of an earlier run of the service, it never will be known
-                expired = self._status is not None and verdict.boot_id != self._status.boot_id
-            # Once a PLC announces, it would take our ID for one of its own.
-            misnamed = self._result.verdict and self._announcing and not self._offered_announced
-            if not (expired or misnamed):
-                return
-            if self._result.verdict:
-                self._result = ResultWords()
-            log.warning("board %d: expired before the PLC took it", verdict.board_id)
-            self._record(self._queue.popleft().board_id, "expired")
+    def _why_void(self, verdict: Verdict, alive: bool) -> str | None:
+        """Why the first verdict in the queue must not be on offer any more."""
+        if (belt_mm := self.travel.belt_mm(verdict)) is None:
+            if self._status is not None and verdict.boot_id != self._status.boot_id:
+                return "the service has restarted, so the board's place is unknown"
+            return None
+        if belt_mm >= verdict.gate_mm:
+            return "the board has reached the gate"
+        on_offer = bool(self._result.verdict)
+        if on_offer and self._words(verdict, self._result.sequence) != self._result:
+            return "the line's mode has changed, or the PLC has begun or ceased to announce"
+        # Until a PLC has been heard, its words do not tell whether it announces.
+        if (alive or on_offer) and not self._announcing and self._next_may_have_ended(belt_mm):
+            return "it could be taken for the next board's. Have the PLC announce its boards"
+        return None
+
+    def _next_may_have_ended(self, belt_mm: float) -> bool:
+        first, last = self._queue[0], self._queue[-1]
+        if last.boot_id != first.boot_id or last.belt_mm > first.belt_mm:
+            return True
+        # A service of release 0.2.0 does not say, so take a next board of the same length.
+        return belt_mm >= (first.next_end_mm or first.belt_mm + 2 * (first.length_mm or 0))
+
+    def _withdraw(self, why: str) -> None:
+        if self._result.verdict:
+            self._result = ResultWords()
+        board_id = self._queue.popleft().board_id
+        log.warning("board %d: its result expired before the PLC took it: %s.", board_id, why)
+        self._record(board_id, "expired")
+
+    def _may_post(self) -> bool:
+        if not self._queue or self.travel.belt_mm(self._queue[0]) is None:
+            return False
+        last, status = self._queue[-1], self._status
+        # A later verdict that is still on its way to us may make this one void.
+        behind = status and status.boot_id == last.boot_id and status.sequence > last.sequence
+        return self._announcing or not behind
+
+    def _words(self, verdict: Verdict, sequence: int) -> ResultWords:
+        return result_words(verdict, self._announcing, sequence, self._mode())
 
     def _post(self, verdict: Verdict) -> None:
         acknowledged, offer = self.plc.words.acknowledged, self._offer
@@ -130,8 +157,7 @@ class Handshake:
             sequence = following(last)  # a late acknowledgement must not fit the new result
         else:
             sequence = following(acknowledged)
-        self._result = result_words(verdict, self._announcing, sequence)
-        self._offered_announced = self._announcing or verdict.plc_board_id is not None
+        self._result = self._words(verdict, sequence)
         self._board_fault = verdict.fault is not None
         self._offer_is_open = True
         self._offer = self._record(verdict.board_id, "offered", sequence)
@@ -158,8 +184,4 @@ class Handshake:
         return "board" if self._board_fault else None
 
     def _mode(self) -> ModeCode:
-        if self._status is None:
-            return ModeCode.UNKNOWN
-        if self._status.mode == "shadow":
-            return ModeCode.SHADOW
-        return ModeCode.SIMULATED if self._status.simulated else ModeCode.LIVE
+        return mode_code(self._status) if self._status else ModeCode.UNKNOWN

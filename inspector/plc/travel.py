@@ -53,10 +53,9 @@ class Travel:
             ahead_s = answer.clock_s - now_s, answer.clock_s - asked_s
             self._clock = _Clock(answer.boot_id, *ahead_s, now_s)
 
-    def expired(self, verdict: Verdict) -> bool | None:
-        """None if the service that gave it has not told us where the belt is."""
-        belt_mm = self._belt_mm.get(verdict.boot_id)
-        return None if belt_mm is None else belt_mm >= verdict.gate_mm
+    def belt_mm(self, verdict: Verdict) -> float | None:
+        """None if the service that gave this verdict has not told us where the belt is."""
+        return self._belt_mm.get(verdict.boot_id)
 
     def announcement(self, sighting: Sighting, boot_id: str) -> Announcement | None:
         if (clock := self._clock) is None or clock.boot_id != boot_id:
