@@ -44,7 +44,10 @@ def _live(site: Site) -> dict[str, Any]:
     except LineError:  # the line's own alarm says so, and its verdicts still come
         stored, shift, rejects = [], None, []
     by_id = {board.board_id: board for board in (*stored, *site.watch.recent)}
-    recent = sorted(by_id.values(), key=lambda board: (board.time, board.board_id))[::-1][:_RECENT]
+    # Not by time, which can step. IDs only rise, unless the line was given new records.
+    boots = {board.boot_id for board in (*stored, *site.watch.recent[:1])}
+    recent = sorted(by_id.values(), key=lambda board: (board.boot_id in boots, board.board_id))
+    recent = recent[::-1][:_RECENT]
     board = recent[0] if recent else None
     # Whoever hears the gate and looks up finds the next board there already.
     reject = rejects[0] if rejects and board and not board.defects and not board.fault else None

@@ -8,6 +8,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, Queue
+from statistics import median_low
 from typing import NamedTuple
 
 from inspector.arrays import Image
@@ -15,6 +16,7 @@ from inspector.config import RecordSettings
 from inspector.folders import write_whole
 from inspector.images import png_bytes
 from inspector.messages import Verdict
+from inspector.records.steady_clock import SteadyClock
 
 _QUEUED = 3
 _TIDY_S = 60.0
@@ -37,7 +39,9 @@ class Archive:
     def __init__(self, records: Path, settings: RecordSettings) -> None:
         self._records, self._settings = records, settings
         self._queue: Queue[tuple[int, Image] | None] = Queue()
-        self._kept: deque[_Kept] = deque()
+        self._kept: deque[_Kept] = deque()  # by board ID, which no clock can put out of order
+        self._clock = SteadyClock()
+        self._vouched_s = 0.0  # a time that has come, going by the images found at the start
         self._accepted = 0
         self._keep_all_until_s = 0.0
         self._trouble, self._trouble_s = "", 0.0
@@ -90,16 +94,23 @@ class Archive:
                 time.sleep(0.1)
 
     def _take_stock(self) -> None:
-        found = []
+        found = {}
         for path in self._records.glob("images/*/*.png"):
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 facts = path.stat()
-                found.append(_Kept(facts.st_mtime, facts.st_size, str(path)))
-        self._kept.extend(sorted(found))
-        self.size_bytes = sum(each.size_bytes for each in found)
+                found[int(path.stem), path] = _Kept(facts.st_mtime, facts.st_size, str(path))
+        self._kept.extend(found[key] for key in sorted(found))
+        self.size_bytes = sum(each.size_bytes for each in self._kept)
+        if found:
+            self._vouched_s = median_low(each.time_s for each in self._kept)
+
+    def _oldest_has_expired(self) -> bool:
+        now_s = self._clock.earliest_s() or min(self._vouched_s, time.time())
+        # An image that was dated ahead is no newer than the next one.
+        saved_s = next((each.time_s for each in self._kept if each.time_s <= now_s), now_s)
+        return saved_s < now_s - self._settings.images_days * 86_400
 
     def _make_room(self, size_bytes: int) -> bool:
-        oldest_s = time.time() - self._settings.images_days * 86_400
         # A budget of nothing stops the archive; it does not empty it.
         budget_bytes = self._settings.images_gb * 1e9 or float("inf")
         if size_bytes > budget_bytes:
@@ -114,7 +125,7 @@ class Archive:
             # If something else has filled the disk, emptying the archive would not help.
             helps = crowded and size_bytes <= spare_bytes + self.size_bytes
             over = size_bytes > budget_bytes - self.size_bytes
-            if not (self._kept and (helps or over or self._kept[0].time_s < oldest_s)):
+            if not (self._kept and (helps or over or self._oldest_has_expired())):
                 return fits
             gone = self._kept.popleft()
             self.size_bytes -= gone.size_bytes
@@ -126,6 +137,8 @@ class Archive:
         if not self._make_room(len(png)):
             self._complain("there is no room for an image, on the disk or in records.images_gb")
             return
+        saved_s = self._clock.latest_s()
         write_whole(path, png, durable=False)
-        self._kept.append(_Kept(time.time(), len(png), str(path)))
+        self._kept.append(_Kept(saved_s, len(png), str(path)))
         self.size_bytes += len(png)
+        os.utime(path, (saved_s, saved_s))  # the next run takes its age from that
