@@ -77,7 +77,7 @@ def test_a_line_starts_on_a_disk_that_it_cannot_write_without_repeating_an_id(tm
             other.rollback()
     assert not verdict.journalled
     assert rows(tmp_path / "records") == [1, verdict.board_id]
-    assert 10**9 < verdict.board_id < 2**32
+    assert verdict.board_id == 2
 
 
 def test_old_maps_go_and_their_verdicts_stay(tmp_path):

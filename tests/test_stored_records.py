@@ -27,6 +27,12 @@ def test_records_of_format_1_open_whole_and_go_on(tmp_path):
     assert Users(records).log_in("grader", "only for this sample", "")
 
 
+def test_a_reservation_of_board_ids_of_format_1_is_honoured(tmp_path):
+    shutil.copytree(Path(__file__).parent / "stored/board-ids-1", tmp_path / "records")
+    with ScriptedLine(tmp_path) as line:
+        assert line.board().board_id == 20_001
+
+
 def test_a_calibration_of_format_1_still_corrects():
     settings = small(
         cameras={"calibration": str(Path(__file__).parent / "stored/calibration-1.json")}

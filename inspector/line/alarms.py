@@ -13,7 +13,7 @@ REMEDIES: dict[AlarmName, str] = {
     "reload": "The old recipe runs on, but only until a restart. Mend the edit, or roll it back.",
     "untaught": 'Teach a recipe and set line.recipe, or set line.mode = "shadow".',
     "plc": "Check that the adapter runs, that the PLC runs, and the cable between them.",
-    "journal": "Free or repair the disk of records.folder. Until then, keep the service up.",
+    "journal": "Check the disk of records.folder and what else writes there. Keep the service up.",
     "archive": "Verdicts are not affected. Free the disk, or use a faster one.",
     "light": "Clean the belt, and clean or replace the lamps. For a new paper, teach again.",
     "focus": "Clean the lens and refocus it. If it is as sharp as it can be, teach again.",

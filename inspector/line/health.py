@@ -107,7 +107,8 @@ class Health:
                 "reload": self.changeover.reload_problem,
                 "untaught": blind * self._untaught,
                 "plc": ", ".join(unlinked),
-                "journal": why and f"verdicts are not journalled in time: {why}{lost}",
+                "journal": (why and f"verdicts are not journalled in time: {why}{lost}")
+                or self.journal.incident,
                 "archive": self.archive.problem,
             }
         )

@@ -3,25 +3,25 @@
 import logging
 import sqlite3
 import threading
-import time
 import uuid
 from collections import deque
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from inspector import __version__
 from inspector.errors import InputError, LineError
-from inspector.folders import locked
 from inspector.messages import Verdict, time_now
+from inspector.records.board_ids import BoardIds, leap_past
+from inspector.records.journal_file import JournalFile
+from inspector.records.restoring import Outline
 from inspector.records.rows import board_rows, map_rows
-from inspector.records.schema import FILE, open_to_read, open_to_write
+from inspector.records.schema import FILE
 from inspector.records.tallies import Statement
 from inspector.records.writer import Writer
 
 log = logging.getLogger(__name__)
 
-SKIPPED_IDS = 10_000  # after a crash, since that many verdicts may have gone out unjournalled
 _RECENT = 64
 _MAPS_BACKLOG_BYTES = 64 << 20
 _MOST_BACKLOG_BYTES = 256 << 20
@@ -48,82 +48,83 @@ class Journal:
         self._recent: deque[Entry] = deque(maxlen=_RECENT)
         self._unwritten: deque[Entry] = deque()
         self._lock = threading.Lock()
-        self._next_id = 1
-        with ExitStack() as stack:
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(locked(folder.resolve()))
-            except BlockingIOError as error:
-                raise LineError(
-                    f"another service is writing the journal in {folder}. Stop it, or give this "
-                    "line a records.folder of its own."
-                ) from error
-            except OSError as error:
-                raise InputError(
-                    f"cannot keep the journal in {folder}: {error.strerror}. Set records.folder."
-                ) from error
+        try:
+            self._file = JournalFile(folder)
+        except BlockingIOError as error:
+            raise LineError(
+                f"another service is writing the journal in {folder}. Stop it, or give this "
+                "line a records.folder of its own."
+            ) from error
+        except OSError as error:
+            raise InputError(
+                f"cannot keep the journal in {folder}: {error.strerror}. Set records.folder."
+            ) from error
+        try:
             self._writer = self._start()
-            self._folder_lock = stack.pop_all()
-        self.first_board_id = self._vouched_id = self._next_id
+        except BaseException:
+            self._file.close()
+            raise
 
     def _start(self) -> Writer:
-        connection = None
+        next_id = None
         try:
-            connection = open_to_write(self.folder)
-            self._recall(connection)
-            with connection:
-                connection.execute(*self._boot())
-            return Writer(self.folder, connection)
-        except sqlite3.Error as error:
-            if connection:
-                connection.close()
-            if error.sqlite_errorcode & 0xFF not in _DISK_TROUBLE:
-                raise InputError(
-                    f"cannot use {self.folder / FILE}: {error}. Check its permissions; if it is "
-                    "damaged, move it away to start a new journal."
-                ) from error
-        self._outrun_every_id()  # a full disk must not keep the line from starting
-        writer = Writer(self.folder, None)
-        writer.write([self._boot()])
+            next_id = self._recall(self._file.open())
+        except (sqlite3.Error, OSError) as error:
+            self._refuse_unless_disk_trouble(error)
+        self._ids = BoardIds(self.folder, next_id)
+        self.first_board_id = self._ids.next_id
+        values = (self.boot_id, self.first_board_id, __version__, time_now())
+        boot: Statement = "INSERT OR IGNORE INTO boots VALUES (?, ?, ?, ?, NULL)", values
+        unwritten = [boot]
+        if next_id is not None:
+            try:
+                self._file.commit([boot], 0)
+                unwritten = []
+                self._file.checkpoint()
+            except (sqlite3.Error, OSError) as error:
+                self._refuse_unless_disk_trouble(error)
+        writer = Writer(self._file, self._ids.reserve)
+        if unwritten:
+            writer.write(unwritten)
         return writer
 
-    def _recall(self, connection: sqlite3.Connection) -> None:
-        self.notes = dict(connection.execute("SELECT key, value FROM notes"))
-        (last_id,) = connection.execute("SELECT ifnull(max(board_id), 0) FROM boards").fetchone()
-        self._next_id = last_id + 1
-        boots = connection.execute(
-            "SELECT boot_id, first_board_id, stopped FROM boots ORDER BY rowid"
-        ).fetchall()
-        self.boots |= {boot_id for boot_id, *_ in boots}
-        if boots:
-            _, first_id, stopped = boots[-1]
-            self._next_id = max(self._next_id, first_id)
-            if stopped is None:
-                self._next_id = (self._next_id // SKIPPED_IDS + 2) * SKIPPED_IDS + 1
+    def _refuse_unless_disk_trouble(self, error: sqlite3.Error | OSError) -> None:
+        """A full disk must not keep the line from starting."""
+        if isinstance(error, sqlite3.Error) and error.sqlite_errorcode & 0xFF not in _DISK_TROUBLE:
+            # Once it is moved away, nothing else may show that it held any IDs.
+            BoardIds(self.folder, None).release()
+            raise InputError(
+                f"cannot use {self.folder / FILE}: {error}. Check its permissions; if it is "
+                "damaged, move it away to start a new journal."
+            ) from error
 
-    def _boot(self) -> Statement:
-        values = (self.boot_id, self._next_id, __version__, time_now())
-        return "INSERT OR IGNORE INTO boots VALUES (?, ?, ?, ?, NULL)", values
-
-    def _outrun_every_id(self) -> None:
-        """For when the disk cannot remember how far we got: the clock is ahead of any count."""
-        self._vouched_id = self._next_id = max(self._next_id, int(time.time()))
+    def _recall(self, outline: Outline) -> int:
+        """Gives the first board ID that this journal knows to be free."""
+        self.notes = dict(outline.notes)
+        self.boots |= outline.boot_ids
+        next_id = outline.last_board_id + 1
+        if not outline.boots:
+            return next_id
+        _, first_id, _, _, stopped = outline.boots[-1]
+        next_id = max(next_id, first_id)
+        return next_id if stopped else leap_past(next_id)  # some may have gone out unjournalled
 
     @property
     def problem(self) -> str:
-        return self._writer.problem
+        """Why verdicts are not being written at once; empty while they are."""
+        return "; ".join(filter(None, (self._file.harm, self._writer.problem)))
+
+    @property
+    def incident(self) -> str:
+        """What has lately befallen the file and been mended, or nothing."""
+        return self._file.incident
 
     @property
     def backlog(self) -> int:
         return self._writer.backlog
 
     def next_board_id(self) -> int:
-        if not self._writer.backlog:
-            self._vouched_id = self._next_id
-        elif self._next_id - self._vouched_id >= SKIPPED_IDS - 1:
-            self._outrun_every_id()
-        self._next_id += 1
-        return self._next_id - 1
+        return self._ids.take()
 
     def add(self, verdict: Verdict, map_png: bytes) -> bool:
         """True if it is safe on the disk; otherwise it follows when the disk allows."""
@@ -157,7 +158,7 @@ class Journal:
         """The first verdicts of this range. Waits for the disk, and may raise sqlite3.Error."""
         with self._lock:
             held = [*self._unwritten, *self._recent]
-        with closing(open_to_read(self.folder)) as connection:
+        with closing(self._file.open_to_read()) as connection:
             rows = connection.execute(
                 "SELECT board_id, sequence, 0, json, ifnull(png, x'') FROM boards "
                 "JOIN messages USING (board_id) LEFT JOIN maps USING (board_id) "
@@ -178,12 +179,13 @@ class Journal:
         if not self.lost:
             stop = "UPDATE boots SET stopped = ? WHERE boot_id = ?", (time_now(), self.boot_id)
             self._writer.write([stop])
-        self._writer.close(timeout_s=5.0)
+        if self._writer.close(timeout_s=5.0):
+            self._ids.release()
+            self._file.close()
         if self._writer.backlog and self._unwritten:
             log.error(
                 "the journal lacks boards %d to %d: %s",
                 self._unwritten[0].board_id,
                 self._unwritten[-1].board_id,
-                self._writer.problem,
+                self.problem,
             )
-        self._folder_lock.close()

@@ -39,7 +39,8 @@ def tally_rows(verdict: Verdict) -> list[Statement]:
         (
             "INSERT INTO tallies SELECT ?, ?, ?, 1, ?, ?, ?, ?, ? WHERE changes() ON CONFLICT DO "
             "UPDATE SET boards = boards + 1, accepted = accepted + excluded.accepted, faults = "
-            "faults + excluded.faults, last_id = excluded.last_id, "
+            "faults + excluded.faults, first_id = min(first_id, excluded.first_id), "
+            "last_id = max(last_id, excluded.last_id), "
             "cells = add_cells(cells, excluded.cells)",
             (*key, *counts, verdict.board_id, verdict.board_id, _cells(verdict)),
         )

@@ -1,19 +1,17 @@
 """The journal's writing thread. Whatever the disk does, nobody waits for it for long."""
 
-import logging
 import sqlite3
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 
 from inspector.errors import InputError
-from inspector.records.schema import open_to_write
+from inspector.records.journal_file import JournalFile
 from inspector.records.tallies import Statement
-
-log = logging.getLogger(__name__)
 
 WAIT_S = 0.02
 _BATCH = 100
@@ -31,8 +29,8 @@ class _Change:
 class Writer:
     """Writes changes in order, each one whole. What fails is kept and tried again."""
 
-    def __init__(self, folder: Path, connection: sqlite3.Connection | None) -> None:
-        self._folder, self._connection = folder, connection
+    def __init__(self, file: JournalFile, before_writing: Callable[[], None]) -> None:
+        self._file, self._before_writing = file, before_writing
         self._backlog: deque[_Change] = deque()
         self._news = threading.Condition()
         self._closing = False
@@ -58,37 +56,42 @@ class Writer:
                     self.problem = self.problem or "the disk is slow"
         return change.written.is_set()
 
-    def close(self, timeout_s: float) -> None:
+    def close(self, timeout_s: float) -> bool:
+        """False if the thread still hangs on the disk."""
         with self._news:
             self._closing = True
             self._news.notify()
         self._thread.join(timeout_s)
+        while self._file.harm and self._thread.is_alive():  # it may hold the only copy
+            self._thread.join(timeout_s)
+        return not self._thread.is_alive()
 
     def _run(self) -> None:
         checkpoint_s = time.monotonic() + _CHECKPOINT_S
         while True:
             with self._news:
                 self._news.wait_for(lambda: self._backlog or self._closing, _CHECKPOINT_S)
-                batch = list(islice(self._backlog, _BATCH))
-                if self._closing and not batch:
-                    break
-            try:
-                self._connection = self._connection or open_to_write(self._folder)
-                with self._connection as connection:
-                    for change in batch:
-                        for statement in change.statements:
-                            connection.execute(*statement)
-                self._written(batch)
-                if time.monotonic() > checkpoint_s:
-                    checkpoint_s = time.monotonic() + _CHECKPOINT_S
-                    connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
-            except (sqlite3.Error, InputError) as error:
-                self.problem = str(error)
-                self._disconnect()
-                if self._closing:
-                    break
+                batch, closing = list(islice(self._backlog, _BATCH)), self._closing
+            self._before_writing()
+            written = self._commit(batch)  # an empty one still looks after the file
+            if closing and not (written and batch):
+                return
+            if not written or time.monotonic() > checkpoint_s:
+                checkpoint_s = time.monotonic() + _CHECKPOINT_S
+                with suppress(sqlite3.Error, OSError):  # the log keeps it all meanwhile
+                    self._file.checkpoint()
+            if not written:
                 time.sleep(_RETRY_S)
-        self._disconnect()
+
+    def _commit(self, batch: list[_Change]) -> bool:
+        statements = [statement for change in batch for statement in change.statements]
+        try:
+            self._file.commit(statements, sum(change.size_bytes for change in batch))
+        except (sqlite3.Error, InputError, OSError) as error:
+            self.problem = getattr(error, "strerror", None) or str(error)
+            return False
+        self._written(batch)
+        return True
 
     def _written(self, batch: list[_Change]) -> None:
         with self._news:
@@ -98,8 +101,3 @@ class Writer:
                 change.written.set()
             if not self._backlog:
                 self.problem = ""
-
-    def _disconnect(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = None
