@@ -46,13 +46,14 @@ class Peer:
 
 class Mbpoll(Peer):
     def __init__(self, port):
-        self._command = ["mbpoll", "-m", "tcp", "-p", port, "-a", "7", "-0", "-r", "0", "-1"]
+        self._command = ["mbpoll", "-m", "tcp", "-p", port, "-a", "7", "-0", "-1"]
+        self.read_from = ["-t", "3:hex", "-r", "0"]
 
     def _exchange(self, words):
         if words is None:
-            request = ["-t", "3:hex", "-c", str(len(TO_PLC.words)), "127.0.0.1"]
+            request = [*self.read_from, "-c", str(len(TO_PLC.words)), "127.0.0.1"]
         else:
-            request = ["-t", "4", "127.0.0.1", *map(str, words)]
+            request = ["-t", "4", "-r", "0", "127.0.0.1", *map(str, words)]
         done = subprocess.run(
             self._command + request, capture_output=True, text=True, timeout=PATIENCE_S
         )
@@ -84,7 +85,7 @@ def running(command, **options):
 
 
 @contextmanager
-def independent_plc(protocol, certificates=None):
+def independent_plc(protocol, certificates=None, options=()):
     """Yields the adapter's target, and the peer. A peer that is a server is already listening."""
     target = replace(loopback_target(protocol), certificates=certificates)
     port = target.address.rpartition(":")[2]
@@ -103,7 +104,7 @@ def independent_plc(protocol, certificates=None):
     else:
         need((INSTALLED / "installed-python").exists(), advice)
         script = SCRIPTS / {"s7": "snap7_c.py", "ethernetip": "cpppo_logix.py"}[protocol]
-        with running([INSTALLED / "venv/bin/python", script, port]) as process:
+        with running([INSTALLED / "venv/bin/python", script, port, *options]) as process:
             peer = Script(process)
             peer.read()
             yield target, peer

@@ -21,7 +21,7 @@ from inspector.addresses import is_loopback, split_address
 from inspector.errors import InputError, LineError
 from inspector.plc.ethernetip import HEADER
 from inspector.plc.link import LinkError
-from inspector.plc.opcua_nodes import node_id
+from inspector.plc.opcua_nodes import node_id, parse_prefix
 from inspector.plc.protocols import PROTOCOLS, Target, check_target, open_link, resolve
 from inspector.simulation.plc_ports import loopback_target, open_plc_end
 from tests.plc_peers import SCRIPTS, independent_plc, running
@@ -228,7 +228,9 @@ def test_a_reply_cut_short_fails_the_link(protocol, listens):
         ("modbus", "unit=9&to=300&from=200", "Modbus exception 2"),
         ("opcua", 'prefix=ns=2;s="Line 1"', "BadNodeIdUnknown"),
         ("s7", "db=7&to=100&from=2&rack=1&slot=2", "data block"),
-        ("ethernetip", "to=Program:Main.Out&from=Camera.In&slot=3", "Inspector_FromPlc"),
+        ("ethernetip", "to=Program:Main.Out&from=Camera.In", "Inspector_FromPlc"),
+        ("ethernetip", "slot=3", "slot"),
+        ("ethernetip", "slot=none", "slot=none for a Micro800"),
     ],
 )
 def test_options_move_the_blocks(protocol, options, cause):
@@ -241,7 +243,7 @@ def test_options_move_the_blocks(protocol, options, cause):
 
 def test_siemens_node_names_are_quoted_part_by_part():
     _, endpoint = resolve(Target("opcua", 'opc.tcp://localhost/?prefix=ns=3;s="Inspector"', False))
-    name = node_id(endpoint, "ToPlc", "Ready").to_string()
+    name = node_id(parse_prefix(endpoint), "ToPlc", "Ready").to_string()
     assert (endpoint.port, name) == (4840, 'ns=3;s="Inspector"."ToPlc"."Ready"')
 
 
@@ -281,6 +283,10 @@ def test_malformed_addresses(text):
         ("modbus", "localhost?unit=256", False, "0 to 255"),
         ("modbus", "localhost?from=11", False, "overlap"),
         ("s7", "localhost?from=65", False, "even"),
+        ("s7", "localhost?type=hmi", False, "pg, op, basic"),
+        ("ethernetip", "localhost?slot=micro", False, "slot=none"),
+        ("opcua", "localhost?prefix=ns=4;i=4294967296", False, "numeric"),
+        ("opcua", "localhost?prefix=/Line//Inspector", False, "browse path"),
         ("s7", "[::1]", False, "IPv4"),
         ("ethernetip", "localhost?to=Words[3]", False, "whole INT array"),
         ("ethernetip", "localhost?to=A&from=a", False, "same tag"),

@@ -28,6 +28,13 @@ class Endpoint:
             )
         return int(text)
 
+    def choice(self, name: str, choices: Mapping[str, int]) -> int:
+        if (text := self.options[name]).lower() not in choices:
+            raise InputError(
+                f"{name}={text} in the address is unknown. Give one of {', '.join(choices)}."
+            )
+        return choices[text.lower()]
+
     def starts(self, to_size: int, from_size: int, limit: int) -> tuple[int, int]:
         """The options `to` and `from`, for blocks of these sizes in one stretch of memory."""
         to = self.number("to", 0, limit - to_size)

@@ -1,4 +1,4 @@
-"""EtherNet/IP explicit messaging, as a client: each block is an INT array tag in a Logix PLC."""
+"""EtherNet/IP explicit messaging, as a client: each block is an INT array tag in the PLC."""
 
 import re
 import socket
@@ -30,6 +30,16 @@ def tag(endpoint: Endpoint, block: Block) -> str:
     return name
 
 
+def slot(endpoint: Endpoint) -> int | None:
+    """None for a controller without a backplane: a Micro800 refuses any route."""
+    if endpoint.options["slot"].lower() == "none":
+        return None
+    try:
+        return endpoint.number("slot", 0, 255)
+    except InputError as error:
+        raise InputError(f"{error} For a Micro800, give slot=none.") from error
+
+
 def receive_frame(wire: socket.socket) -> bytes:
     frame, size = b"", HEADER.size
     while len(frame) < size:
@@ -43,7 +53,7 @@ def receive_frame(wire: socket.socket) -> bytes:
 
 def check(endpoint: Endpoint, listens: bool) -> None:
     endpoint.require_ipv4("ethernetip")
-    endpoint.number("slot", 0, 255)
+    slot(endpoint)
     if tag(endpoint, TO_PLC).lower() == tag(endpoint, FROM_PLC).lower():
         raise InputError("to= and from= name the same tag. Give each block an array of its own.")
 
@@ -54,13 +64,14 @@ def open_end(endpoint: Endpoint, side: Side, listens: bool) -> Link:
 
 class LogixClient(ClientLink):
     remedy = (
-        "Check the cable, the address and slot, and that both tags are INT arrays, "
-        "long enough, with external access Read/Write."
+        "Check the cable, the address and slot (slot=none for a Micro800), and that both tags "
+        "are INT arrays, long enough, with external access Read/Write."
     )
 
     def __init__(self, endpoint: Endpoint, side: Side) -> None:
         self._read_tag, self._written_tag = tag(endpoint, side.reads), tag(endpoint, side.writes)
-        self._plc = PLC(slot=endpoint.number("slot", 0, 255), timeout=TIMEOUT_S, port=endpoint.port)
+        self._plc = PLC(slot=slot(endpoint) or 0, timeout=TIMEOUT_S, port=endpoint.port)
+        self._plc.Micro800 = slot(endpoint) is None
         self._plc.ConnectionSize = CONNECTION_BYTES
         super().__init__(endpoint, side)
 

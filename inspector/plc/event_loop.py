@@ -26,6 +26,10 @@ class LoopThread:
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result(timeout_s)
+        except TimeoutError as error:
+            if future.done():
+                raise
+            raise ConnectionError(f"no answer within {timeout_s} s") from error
         finally:
             future.cancel()
 

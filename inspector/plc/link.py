@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 TIMEOUT_S = 0.5  # for one request, or one attempt to connect
+SECURE_CONNECT_S = 60.0  # once the PLC has answered; an S7-1200 can need 30 s for its RSA
 
 Words = tuple[int, ...]
 

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any, cast
 
 from pymodbus.client import AsyncModbusTcpClient
 from pymodbus.constants import ExcCodes
@@ -10,6 +11,7 @@ from pymodbus.pdu import ModbusPdu, PDUexception
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
+from inspector.plc.connections import Connections
 from inspector.plc.endpoint import Endpoint
 from inspector.plc.ends import ADAPTER, ClientLink, Side, cannot_listen, silence
 from inspector.plc.event_loop import LoopThread
@@ -17,6 +19,7 @@ from inspector.plc.link import FROM_PLC, TIMEOUT_S, TO_PLC, Block, Link, Words
 
 READ_INPUT_REGISTERS = 4
 BIT_FUNCTIONS = (1, 2, 5, 15)
+SCANNER_START = 100  # I/O scanners read only holding registers, so ToPlc is there too
 SILENCE_S = 60.0  # a PLC that lost power never closes its connection
 
 silence("pymodbus")
@@ -38,6 +41,7 @@ class Layout:
     unit: int
     to_plc: Registers
     from_plc: Registers
+    to_plc_copies: tuple[Registers, ...] = ()  # read-only
 
     def of(self, block: Block) -> Registers:
         return self.to_plc if block == TO_PLC else self.from_plc
@@ -46,7 +50,8 @@ class Layout:
 def layout(endpoint: Endpoint, adapter_listens: bool) -> Layout:
     to_size, from_size = len(TO_PLC.words), len(FROM_PLC.words)
     if adapter_listens:
-        return Layout(1, Registers(0, to_size, inputs=True), Registers(0, from_size))
+        copy = Registers(SCANNER_START, to_size)
+        return Layout(1, Registers(0, to_size, inputs=True), Registers(0, from_size), (copy,))
     to, back = endpoint.starts(to_size, from_size, limit=65535)
     return Layout(
         endpoint.number("unit", 0, 255), Registers(to, to_size), Registers(back, from_size)
@@ -67,7 +72,9 @@ class ModbusServer:
 
     def __init__(self, endpoint: Endpoint, side: Side, layout: Layout) -> None:
         self._written, self._read = layout.of(side.writes), layout.of(side.reads)
-        size = max(self._written.span.stop, self._read.span.stop)
+        self._copies = layout.to_plc_copies
+        self._blocks = self._written, self._read, *self._copies
+        size = max(block.span.stop for block in self._blocks)
         self._tables = {inputs: [0] * size for inputs in (True, False)}
         self._loop = LoopThread("modbus")
         try:
@@ -80,7 +87,8 @@ class ModbusServer:
         return tuple(self._tables[self._read.inputs][self._read.span])
 
     def write(self, words: Words) -> None:
-        self._tables[self._written.inputs][self._written.span] = words
+        for block in (self._written, *self._copies):
+            self._tables[block.inputs][block.span] = words
 
     def close(self) -> None:
         if not self._loop.closed:
@@ -90,15 +98,20 @@ class ModbusServer:
     async def _listen(self, endpoint: Endpoint) -> ModbusTcpServer:
         def table(inputs: bool) -> list[SimData]:
             return [
-                SimData(block.start, count=block.count, datatype=DataType.REGISTERS)
-                for block in (self._written, self._read)
+                SimData(
+                    block.start,
+                    count=block.count,
+                    datatype=DataType.REGISTERS,
+                    readonly=block in self._copies,
+                )
+                for block in self._blocks
                 if block.inputs == inputs
             ] or [SimData(0, datatype=DataType.INVALID)]
 
         bits = [SimData(0, values=False, datatype=DataType.BITS)]  # required, but never served
         any_unit = SimDevice(0, (bits, bits, table(False), table(True)), action=self._access)
         address = endpoint.host, endpoint.port
-        server = ModbusTcpServer(any_unit, address=address, max_silence=SILENCE_S)
+        server = _Listener(any_unit, address)
         if not await server.listen():
             # pymodbus only logs the reason, so ask the system again.
             try:
@@ -126,6 +139,20 @@ class ModbusServer:
         else:
             registers[address - first : address - first + count] = table[address : address + count]
         return None
+
+
+class _Listener(ModbusTcpServer):
+    """Leaves the limit on connections to `Connections`."""
+
+    def __init__(self, device: SimDevice, address: tuple[str, int]) -> None:
+        self._connections = Connections()
+        super().__init__(device, address=address, max_silence=SILENCE_S)
+
+    def is_full(self) -> bool:
+        return False
+
+    def handle_new_connection(self) -> Any:
+        return self._connections.watch(cast(asyncio.Protocol, super().handle_new_connection()))
 
 
 class ModbusClient(ClientLink):

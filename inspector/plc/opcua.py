@@ -7,14 +7,14 @@ from inspector.plc.endpoint import Endpoint
 from inspector.plc.ends import Side, silence
 from inspector.plc.link import Link
 from inspector.plc.opcua_client import OpcUaClient
-from inspector.plc.opcua_nodes import node_id
+from inspector.plc.opcua_nodes import parse_prefix
 from inspector.plc.opcua_server import OpcUaServer
 
 silence("asyncua")
 
 
 def check(endpoint: Endpoint, listens: bool) -> None:
-    node_id(endpoint)
+    parse_prefix(endpoint)
     if endpoint.certificates is not None:
         own_identity(endpoint.certificates, endpoint.host if listens else None)
     elif not is_loopback(endpoint.host):

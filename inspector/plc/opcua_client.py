@@ -14,11 +14,13 @@ from inspector.plc.certificates import is_trusted, own_identity, reject
 from inspector.plc.endpoint import Endpoint
 from inspector.plc.ends import GOODBYE_S, ClientLink, Side
 from inspector.plc.event_loop import LoopThread
-from inspector.plc.link import TIMEOUT_S, LinkError, Words
-from inspector.plc.opcua_nodes import variant, word_ids, word_in
+from inspector.plc.link import SECURE_CONNECT_S, TIMEOUT_S, LinkError, Words
+from inspector.plc.opcua_lookup import find_words
+from inspector.plc.opcua_nodes import parse_prefix, variant, word_in
 
-SECURE_CONNECT_S = 5.0  # for a PLC's RSA, once it has answered in the usual time
-SESSION_MS = 10_000  # a PLC has few sessions, and keeps an abandoned one for this long
+SESSION_MS = 30_000  # a PLC has few sessions, and keeps an abandoned one for this long
+KEEP_ALIVE_S = 5.0
+LOOKUP_S = 10.0
 REFUSALS = {
     StatusCodes.BadCertificateUntrusted,
     StatusCodes.BadSecurityChecksFailed,
@@ -33,11 +35,10 @@ class OpcUaClient(ClientLink):
     )
 
     def __init__(self, endpoint: Endpoint, side: Side) -> None:
-        self._written_ids = word_ids(endpoint, side.writes)
-        self._read_ids = word_ids(endpoint, side.reads)
+        self._prefix = parse_prefix(endpoint)
         # The limits that count are ours, on each call; the library's lie beyond them.
         self._client = Client(
-            f"opc.tcp://{endpoint}", timeout=SECURE_CONNECT_S, watchdog_intervall=SECURE_CONNECT_S
+            f"opc.tcp://{endpoint}", timeout=SECURE_CONNECT_S, watchdog_intervall=KEEP_ALIVE_S
         )
         self._client.name = self._client.description = "panel-inspector"
         self._client.session_timeout = SESSION_MS
@@ -49,13 +50,17 @@ class OpcUaClient(ClientLink):
             self._loop.run(self._client.connect(), TIMEOUT_S)
         else:
             self._connect_securely(folder)
+        self._written_ids, self._read_ids = (
+            self._loop.run(find_words(self._client, self._prefix, block), LOOKUP_S)
+            for block in (self._side.writes, self._side.reads)
+        )
 
     def _connect_securely(self, folder: Path) -> None:
         client, mode = self._client, ua.MessageSecurityMode.SignAndEncrypt
         identity = own_identity(folder, None)
         client.application_uri = identity.uri
-        offers = self._loop.run(client.connect_and_get_server_endpoints(), TIMEOUT_S)
-        for offer in offers:
+        self._loop.run(self._greet(), TIMEOUT_S)  # a PLC that is away must not cost the long wait
+        for offer in self._loop.run(self._offers(), SECURE_CONNECT_S):
             if (offer.SecurityPolicyUri, offer.SecurityMode) == (
                 SecurityPolicyBasic256Sha256.URI,
                 mode,
@@ -89,6 +94,17 @@ class OpcUaClient(ClientLink):
                 f"{self._endpoint} refused us ({ua.StatusCode(error.code).name}). Add "
                 f"{identity.certificate} to its trusted certificates, and allow anonymous users."
             ) from error
+
+    async def _greet(self) -> None:
+        await self._client.connect_socket()
+        await self._client.send_hello()
+
+    async def _offers(self) -> list[ua.EndpointDescription]:
+        await self._client.open_secure_channel()
+        offers = await self._client.get_endpoints()
+        await self._client.close_secure_channel()
+        self._client.disconnect_socket()
+        return offers
 
     def _read(self) -> Words:
         request = ua.ReadParameters(

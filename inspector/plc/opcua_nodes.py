@@ -1,6 +1,7 @@
 """The OPC UA nodes of the two blocks: their names and their values."""
 
 import re
+from typing import NamedTuple
 
 from asyncua import ua
 
@@ -8,24 +9,58 @@ from inspector.errors import InputError
 from inspector.plc.endpoint import Endpoint
 from inspector.plc.link import Block
 
-OWN_PREFIX = "ns=2;s=Inspector"
+
+class NamedPrefix(NamedTuple):
+    """A string NodeId. Those of its members continue it."""
+
+    namespace: int | str  # an index or a URI
+    name: str
 
 
-def node_id(endpoint: Endpoint, *path: str) -> ua.NodeId:
-    prefix = endpoint.options.get("prefix", OWN_PREFIX)
-    form = re.fullmatch(r"ns=([0-9]{1,5});s=(.+)", prefix)
-    if not form or not 0 < int(form[1]) < 65536:
+class NumberedPrefix(NamedTuple):
+    namespace: int | str
+    number: int
+
+
+class BrowsePath(NamedTuple):
+    names: tuple[str, ...]  # from Objects
+
+
+Prefix = NamedPrefix | NumberedPrefix | BrowsePath  # the structure that holds both blocks
+
+OWN_PREFIX = NamedPrefix(2, "Inspector")
+_NODE_ID = re.compile(
+    r"(ns=(?P<index>[0-9]{1,5})|nsu=(?P<uri>[^;]+));(s=(?P<name>.+)|i=(?P<number>[0-9]{1,10}))"
+)
+
+
+def parse_prefix(endpoint: Endpoint) -> Prefix:
+    if (text := endpoint.options.get("prefix")) is None:
+        return OWN_PREFIX
+    if re.fullmatch(r"(/[^/]+)+", text):
+        return BrowsePath(tuple(text.removeprefix("/Objects/").lstrip("/").split("/")))
+    form = _NODE_ID.fullmatch(text)
+    if not form or not 0 < int(form["index"] or 1) < 2**16 or int(form["number"] or 0) >= 2**32:
         raise InputError(
-            f"{prefix!r} is not a node prefix. Give the string NodeId of the structure that holds "
-            f'both blocks, such as {OWN_PREFIX} or ns=3;s="Inspector".'
+            f"{text!r} is not a node prefix. Name the structure that holds both blocks by a string "
+            'NodeId such as ns=3;s="Inspector", a numeric one such as ns=4;i=2 or nsu=URI;i=2, '
+            "or a browse path such as /ServerInterfaces/Line/Inspector."
         )
-    quote = '"' if prefix.endswith('"') else ""  # Siemens quotes every part of a name
-    name = form[2] + "".join(f".{quote}{part}{quote}" for part in path)
-    return ua.NodeId(ua.String(name), ua.Int16(int(form[1])))
+    namespace = form["uri"] or int(form["index"])
+    if form["name"]:
+        return NamedPrefix(namespace, form["name"])
+    return NumberedPrefix(namespace, int(form["number"]))
 
 
-def word_ids(endpoint: Endpoint, block: Block) -> list[ua.NodeId]:
-    return [node_id(endpoint, block.name, word) for word in block.words]
+def node_id(prefix: NamedPrefix, *path: str) -> ua.NodeId:
+    """The prefix's namespace must be an index."""
+    quote = '"' if prefix.name.endswith('"') else ""  # Siemens quotes every part of a name
+    name = prefix.name + "".join(f".{quote}{part}{quote}" for part in path)
+    return ua.NodeId(ua.String(name), ua.Int16(prefix.namespace))
+
+
+def word_ids(prefix: NamedPrefix, block: Block) -> list[ua.NodeId]:
+    return [node_id(prefix, block.name, word) for word in block.words]
 
 
 def variant(word: int) -> ua.Variant:

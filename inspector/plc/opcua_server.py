@@ -7,19 +7,21 @@ from typing import Any
 
 from asyncua import ua
 from asyncua.crypto.permission_rules import User, UserRole
+from asyncua.server.binary_server_asyncio import BinaryServer
 from asyncua.server.internal_server import InternalServer
 from asyncua.server.server import Server
 from asyncua.server.user_managers import UserManager
 
+from inspector.errors import InputError
 from inspector.plc.certificates import is_trusted, own_identity, reject
+from inspector.plc.connections import Connections
 from inspector.plc.endpoint import Endpoint
 from inspector.plc.ends import Side, cannot_listen
 from inspector.plc.event_loop import LoopThread
-from inspector.plc.link import FROM_PLC, TO_PLC, Words
-from inspector.plc.opcua_nodes import node_id, variant, word_ids, word_in
+from inspector.plc.link import FROM_PLC, SECURE_CONNECT_S, TO_PLC, Words
+from inspector.plc.opcua_nodes import NamedPrefix, node_id, parse_prefix, variant, word_ids, word_in
 
 NAMESPACE = "urn:panel-inspector:handshake"
-MAX_CONNECTIONS = 50
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +32,12 @@ class OpcUaServer:
     """
 
     def __init__(self, endpoint: Endpoint, side: Side) -> None:
-        self._side = side
-        self._written_ids = word_ids(endpoint, side.writes)
-        self._read_ids = word_ids(endpoint, side.reads)
+        prefix = parse_prefix(endpoint)
+        if not isinstance(prefix, NamedPrefix) or isinstance(prefix.namespace, str):
+            raise InputError("This server has only string NodeIds. Give a prefix like ns=2;s=Name.")
+        self._side, self._prefix = side, prefix
+        self._written_ids = word_ids(prefix, side.writes)
+        self._read_ids = word_ids(prefix, side.reads)
         self._written: Words = (0,) * len(self._written_ids)
         self._last_read: Words = (0,) * len(self._read_ids)
         self._loop = LoopThread("opcua")
@@ -75,7 +80,7 @@ class OpcUaServer:
 
     async def _listen(self, endpoint: Endpoint) -> None:
         server = self._server = Server(_Sessions(_Gate(endpoint.certificates)))
-        server.iserver.max_connections = MAX_CONNECTIONS
+        server.iserver.max_pending_activation_seconds = SECURE_CONNECT_S
         await server.init()
         server.set_server_name("panel-inspector")
         server.set_endpoint(f"opc.tcp://{endpoint}")
@@ -89,25 +94,39 @@ class OpcUaServer:
             await server.load_certificate(identity.certificate)
             await server.load_private_key(identity.key)
             server.set_security_policy([ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt])
-        await self._add_nodes(endpoint)
+        await self._add_nodes()
+        # The steps of Server.start, which has no place for a listener of our own.
+        await server._setup_server_nodes()
+        await server.iserver.start()
+        server.bserver = _Listener(server, endpoint)
         try:
-            await server.start()
+            await server.bserver.start()
         except OSError as error:
             raise cannot_listen(endpoint, error) from error
 
-    async def _add_nodes(self, endpoint: Endpoint) -> None:
+    async def _add_nodes(self) -> None:
         await self._server.register_namespace(NAMESPACE)
-        root_id = node_id(endpoint)
+        root_id = node_id(self._prefix)
 
         def name(text: str) -> ua.QualifiedName:
             return ua.QualifiedName(text, root_id.NamespaceIndex)
 
         root = await self._server.nodes.objects.add_object(root_id, name("Inspector"))
         for block in (TO_PLC, FROM_PLC):
-            parent = await root.add_object(node_id(endpoint, block.name), name(block.name))
-            for word, word_id in zip(block.words, word_ids(endpoint, block), strict=True):
+            parent = await root.add_object(node_id(self._prefix, block.name), name(block.name))
+            for word, word_id in zip(block.words, word_ids(self._prefix, block), strict=True):
                 node = await parent.add_variable(word_id, name(word), variant(0))
                 await node.set_writable(block == self._side.reads)
+
+
+class _Listener(BinaryServer):
+    def __init__(self, server: Server, endpoint: Endpoint) -> None:
+        super().__init__(server.iserver, endpoint.host, endpoint.port, server.limits)
+        self.set_policies(server._policies)
+        self._connections = Connections()
+
+    def _make_protocol(self) -> Any:
+        return self._connections.watch(super()._make_protocol())
 
 
 class _Gate(UserManager):

@@ -30,7 +30,9 @@ class Traits:
 PROTOCOLS = {
     "modbus": Traits(502, True, {"unit": "1", "to": "0", "from": "100"}),
     "opcua": Traits(4840, True, {"prefix": "ns=2;s=Inspector"}),
-    "s7": Traits(102, False, {"rack": "0", "slot": "1", "db": "1", "to": "0", "from": "64"}),
+    "s7": Traits(
+        102, False, {"rack": "0", "slot": "1", "db": "1", "to": "0", "from": "64", "type": "pg"}
+    ),
     "ethernetip": Traits(
         44818, False, {"slot": "0", "to": "Inspector_ToPlc", "from": "Inspector_FromPlc"}
     ),

@@ -11,6 +11,8 @@ from inspector.plc.endpoint import Endpoint
 from inspector.plc.ends import ClientLink, Side, silence
 from inspector.plc.link import FROM_PLC, TIMEOUT_S, TO_PLC, Block, Link, Words
 
+CONNECTION_TYPES = {"pg": 1, "op": 2, "basic": 3}  # a CPU reserves connections for each
+
 silence("snap7")
 
 
@@ -45,6 +47,7 @@ def to_words(data: bytearray) -> Words:
 
 def check(endpoint: Endpoint, listens: bool) -> None:
     endpoint.require_ipv4("s7")
+    endpoint.choice("type", CONNECTION_TYPES)
     layout(endpoint)
 
 
@@ -54,8 +57,9 @@ def open_end(endpoint: Endpoint, side: Side, listens: bool) -> Link:
 
 class S7Client(ClientLink):
     remedy = (
-        "Check the cable, the address, rack and slot, that the PLC permits PUT/GET, "
-        "and that the data block is long enough and not optimised."
+        "Check the cable, the address, rack and slot, that the PLC permits PUT/GET and has a free "
+        "connection of this type (pg, op or basic), and that the data block is long enough "
+        "and not optimised."
     )
 
     def __init__(self, endpoint: Endpoint, side: Side) -> None:
@@ -66,6 +70,7 @@ class S7Client(ClientLink):
     def _connect(self) -> None:
         # Client.connect waits 5 s whatever its parameters say, so take its steps here.
         client = self._client
+        client.connection_type = self._endpoint.choice("type", CONNECTION_TYPES)
         cpu = client.connection_type << 8 | self._layout.rack << 5 | self._layout.slot
         client.connection = ISOTCPConnection(
             self._endpoint.host, self._endpoint.port, client.local_tsap, cpu

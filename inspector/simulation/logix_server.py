@@ -7,13 +7,15 @@ from contextlib import suppress
 
 from inspector.plc.endpoint import Endpoint
 from inspector.plc.ends import cannot_listen
-from inspector.plc.ethernetip import HEADER, INT, receive_frame, tag
+from inspector.plc.ethernetip import HEADER, INT, receive_frame, slot, tag
 from inspector.plc.link import FROM_PLC, TO_PLC, Words
 
 REGISTER, UNCONNECTED, CONNECTED = 0x65, 0x6F, 0x70  # encapsulation commands
 READ_TAG, WRITE_TAG, FORWARD_CLOSE, FORWARD_OPEN = 0x4C, 0x4D, 0x4E, 0x54  # CIP services
 OK, BAD_PATH, UNSUPPORTED, TOO_LITTLE_DATA, BAD_PARAMETER = 0x00, 0x04, 0x08, 0x13, 0x20
 SYMBOL = 0x91
+BACKPLANE = 1
+MESSAGE_ROUTER = bytes([0x20, 0x02, 0x24, 0x01])
 ITEMS = struct.Struct("<IHHHH")  # interface, timeout, item count, address type, address length
 
 
@@ -23,6 +25,8 @@ class LogixServer:
     def __init__(self, endpoint: Endpoint) -> None:
         self._to_plc = bytearray(2 * len(TO_PLC.words))
         self._from_plc = bytearray(2 * len(FROM_PLC.words))
+        route = b"" if (at := slot(endpoint)) is None else bytes([BACKPLANE, at])
+        self._connection_path = route + MESSAGE_ROUTER
         self._tags = {
             tag(endpoint, TO_PLC).lower(): self._to_plc,
             tag(endpoint, FROM_PLC).lower(): self._from_plc,
@@ -82,6 +86,8 @@ class LogixServer:
         return bytes([service | 0x80, 0, status, 0]) + data
 
     def _perform(self, service: int, path: bytes, data: bytes) -> tuple[int, bytes]:
+        if service == FORWARD_OPEN and data[36:] != self._connection_path:
+            return BAD_PATH, b""
         if service == FORWARD_OPEN:  # our ID, their ID and serial numbers, both intervals
             return OK, struct.pack("<I", 1) + data[6:18] + data[22:26] + data[28:32] + bytes(2)
         if service == FORWARD_CLOSE:

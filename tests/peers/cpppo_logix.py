@@ -1,4 +1,4 @@
-"""cpppo's Logix as the PLC. Takes a port; an input line is null (read) or words to write."""
+"""cpppo's Logix as the PLC. Takes a port and options; an input line is null (read) or words."""
 
 import ctypes
 import json
@@ -10,7 +10,7 @@ import time
 from cpppo.server.enip.main import main, tags
 
 port = int(sys.argv[1])
-arguments = ["--no-config", "--no-udp", "--address", f"127.0.0.1:{port}"]
+arguments = ["--no-config", "--no-udp", "--address", f"127.0.0.1:{port}", *sys.argv[2:]]
 arguments += ["Inspector_ToPlc=INT[12]", "Inspector_FromPlc=INT[8]"]
 server = threading.Thread(target=main, args=(arguments,), daemon=True)
 server.start()
