@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 REMEDIES: dict[AlarmName, str] = {
     "camera": "Check the lamps, and the camera's power, cables and serial number.",
     "recipe": "Boards are rejected until the PLC asks for another recipe.",
-    "reload": "The old recipe runs on, but only until a restart. Mend the edit, or roll it back.",
+    "reload": "The recipe runs on as it last loaded. Mend the edit, or roll it back.",
     "untaught": 'Teach a recipe and set line.recipe, or set line.mode = "shadow".',
     "plc": "Check that the adapter runs, that the PLC runs, and the cable between them.",
     "journal": "Check the disk of records.folder and what else writes there. Keep the service up.",
