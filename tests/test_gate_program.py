@@ -169,19 +169,28 @@ def test_the_simulated_plc_does_what_the_structured_text_does():
     assert openings > 200
 
 
-def test_the_simulated_plc_tells_what_its_gate_does_to_a_board_that_it_missed():
-    edges_mm, news = [100, 400, 1200], []
-    belt = SimpleNamespace(at_mm=0, edges=0, speed_m_s=lambda: 1.0)
+def at_the_simulated_gate(edges_mm, path_mm, laid_ahead_mm=500):
+    """Every board that the PLC announces is accepted."""
+    belt, news = SimpleNamespace(at_mm=0, edges=0, speed_m_s=lambda: 1.0), []
     belt.position_mm = lambda: belt.at_mm
-    belt.edge_mm = dict(enumerate(edges_mm)).get
     plc = SimulatedPlc(small(belt={"gate_distance_mm": GATE_MM}), belt, news.append)
-    for belt.at_mm in forward(0, 360) + forward(700, 3400):  # it stands still as the second comes
+    for belt.at_mm in path_mm:
+        belt.edge_mm = dict(enumerate(e for e in edges_mm if e <= belt.at_mm + laid_ahead_mm)).get
         plc.scan()
-        board_id = plc.outputs.board_id
-        result = ResultWords(board_id, ACCEPT, 1, 0, plc.outputs.announcement)
+        result = ResultWords(plc.outputs.board_id, ACCEPT, 1, 0, plc.outputs.announcement)
         plc.inputs = ToPlc(result=result, mode=ModeCode.LIVE)
-    assert [each for each in news if isinstance(each, AtGate)] == [
+    return [each for each in news if isinstance(each, AtGate)]
+
+
+def test_the_simulated_plc_tells_what_its_gate_does_to_a_board_that_it_missed():
+    path_mm = forward(0, 360) + forward(700, 3400)  # it stands still as the second comes
+    assert at_the_simulated_gate([100, 400, 1200], path_mm) == [
         AtGate(FIRST_ID, 100, True, "accepted"),
         AtGate(FIRST_ID + 1, 400, False, "not tracked"),
         AtGate(FIRST_ID + 2, 1200, True, "accepted"),
     ]
+
+
+def test_the_simulated_plc_sees_a_short_board_that_the_simulator_lays_late():
+    ends = at_the_simulated_gate([100, 400], forward(0, 2600), laid_ahead_mm=-40)
+    assert [each.passed for each in ends] == [True, True]

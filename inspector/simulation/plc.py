@@ -86,9 +86,12 @@ class SimulatedPlc:
         self.outputs = self._program.outputs
 
     def _run_program(self, inputs: ToPlc, now_mm: int) -> None:
+        newest = self._next_edge
         self._admit_boards(now_mm)
         speed_mm_s = min(round(self._sensors.speed_m_s() * 1000), 0xFFFF)
         signals = Signals(self._eye_covered(), self._position_mm, speed_mm_s > 0, speed_mm_s)
+        if self._next_edge != newest:  # an edge that was laid late has had its gap too
+            self._program.scan(ToPlc(), signals._replace(eye_covered=False), elapsed_ms=0)
         # No time passes for the program: the simulator's own pauses are not a failed encoder.
         gate_open = self._program.scan(inputs, signals, elapsed_ms=0)
         while self._boards and self._boards[0].sensed_mm + self._gate_mm <= self._position_mm:
