@@ -89,6 +89,13 @@ def test_rules_that_the_console_saved_later_are_the_last_good_ones(settings, tmp
     assert (recipe.name, recipe.rules.accept) == ("oak@2", ["A"])
 
 
+def test_last_good_rules_of_format_1_still_start_a_line(settings, tmp_path):
+    shutil.copytree(STORED / "last-good-rules-1", tmp_path / "records/last-good-rules")
+    (tmp_path / "oak" / RULES).write_text("?")
+    recipe = line_inspector(settings).recipe
+    assert (recipe.name, recipe.rules.accept) == ("oak@1", ["A"])
+
+
 def test_rules_that_never_ran_have_nothing_to_fall_back_on(settings, tmp_path):
     (tmp_path / "oak" / RULES).write_text("?")
     with pytest.raises(InputError, match="not valid TOML"):
