@@ -27,6 +27,11 @@ def test_a_spreadsheets_file_reads_as_a_clean_one(tmp_path, text):
     assert read(tmp_path, text) == {tmp_path / "in/a.png": [("knot", (1, 2, 30, 40))]}
 
 
+def test_a_class_in_another_letter_case_is_the_same_class(tmp_path):
+    (boxes,) = read(tmp_path, CLEAN + "in/a.png,Knot,5,6,70,80\n").values()
+    assert [kind for kind, _ in boxes] == ["knot", "knot"]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -78,6 +78,14 @@ def test_like_named_images_keep_their_own_masks(tmp_path):
     np.testing.assert_array_equal(defects(tmp_path), [FIRST > 0, SECOND > 0])
 
 
+def test_a_label_for_a_mistyped_image_is_not_dropped_in_silence(tmp_path, caplog):
+    rows = ["image,class,x0,y0,x1,y1", "test/spot/0.png,a,1,1,9,9", "test/spot/O.png,a,20,20,29,29"]
+    (make_set(tmp_path, {}) / "labels.csv").write_text("\n".join(rows))
+    find_sets(tmp_path)
+    assert "do not exist: 1, such as" in caplog.text
+    assert "O.png" in caplog.text
+
+
 def test_evaluate_counts_the_images_that_have_no_label(tmp_path):
     masks = {"ko/0.png": FIRST + 2 * SECOND, "ko/1.png": 0 * FIRST, "ko/two.png": FIRST}
     make_set(tmp_path, masks, ["test/ok/0.png", *(f"test/ko/{n}.png" for n in range(3))])

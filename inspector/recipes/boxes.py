@@ -41,6 +41,8 @@ def read_boxes(folder: Path, must_exist: bool = True) -> defaultdict[Path, list[
         for cell in row.corners
         if (number := _DECIMALS.fullmatch(cell)) and not _THOUSANDS_OR_DECIMALS.fullmatch(cell)
     }
+    # A limit on "knot" would pass whatever the model had learnt to call "Knot".
+    spellings = {row.kind.casefold(): row.kind for row in reversed(rows)}
     for row in rows:
         file = folder / row.image.replace("\\", "/")
         try:
@@ -53,7 +55,7 @@ def read_boxes(folder: Path, must_exist: bool = True) -> defaultdict[Path, list[
                 raise ValueError(f"there is no file {file}" if row.kind else "it has no class")
         except ValueError as error:
             raise InputError(f"{path}, line {row.line}: {error}. Correct that line.") from error
-        boxes[file].append((row.kind, (x0, y0, x1, y1)))
+        boxes[file].append((spellings[row.kind.casefold()], (x0, y0, x1, y1)))
     return boxes
 
 
@@ -99,5 +101,7 @@ def _read_rows(path: Path) -> list[_Row]:
     except csv.Error as error:
         raise InputError(f"{path}, line {rows.line_num}: {error}. Correct that line.") from error
     if places is None:
-        raise InputError(f"{path} has no heading. It needs the columns {','.join(_COLUMNS)}.")
+        raise InputError(
+            f"{path} has no heading that names every column. It needs {','.join(_COLUMNS)}."
+        )
     return found

@@ -1,6 +1,7 @@
 """Labelled images in MVTec's layout: train/good, test/CLASS and ground_truth/CLASS."""
 
 import logging
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -130,5 +131,12 @@ def _cases(folder: Path) -> list[Case]:
             "Masks that fit no image: %d, such as %s. Name each NAME_mask.png, after its image.",
             len(unused),
             printable(unused[0]),
+        )
+    if strays := [path for path in boxes if not os.path.isfile(path)]:  # noqa: PTH113
+        log.warning(
+            "Images that labels.csv names but that do not exist: %d, such as %s. Their labels are "
+            "left out. Give each path from the folder of labels.csv.",
+            len(strays),
+            printable(strays[0]),
         )
     return cases
