@@ -15,7 +15,7 @@ from tests.helpers import on_belt, run, surface
 def test_help_shows_no_python_types(command):
     page = CliRunner().invoke(app, [*command, "--help"]).output
     assert "--help" in page
-    assert not re.findall(r"<(?:bool|list)", page)
+    assert not re.findall(r"<(?:bool|list|str|int|float|path)", page)
 
 
 def test_an_ascii_locale_gets_the_nearest_letters(tmp_path, monkeypatch):

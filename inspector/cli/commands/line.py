@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from inspector.cli.commands.options import (
+    BitDepth,
     Config,
     Decors,
     Json,
@@ -56,6 +57,7 @@ def demo(
     ] = None,
     seed: Seed = 0,
     json: Json = False,
+    bit_depth: BitDepth = None,
 ) -> None:
     """Run the real service on a simulated line."""
     from inspector.cli.demo import demo_settings, run_demo

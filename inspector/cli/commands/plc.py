@@ -19,7 +19,13 @@ def plc(
     listen: Annotated[str | None, Option(metavar="HOST:PORT", help="Be the server.")] = None,
     connect: Annotated[str | None, Option(metavar="ADDRESS", help="Be the PLC's client.")] = None,
     name: Annotated[
-        str | None, Option(help="Each adapter of a line needs its own.", show_default="PROTOCOL")
+        str | None,
+        Option(
+            "--name",
+            metavar="NAME",
+            help="Each adapter of a line needs its own.",
+            show_default="PROTOCOL",
+        ),
     ] = None,
     keys: Annotated[
         Path | None, Option(metavar="DIR", help="This client's folder from `inspector keys`.")
