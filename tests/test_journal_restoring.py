@@ -118,6 +118,19 @@ def test_an_overwritten_journal_keeps_what_can_be_kept(line, tmp_path, harm, lea
         assert (records / "set-aside-1.sqlite").exists()
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("CREATE TABLE boots", r"CREATE TABLE \xff,,,,"), ('"sequence":9,', '"sequence"?9,')],
+    ids=["schema", "verdict"],
+)
+def test_a_few_garbled_bytes_are_found(line, tmp_path, old, new):
+    shell(f"LC_ALL=C sed 's/{old}/{new}/g' {FILE} > x; cat x 1<> {FILE}", tmp_path / "records")
+    line.board()
+    mended(line)
+    kept = rows(tmp_path / "records", "SELECT json_valid(json) FROM messages")
+    assert all(kept) and len(kept) >= EARLIER
+
+
 def test_no_verdict_is_called_journalled_until_the_journal_is_back(line, tmp_path, monkeypatch):
     disk = SimpleNamespace(free=0)
     monkeypatch.setattr("shutil.disk_usage", lambda _: disk)

@@ -16,7 +16,7 @@ from inspector.records.board_ids import BoardIds, leap_past
 from inspector.records.journal_file import JournalFile
 from inspector.records.restoring import Outline
 from inspector.records.rows import board_rows, map_rows
-from inspector.records.schema import FILE
+from inspector.records.schema import FILE, error_code
 from inspector.records.tallies import Statement
 from inspector.records.writer import Writer
 
@@ -90,7 +90,7 @@ class Journal:
 
     def _refuse_unless_disk_trouble(self, error: sqlite3.Error | OSError) -> None:
         """A full disk must not keep the line from starting."""
-        if isinstance(error, sqlite3.Error) and error.sqlite_errorcode & 0xFF not in _DISK_TROUBLE:
+        if isinstance(error, sqlite3.Error) and error_code(error) not in _DISK_TROUBLE:
             # Once it is moved away, nothing else may show that it held any IDs.
             BoardIds(self.folder, None).release()
             raise InputError(

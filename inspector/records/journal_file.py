@@ -13,7 +13,7 @@ from inspector.errors import InputError
 from inspector.folders import locked, make_folder
 from inspector.records.file_watch import FILES, INDEX, LOG, FileWatch
 from inspector.records.restoring import Outline, Restored, is_whole, restore, set_aside
-from inspector.records.schema import FILE, open_to_read, open_to_write
+from inspector.records.schema import FILE, error_code, open_to_read, open_to_write
 from inspector.records.tallies import Statement
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 _LATEST_BYTES = 4 << 20  # about a thousand boards, to write again if the file is overwritten
 _INCIDENT_SHOWN_S = 600.0  # restoring can take no time at all, and someone must still hear of it
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+_UNREADABLE = (sqlite3.Error, InputError, UnicodeDecodeError)
 
 
 class JournalFile:
@@ -90,7 +91,7 @@ class JournalFile:
         try:
             with closing(open_to_read(self._folder)) as reader:
                 outline = Outline.read(reader)
-        except (sqlite3.Error, InputError):
+        except _UNREADABLE:
             outline = Outline([], [], -1)
         if outline.follows(self._outline):
             self._outline = outline
@@ -108,7 +109,7 @@ class JournalFile:
                 for statement in statements:
                     connection.execute(*statement)
         except sqlite3.Error as error:
-            if error.sqlite_errorcode & 0xFF in _DAMAGE:
+            if error_code(error) in _DAMAGE:
                 self.harm = self.harm or f"{FILE} was damaged"
                 self._damaged = self._needs_restoring = True
             raise
@@ -148,7 +149,7 @@ class JournalFile:
         try:
             with closing(open_to_read(self._folder)) as reader:
                 return is_whole(reader, self._outline)
-        except (sqlite3.Error, InputError):
+        except _UNREADABLE:
             return False
 
     def _lock_folder(self) -> None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from inspector.folders import move, sync
 from inspector.records.file_watch import FILES, FileWatch
 from inspector.records.salvage import salvage
-from inspector.records.schema import FILE, open_to_write
+from inspector.records.schema import FILE, error_code, open_to_write
 
 _DRAFTS = ".restoring"
 
@@ -52,8 +52,12 @@ class Restored(NamedTuple):
 
 def is_whole(connection: sqlite3.Connection, outline: Outline) -> bool:
     """Reads the entire file."""
-    sound = connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
-    return sound and Outline.read(connection).follows(outline)
+    garbled = "SELECT 1 FROM messages WHERE NOT json_valid(json)"  # SQLite checks only structure
+    return (
+        connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+        and not connection.execute(garbled).fetchone()
+        and Outline.read(connection).follows(outline)
+    )
 
 
 def restore(
@@ -101,8 +105,8 @@ def _copy(old: sqlite3.Connection, drafts: Path, outline: Outline) -> bool:
         try:
             old.backup(draft)
             return is_whole(draft, outline)
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:  # no reason to give up any row
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if error_code(error) == sqlite3.SQLITE_FULL:  # no reason to give up any row
                 raise
             return False
 

@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from pydantic import ValidationError
-
 from inspector.messages import Verdict
 from inspector.records.reader import MOST_ID
 from inspector.records.rows import board_rows
@@ -21,7 +19,7 @@ def salvage(
     mixed_with_another_line = False
     for source in sources:
         for _, json in _readable(source, "messages", "board_id, json"):
-            with suppress(ValidationError):
+            with suppress(ValueError):  # a garbled verdict
                 verdict = Verdict.model_validate_json(json)
                 if verdict.boot_id not in boot_ids:
                     mixed_with_another_line = True
@@ -50,7 +48,7 @@ def _readable(source: sqlite3.Connection, table: str, columns: str) -> Iterator[
                 if isinstance(row[0], int) and row[0] >= start:
                     start, step = row[0], 1
                     yield row
-        except sqlite3.DatabaseError:
+        except (sqlite3.DatabaseError, UnicodeDecodeError):
             start += step
             step += step // 8 + 1
         else:

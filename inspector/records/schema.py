@@ -70,6 +70,11 @@ CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 """
 
 
+def error_code(error: Exception) -> int:
+    """SQLite's primary result code, or 0 for an error that came from elsewhere."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def open_to_write(folder: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(folder / FILE, timeout=1.0, check_same_thread=False)
     try:
@@ -103,8 +108,11 @@ def open_to_read(folder: Path) -> sqlite3.Connection:
 
 def _check(connection: sqlite3.Connection, folder: Path) -> bool:
     """Whether the file is still empty. Refuses one that is not ours."""
-    if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-        return True
+    try:
+        if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            return True
+    except UnicodeDecodeError as error:  # SQLite's message quotes the damaged bytes
+        raise sqlite3.DatabaseError("malformed database schema") from error
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise InputError(f"{folder / FILE} is not a journal. Move it, or change records.folder.")
     if connection.execute("PRAGMA user_version").fetchone()[0] > VERSION:

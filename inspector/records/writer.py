@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from inspector.errors import InputError
 from inspector.records.journal_file import JournalFile
 from inspector.records.tallies import Statement
 
@@ -87,7 +86,7 @@ class Writer:
         statements = [statement for change in batch for statement in change.statements]
         try:
             self._file.commit(statements, sum(change.size_bytes for change in batch))
-        except (sqlite3.Error, InputError, OSError) as error:
+        except Exception as error:  # whatever a damaged file causes, this thread must go on
             self.problem = getattr(error, "strerror", None) or str(error)
             return False
         self._written(batch)
