@@ -151,12 +151,12 @@ def test_the_demo_lays_files_in_name_order(tmp_path):
         "d.png": np.zeros((400, 400), np.uint8),
         "e.bmp": surface(shape=(300, 5000)),
         "f.png": on_belt(spotted)[100:-100] + 15,
-        "g.png": on_belt(surface()) + 15,
+        "g.png": (on_belt(surface()) + 15).astype(np.uint16) * 4,
     }
     for name, pixels in files.items():
         write_image(tmp_path / "in" / name, pixels)
     (tmp_path / "in" / "bb.png").write_text("no image")
-    demo = run("demo", "--images", "in", "--speed", 2, "--json", cwd=tmp_path)
+    demo = run("demo", "--images", "in", "--speed", 2, "--bit-depth", 10, "--json", cwd=tmp_path)
     assert [
         (Path(each["source"]).name, each["verdict"], each["fault"]) for each in json_lines(demo)
     ] == [

@@ -66,12 +66,13 @@ def run_demo(
     protocol: str | None,
     boards: int | None,
     images: Path | None,
+    bit_depth: int | None,
     pictures: Path,
     console_address: str | None,
     json: bool,
 ) -> None:
     output.start_logging()
-    load = Load(boards, _files(images)) if images else Load(boards or _BOARDS)
+    load = Load(boards, _files(images), bit_depth) if images else Load(boards or _BOARDS)
     if console_address:
         need_extra()
     target = loopback_target(protocol) if protocol else None

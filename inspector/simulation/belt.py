@@ -33,6 +33,7 @@ class Load:
 
     count: int | None = None
     files: tuple[Path, ...] = ()
+    bit_depth: int | None = None  # of those files that have 16 bits and do not state it
     to_the_gate: bool = False  # start before the photo-eye, and run until the last board is sorted
     touching: frozenset[int] = frozenset()  # boards, from 0, with no gap before them
     tamper: Callable[[int, int, Image], None] | None = None  # given pulse, camera and laid frame
@@ -128,7 +129,7 @@ def _boards(settings: Settings, load: Load) -> Iterator[Board]:
     while files and wanted != 0:  # round again, if more boards are wanted than there are files
         for path in files[:]:
             try:
-                yield replace(file_board(settings, path), source=printable(path))
+                yield replace(file_board(settings, path, load.bit_depth), source=printable(path))
             except InputError as error:
                 logging.error("%s", error)
                 files.remove(path)

@@ -19,9 +19,9 @@ _LEAST_PX = 96  # the assembler takes anything much smaller for debris
 _BESIDE_PX = 24
 
 
-def file_board(settings: Settings, path: Path) -> Board:
+def file_board(settings: Settings, path: Path, bit_depth: int | None = None) -> Board:
     """Belt that the image shows is kept, and belt is added wherever it shows none."""
-    pixels = read_grey(path)
+    pixels = read_grey(path, bit_depth)
     if min(pixels.shape) < _LEAST_PX:
         raise InputError(
             f"{path}: {pixels.shape[1]} x {pixels.shape[0]} px is too small for the belt. "

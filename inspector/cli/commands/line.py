@@ -76,7 +76,8 @@ def demo(
             "stop_every": stop_every,
         },
     }
-    run_demo(demo_settings(options, bool(images)), plc, boards, images, pictures, console, json)
+    settings = demo_settings(options, bool(images))
+    run_demo(settings, plc, boards, images, bit_depth, pictures, console, json)
 
 
 def run(config: Config = None) -> None:
