@@ -50,7 +50,8 @@ def used(tmp_path_factory):
 
 
 @pytest.fixture
-def line(used, tmp_path):
+def line(used, tmp_path, monkeypatch):
+    monkeypatch.setattr("inspector.records.writer._CHECKPOINT_S", 600.0)  # no look in mid-command
     shutil.copytree(used / "records", tmp_path / "records")
     for name in "older", "foreign":
         shutil.copy(used / name, tmp_path)
@@ -146,7 +147,7 @@ def test_no_verdict_is_called_journalled_until_the_journal_is_back(line, tmp_pat
         assert ids(take(client, EARLIER - 3)) == [*range(8, EARLIER + 5)]
 
 
-def test_a_stop_waits_for_the_only_copy_to_be_restored(used, tmp_path):
+def test_a_stop_restores_the_only_copy(used, tmp_path):
     records = shutil.copytree(used / "records", tmp_path / "records")
     with closing(Journal(records, 9)):
         shell("rm journal.sqlite*", records)
