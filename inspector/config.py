@@ -189,6 +189,7 @@ class SimulationSettings(Section):
     gap_mm: float = Field(default=100.0, ge=0, le=100_000)
     rig: Literal["perfect", "imperfect"] = "perfect"
     speed_change: float = Field(default=0.0, ge=0, le=0.9)
+    speed_error: float = Field(default=0.0, ge=-0.9, le=1)
     stop_every: int = Field(default=0, ge=0)
     stop_s: float = Field(default=3.0, gt=0, le=86_400)
 

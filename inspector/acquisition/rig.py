@@ -25,6 +25,7 @@ class Device:
 class Rig:
     devices: tuple[Device, ...]  # from left to right
     pulses: Pulses
+    encoder: bool = False  # the pulses count the belt's travel, and not the time
 
     @property
     def emulated(self) -> bool:
@@ -45,6 +46,6 @@ def gige_rig(settings: Settings) -> Rig:
         raise InputError("\n".join(refused))
     cameras, period_s = settings.cameras, settings.strip_period_s
     if cameras.trigger == "line1":
-        return Rig(configured_devices(settings), WiredPulses(cameras.count, period_s))
+        return Rig(configured_devices(settings), WiredPulses(cameras.count, period_s), encoder=True)
     clock = ClockPulses(time.monotonic(), period_s, cameras.strip_rows)
     return Rig(configured_devices(settings), clock)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inspector.acquisition.seams import Seam
 from inspector.arrays import Floats, Image
 from inspector.config import CameraSettings
 from inspector.messages import Fault
@@ -38,6 +39,10 @@ class Strip:
     pixels: Image  # black where no frame came
     exposed_s: float
     bands: Mapping[int, Band] = field(default_factory=dict)  # by camera, from the left
+    # The rows before `pixels` that every camera saw too.
+    overlap: Image = field(default_factory=lambda: np.empty((0, 0), np.uint8))
+    shift_rows: int = 0  # once stitched: how many more rows it has than a trigger stands for
+    seam: Seam | None = None  # once stitched: how it joins the last one
 
     @property
     def faults(self) -> dict[int, Fault]:
@@ -51,7 +56,7 @@ class StripRing:
 
     def __init__(self, cameras: CameraSettings) -> None:
         self._cameras = cameras
-        self._shape = (RING_STRIPS, cameras.strip_rows, cameras.strip_width_px)
+        self._shape = (RING_STRIPS, cameras.height_px, cameras.strip_width_px)
         # RawArray's memory has no name, so the kernel frees it however the processes end.
         self._pixel_memory = SPAWN.RawArray("B", int(np.prod(self._shape)))
         self._stamp_memory = SPAWN.RawArray("d", [_NOTHING, 0, 0, 0] * RING_STRIPS * cameras.count)
@@ -63,6 +68,7 @@ class StripRing:
 
     @contextmanager
     def writing(self, pulse: int, camera: int, band: Band) -> Iterator[Image]:
+        """The camera's columns of the overlap and, below that, of the strip."""
         pixels, stamps = self._slot(pulse)
         stamps[camera, 0] = _NOTHING
         yield pixels[:, self._cameras.band(camera)]
@@ -80,4 +86,8 @@ class StripRing:
             else:
                 bands[camera] = Band(Fault.MISSING_FRAME)
                 copy[:, self._cameras.band(camera)] = 0
-        return Strip(pulse, copy, exposed_s, bands)
+        overlap, own = np.split(copy, [self._cameras.strip_overlap_px])
+        # A late trigger leaves the first rows of its camera's overlap black.
+        lit = [overlap[:, self._cameras.band(camera)].any(axis=1) for camera in bands]
+        first = int(np.argmax(np.append(np.all(lit, axis=0), True)))
+        return Strip(pulse, own, exposed_s, bands, overlap[first:])

@@ -3,9 +3,9 @@
 import itertools
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from inspector.config import Settings
 from inspector.errors import InputError
 from inspector.images import printable
 from inspector.simulation.boards import Board, Flaw, bare_belt, belt_board
+from inspector.simulation.course import Course
 from inspector.simulation.drive import Drive
 from inspector.simulation.feed import map_frames
 from inspector.simulation.files import file_board
@@ -37,11 +38,15 @@ class Load:
     to_the_gate: bool = False  # start before the photo-eye, and run until the last board is sorted
     touching: frozenset[int] = frozenset()  # boards, from 0, with no gap before them
     tamper: Callable[[int, int, Image], None] | None = None  # given pulse, camera and laid frame
+    travel: Mapping[int, float] = field(default_factory=dict)  # see Course
+    encoder: bool = True  # the line is told that it has one
 
 
 @dataclass(frozen=True)
 class Truth:
-    """What was laid where. It goes to whoever started the belt, never to the service."""
+    """What was laid where, as the pulses count. It goes to whoever started the belt, never to the
+    service.
+    """
 
     start_mm: float
     end_mm: float
@@ -85,14 +90,15 @@ def run_belt(
     """A process's main function. The belt moves once anything is sent on `start`."""
     cv2.setNumThreads(0)
     logging.getLogger().addHandler(_Forward(notices))
-    cameras, drive = settings.cameras, Drive(settings)
+    cameras, course = settings.cameras, Course(settings, load.travel)
+    drive = Drive(settings)
     rings = [map_frames(folder, cameras) for folder in folders]
     optics = Optics(settings) if settings.simulation.rig == "imperfect" else None
     random = np.random.default_rng([settings.simulation.seed, 0, 0, 4])
     boards = _ahead(_boards(settings, load))
     boards = itertools.chain(list(itertools.islice(boards, 1)), boards)  # made before the start
-    stretches = _stretches(settings, load, boards, sensors, drive, news)
-    views = camera_views(settings, stretches, optics.border_px if optics else 0)
+    stretches = _stretches(settings, load, boards, sensors, drive, course, news)
+    views = camera_views(settings, stretches, optics.border_px if optics else 0, course)
     started_s = due_s = stood_s = 0.0
     pulse = 0
     for pulse, view in enumerate(views):
@@ -108,6 +114,7 @@ def run_belt(
         if load.tamper:
             for camera, frame in enumerate(frames):
                 load.tamper(pulse, camera, frame)
+        leg = leg._replace(period_s=leg.period_s * course.periods_before(pulse + 1))
         sensors.plan(pulse, leg)
         time.sleep(max(0, due_s - time.monotonic()))
         pulses.send()
@@ -116,7 +123,8 @@ def run_belt(
             time.sleep(leg.stop_s)
         due_s, stood_s = due_s + leg.period_s + leg.stop_s, stood_s + leg.stop_s
     moved_s = time.monotonic() - started_s - stood_s
-    news.send(Finished(pulse * settings.strip_mm / 1000 / moved_s))
+    moved_rows = sum(abs(course.rows_before(each + 1)) for each in range(pulse))
+    news.send(Finished(moved_rows * settings.image.mm_per_px_along / 1000 / moved_s))
     start.recv()  # an exit would look like a crash
 
 
@@ -155,6 +163,7 @@ def _stretches(
     boards: Iterable[Board],
     sensors: Sensors,
     drive: Drive,
+    course: Course,
     news: Connection,
 ) -> Iterator[Image]:
     mm_per_row, margin_px = settings.image.mm_per_px_along, settings.image.margin_px
@@ -168,10 +177,12 @@ def _stretches(
         touched = number + 1 in load.touching
         last = len(board.stretch) - margin_px * touched
         stretch = board.stretch[margin_px * (number in load.touching) : last]
-        start_mm, row = row * mm_per_row, row + len(stretch)
-        news.send(Truth(start_mm, row * mm_per_row, board.decor, board.source, board.flaws))
+        start_mm = (course.counted_row(row + margin_px) - margin_px) * mm_per_row
+        row += len(stretch)
+        end_mm = (course.counted_row(row - margin_px) + margin_px) * mm_per_row
+        news.send(Truth(start_mm, end_mm, board.decor, board.source, board.flaws))
         sensors.lay_edge(start_mm + margin_px * mm_per_row)
-        drive.lay(number, (start_mm + row * mm_per_row) / 2)
+        drive.lay(number, (start_mm + end_mm) / 2)
         yield stretch
         if not touched:
             yield gap
@@ -179,5 +190,7 @@ def _stretches(
     yield bare_belt(settings, 2 * margin_px)
     if load.to_the_gate:
         strip = bare_belt(settings, settings.cameras.strip_rows)
-        left_mm = start_mm + settings.belt.gate_distance_mm - row * mm_per_row
-        yield from itertools.repeat(strip, max(0, int(left_mm / settings.strip_mm)) + 3)
+        gate_mm = start_mm + settings.belt.gate_distance_mm
+        while course.counted_row(row) * mm_per_row < gate_mm + 2 * settings.strip_mm:
+            yield strip
+            row += len(strip)

@@ -58,9 +58,11 @@ def simulated_line(settings: Settings, load: Load) -> Iterator[SimulatedLine]:
         for connection in theirs:
             connection.close()
         devices = tuple(emulated_device(index, folder) for index, folder in enumerate(folders))
+        # A belt's speed can be wrong only where a clock times the triggers.
+        rig = Rig(devices, pulses, load.encoder and not settings.simulation.speed_error)
         try:
             with _calibrated(settings) as given:  # while the belt's process starts
-                yield SimulatedLine(given, Rig(devices, pulses), sensors, start, list(ours))
+                yield SimulatedLine(given, rig, sensors, start, list(ours))
         finally:
             end(belt)
 

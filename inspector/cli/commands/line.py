@@ -45,6 +45,10 @@ def demo(
     speed_change: Annotated[
         float | None, Option(metavar="SHARE", help="Let the belt slow by up to this share.")
     ] = None,
+    speed_error: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Run the belt this much faster than the line believes."),
+    ] = None,
     stop_every: Annotated[
         int | None, Option(metavar="N", help="Stop the belt under every Nth board.")
     ] = None,
@@ -73,6 +77,7 @@ def demo(
             "decors": decors or None,
             "rig": rig,
             "speed_change": speed_change,
+            "speed_error": speed_error,
             "stop_every": stop_every,
         },
     }
