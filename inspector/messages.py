@@ -48,6 +48,7 @@ AlarmName = Literal[
     "recipe",
     "reload",
     "untaught",
+    "length",
     "plc",
     "journal",
     "archive",

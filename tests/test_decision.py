@@ -1,6 +1,12 @@
 import pytest
+import zmq
 
-from inspector.messages import Verdict
+from inspector.line.decision import decide
+from inspector.line.tracking import Pairing
+from inspector.line.travel import Travel
+from inspector.messages import Fault, Result, Verdict
+from inspector.records.places import Places
+from tools.scripted_line import ScriptedLine
 
 
 def verdict(**fields):
@@ -22,3 +28,36 @@ def verdict(**fields):
 )
 def test_a_verdict_says_why_it_must_not_open_a_gate(fields, refusal):
     assert verdict(**fields).refusal == refusal
+
+
+ACCEPTED = Result(recipe="oak@1", rules="", reason="no defects", verdict="accept", grade="A")
+UNSCORED = Result(recipe="oak@1", rules="", reason="cut", fault="out_of_view")
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({}, None),
+        ({"inspected": UNSCORED, "travel": Travel(unproven="plain")}, "out_of_view"),
+        ({"inspected": UNSCORED, "travel": Travel(broken="a gap")}, "belt_travel"),
+        ({"travel": Travel(unproven="plain")}, "belt_travel"),
+        ({"pairing": Pairing(None, Fault.UNANNOUNCED)}, "unannounced"),
+    ],
+)
+def test_any_objection_rejects_and_the_first_is_named(changes, fault):
+    sound = {"inspected": ACCEPTED, "travel": Travel(), "pairing": Pairing(7)}
+    result = decide(**sound | changes, barred=None).result
+    expected = ("reject", None) if fault else ("accept", "A")
+    assert (result.fault, result.verdict, result.grade) == (fault, *expected)
+
+
+def test_a_request_that_fails_is_answered_and_so_is_the_next(tmp_path, monkeypatch):
+    with ScriptedLine(tmp_path) as line, zmq.Context.instance().socket(zmq.REQ) as asker:
+        asker.linger, asker.rcvtimeo = 0, 60_000
+        asker.connect(line.sockets.replay_endpoint)
+        with monkeypatch.context() as patch:
+            patch.setattr(Places, "place", lambda *_: 1 / 0)
+            asker.send_json({"ask": "resume"})
+            assert "ZeroDivisionError" in asker.recv_json()["error"]
+        asker.send_json({"ask": "resume"})
+        assert not asker.recv_json()["error"]

@@ -10,9 +10,9 @@ import pytest
 from inspector.acquisition.pulses import ClockPulses
 from inspector.config import Settings
 from inspector.images import write_image
+from inspector.line import decision
 from inspector.line.odometer import Odometer
 from inspector.line.plcs import Plcs
-from inspector.line.publisher import Publisher
 from inspector.plc.codes import FAULT_CODES, REASON_CODES
 from inspector.requests import Report
 from inspector.simulation.plc_ports import loopback_target
@@ -95,7 +95,7 @@ def test_an_announced_board_that_is_not_seen_is_a_fault(tmp_path):
 )
 def test_a_real_panel_line_must_be_taught_to_go_live(line, recipe, bar):
     settings = Settings.model_validate({"line": line})
-    assert Publisher(settings, None, None, emulated=False).bar(recipe) == bar
+    assert decision.bar(settings, emulated=False, recipe=recipe) == bar
 
 
 def test_clock_triggers_follow_the_plcs_belt_and_spoil_the_board_under_them():

@@ -92,16 +92,6 @@ def test_no_board_is_joined_across_pulses_that_nobody_counted():
     assert 15 < guessed == pulses.latest()
 
 
-@pytest.mark.parametrize(
-    ("interval_s", "is_gap"), [(0.5, False), (0.7, False), (1.01, True), (9, False)]
-)
-def test_a_trigger_that_reached_no_camera_is_noticed(interval_s, is_gap):
-    pulses = WiredPulses(1, 0.5)
-    for pulse, at_s in enumerate([1, 1.5, 2, 2 + interval_s]):
-        pulses.number(0, time.monotonic() - 20 + at_s, pulse)
-    assert pulses.follows_a_gap(3) == is_gap
-
-
 def test_a_frame_from_before_its_trigger_is_not_used(world):
     world(stale_s=0.08)
     assert "before its trigger" in visit_cameras(small(cameras={"serials": SERIALS}), 1)[0].problem

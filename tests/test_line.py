@@ -2,19 +2,24 @@
 
 import os
 import signal
+import threading
 import time
 from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
 
-from inspector.acquisition.pulses import ClockPulses
+from inspector.acquisition.pulses import ClockPulses, EncoderPulses
 from inspector.acquisition.rig import Rig, emulated_device
 from inspector.cli.run import run_simulated
 from inspector.config import Settings
+from inspector.errors import LineError
 from inspector.line.cameras import Cameras
+from inspector.line.desk import Desk
+from inspector.line.publisher import Publisher
 from inspector.line.service import Service
 from inspector.messages import Status, Verdict
+from inspector.records.writer import Writer
 from inspector.scoring.board import Inspector
 from inspector.simulation.belt import Finished, Load, Truth
 from inspector.simulation.boards import belt_board
@@ -167,3 +172,42 @@ def test_cameras_on_a_shared_clock_deliver_whole_strips():
     assert np.all(np.diff([strip.pulse for strip in strips]) == 1)
     assert strips[-1].pixels.any()
     assert ClockPulses(0, 0.2, settings.cameras.strip_rows).rows_late(5, 1.05) == 32
+
+
+@pytest.mark.parametrize(("speed_error", "fault"), [(0.1, "belt_travel"), (-0.1, None)])
+def test_a_belt_at_the_wrong_speed_is_stitched_right_or_the_line_is_not_ready(speed_error, fault):
+    run = run_line(small(simulation=CLEAN | {"speed_error": speed_error}), 3)
+    assert run.faults == [fault] * 3
+    if fault:
+        assert (run.status.ready, run.status.fault) == (False, "length")
+        assert "length" in run.alarms
+    else:
+        assert [each.length_mm for each in run.verdicts] == pytest.approx([600] * 3, abs=1)
+
+
+def test_a_lost_trigger_and_a_reversal_each_cost_one_board():
+    run = run_line(small(simulation=CLEAN), 4, travel={3: 2, 14: -0.5, 15: -1, 16: 0.3})
+    assert run.faults == ["belt_travel", None, "belt_travel", None]
+    assert run.status.fault is None
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("part", [Desk, Writer])
+def test_the_line_stops_when_a_thread_that_it_needs_dies(monkeypatch, part):
+    struck, statuses = threading.Event(), []
+
+    def die(*_):
+        struck.wait()
+        raise MemoryError
+
+    def strike(status):
+        statuses.append(status)
+        struck.set()
+        assert len(statuses) < 100, "it goes on"
+
+    monkeypatch.setattr(part, "_run", die)
+    monkeypatch.setattr(Publisher, "status", lambda _, status: strike(status))
+    rig = Rig(tuple(map(emulated_device, range(3))), EncoderPulses(3))
+    with pytest.raises(LineError, match="thread died of MemoryError"):
+        Service(small(), rig, Inspector()).run()
+    assert (statuses[-1].ready, statuses[-1].fault) == (False, "stalled")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from inspector.acquisition.pulses import EncoderPulses
 from inspector.config import Settings
+from inspector.line.decision import Decision, bar
 from inspector.line.desk import Desk
 from inspector.line.odometer import Odometer
 from inspector.line.publisher import Publisher
@@ -48,9 +49,10 @@ class ScriptedLine:
     def board(self, verdict: str = "accept", plc_board_id: int | None = None, **more) -> Verdict:
         fields = {"recipe": "oak@1", "rules": "", "reason": "", "grade": "A", "score": 0.5} | more
         result, at_mm = Result(verdict=verdict, **fields), self.odometer.furthest_mm()
+        decision = Decision(result, bar(self.settings, True, result.recipe), plc_board_id)
         with self._sending:
             return self.publisher.verdict(
-                result, b"map", (at_mm, at_mm + 2500), time.monotonic(), plc_board_id, at_mm + 5000
+                decision, b"map", (at_mm, at_mm + 2500), time.monotonic(), at_mm + 5000
             )
 
     def run_past_the_gate(self) -> None:

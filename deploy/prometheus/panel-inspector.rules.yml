@@ -106,6 +106,14 @@ groups:
           summary: "The line is live without a taught recipe"
           runbook: docs/runbook.md#inspectoruntaught
 
+      - alert: InspectorLength
+        expr: inspector_alarm{alarm="length"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Nothing shows that the boards are seen whole"
+          runbook: docs/runbook.md#inspectorlength
+
       - alert: InspectorPlcLink
         expr: inspector_alarm{alarm="plc"} == 1
         for: 15s

@@ -192,6 +192,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: 'inspector_alarm{job="panel-inspector",line="a",alarm="length"}'
+        values: 0x19 1x40
+    alert_rule_test:
+      - {alertname: InspectorLength, eval_time: 19m, exp_alerts: []}
+      - alertname: InspectorLength
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {line: "a", severity: "critical", job: "panel-inspector", alarm: "length"}
+            exp_annotations:
+              summary: "Nothing shows that the boards are seen whole"
+              runbook: docs/runbook.md#inspectorlength
+
+  - interval: 1m
+    input_series:
       - series: 'inspector_alarm{job="panel-inspector",line="a",alarm="plc"}'
         values: 0x19 1x40
     alert_rule_test:

@@ -17,7 +17,6 @@ from inspector.processes import SPAWN
 SAME_PULSE_S = 0.008  # under half the shortest time between two
 _REMEMBERED = 1024
 _DEAF_S = 1.5
-_STEADY = 0.05
 
 
 class WiredPulses:
@@ -72,13 +71,6 @@ class WiredPulses:
         self._listened_s.value = now_s
         if counting:
             self._counting_s[camera] = now_s
-
-    def follows_a_gap(self, pulse: int) -> bool:
-        """A pulse that reached no camera leaves no trace but a steady belt's doubled interval."""
-        first_s, second_s, last_s = np.diff([self.time_s(at) for at in range(pulse - 3, pulse + 1)])
-        if pulse < 3 or second_s <= 0 or abs(first_s / second_s - 1) > _STEADY:
-            return False
-        return any(abs(last_s / second_s - strips) < 2 * _STEADY for strips in (2, 3))
 
     def heard(self) -> int:
         return int(np.frombuffer(self._pulses, np.int64).max())

@@ -12,6 +12,8 @@ REMEDIES: dict[AlarmName, str] = {
     "recipe": "Boards are rejected until the PLC asks for another recipe.",
     "reload": "The recipe runs on as it last loaded. Mend the edit, or roll it back.",
     "untaught": 'Teach a recipe and set line.recipe, or set line.mode = "shadow".',
+    "length": "Check belt.speed_m_s. For a plain surface, set length_mm in the rules, or fit an "
+    "encoder.",
     "plc": "Check that the adapter runs, that the PLC runs, and the cable between them.",
     "journal": "Check the disk of records.folder and what else writes there. Keep the service up.",
     "archive": "Verdicts are not affected. Free the disk, or use a faster one.",

@@ -6,7 +6,6 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from inspector.acquisition.camera_process import Report, serve_camera
@@ -164,9 +163,6 @@ class Cameras:
             strip = self._ring.read(pulse, pulse_s, self._most_skew_s)
             for index, band in strip.bands.items():
                 self._watched[index].count(band, pulse_s)
-            if isinstance(self._pulses, WiredPulses) and self._pulses.follows_a_gap(pulse):
-                log.warning("a trigger seems to have reached no camera: check the encoder's wire")
-                strip = replace(strip, bands=dict.fromkeys(strip.bands, Band(Fault.MISSING_FRAME)))
             yield strip
 
     def close(self) -> None:

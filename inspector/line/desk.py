@@ -1,5 +1,6 @@
 """Answer clients' requests on a thread of its own, at a pace that cannot slow the line."""
 
+import logging
 import sqlite3
 import threading
 import time
@@ -16,6 +17,8 @@ from inspector.line.odometer import Odometer
 from inspector.records.journal import Entry, Journal
 from inspector.records.places import Places
 from inspector.requests import REQUEST, Acknowledge, Answer, Order, Replay, Report, Request, Resume
+
+log = logging.getLogger(__name__)
 
 _BATCH = 20
 _MOST_READS = 8
@@ -73,6 +76,8 @@ class Desk:
             answer = self._frames(recent, error=f"{where}: {problem['msg']}"[:200])
         except InputError as error:
             answer = self._frames(recent, error=str(error))
+        except Exception as error:  # one client's request must not stop the line
+            answer = self._failure(recent, error)
         if answer:
             self._router.send_multipart(envelope + answer)
 
@@ -118,8 +123,14 @@ class Desk:
             frames = self._replayed(recent, self._journal.read(after, last, _BATCH + 1), last)
         except sqlite3.Error as error:
             frames = self._frames(recent, error=f"the journal cannot be read: {error}")
+        except Exception as error:
+            frames = self._failure(recent, error)
         time.sleep((time.thread_time() - started_s) * _REST)
         return envelope + frames
+
+    def _failure(self, recent: list[Entry], error: Exception) -> list[bytes]:
+        log.error("a request failed", exc_info=error)
+        return self._frames(recent, error=f"the request failed: {error!r}"[:200])
 
     def _replayed(self, recent: list[Entry], entries: list[Entry], last: int) -> list[bytes]:
         frames = self._frames(recent, more=len(entries) > _BATCH, after=last)

@@ -8,11 +8,14 @@ from inspector.config import Settings
 from inspector.line.alarms import Alarms
 from inspector.line.cameras import Cameras
 from inspector.line.changeover import Changeover
+from inspector.line.decision import bar
 from inspector.line.judge import Judge
 from inspector.line.odometer import Odometer
 from inspector.line.plcs import Plcs
 from inspector.line.publisher import Publisher
 from inspector.line.sockets import Sockets
+from inspector.line.threads import ThreadWatch
+from inspector.line.travel import TravelCheck
 from inspector.messages import LineFault, Status, time_now
 from inspector.records.archive import Archive
 from inspector.records.journal import Journal
@@ -35,6 +38,8 @@ class Health:
     archive: Archive
     odometer: Odometer
     alarms: Alarms
+    travel: TravelCheck
+    threads: ThreadWatch
 
     def __post_init__(self) -> None:
         self._heartbeats = 0
@@ -81,16 +86,23 @@ class Health:
 
     @property
     def _untaught(self) -> bool:
-        return self.publisher.bar(self.changeover.inspector.recipe.name) == "untaught"
+        recipe = self.changeover.inspector.recipe.name
+        return bar(self.settings, self.publisher.simulated, recipe) == "untaught"
+
+    @property
+    def _length_problem(self) -> str:
+        return self.travel.problem(self.changeover.inspector.recipe)
 
     def _fault(self) -> LineFault | None:
-        if self.judge.stalled:
+        if self.judge.stalled or self.threads.fatal:
             return "stalled"
         if not self.cameras.all_grabbing:
             return "camera"
         if self.changeover.problem:
             return "recipe"
-        return "untaught" if self._untaught else None
+        if self._untaught:
+            return "untaught"
+        return "length" if self._length_problem else None
 
     def _check(self) -> None:
         missed_s = self.publisher.unjournalled_s
@@ -106,9 +118,10 @@ class Health:
                 "recipe": self.changeover.problem,
                 "reload": self.changeover.reload_problem,
                 "untaught": blind * self._untaught,
+                "length": self._length_problem,
                 "plc": ", ".join(unlinked),
                 "journal": (why and f"verdicts are not journalled in time: {why}{lost}")
                 or self.journal.incident,
-                "archive": self.archive.problem,
+                "archive": self.threads.death_of("archive") or self.archive.problem,
             }
         )

@@ -16,6 +16,7 @@ from inspector.images import png_bytes
 from inspector.line.changeover import Changeover
 from inspector.messages import Fault, Result
 from inspector.scoring.board import Inspection, Inspector
+from inspector.scoring.rules import Size
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ class Judged(NamedTuple):
     result: Result
     map_png: bytes
     tone_share: float
+    size: Size  # that its recipe asks for
     scored_s: tuple[float, float] | None = None  # from and until
 
 
@@ -98,7 +100,7 @@ class Judge:
                 board.capture.spoil(Fault.DEADLINE, "not scored before it reached the gate")
             elif board.scoring and not board.scoring.done() and board.capture.fault is None:
                 return
-            yield self._decide(self._pending.pop(0))
+            yield self._outcome(self._pending.pop(0))
 
     def close(self, belt_mm: float) -> Iterator[Outcome]:
         scorings = [board.scoring for board in self._pending if board.scoring]
@@ -111,19 +113,20 @@ class Judge:
 
     def refuse(self, fault: Fault, reason: str) -> Judged:
         inspector = self._changeover.inspector
-        return _encoded(inspector.refuse(self._settings.image_shape, fault, reason))
+        return _encoded(inspector.refuse(self._settings.image_shape, fault, reason), inspector)
 
     def _score(self, image: Image, loading: Future[Inspector]) -> Judged:
         started_s = self._scoring_since_s = time.monotonic()
         try:
             if error := loading.exception():
                 return self.refuse(Fault.RECIPE, str(error))
-            judged = _encoded(loading.result().inspect(image, whole_in_view=True))
+            inspector = loading.result()
+            judged = _encoded(inspector.inspect(image, whole_in_view=True), inspector)
             return judged._replace(scored_s=(started_s, time.monotonic()))
         finally:
             self._scoring_since_s = None
 
-    def _decide(self, board: _Pending) -> Outcome:
+    def _outcome(self, board: _Pending) -> Outcome:
         capture, scoring, slot = board.capture, board.scoring, board.capture.image
         if scoring and capture.fault is None:
             if (error := scoring.exception()) is None:
@@ -138,5 +141,6 @@ class Judge:
         return Outcome(capture, refusal, board.submitted_s, slot)
 
 
-def _encoded(inspection: Inspection) -> Judged:
-    return Judged(inspection.result, png_bytes(inspection.defect_map), inspection.tone_share)
+def _encoded(inspection: Inspection, inspector: Inspector) -> Judged:
+    map_png, size = png_bytes(inspection.defect_map), inspector.recipe.rules.size
+    return Judged(inspection.result, map_png, inspection.tone_share, size)

@@ -7,19 +7,17 @@ import zmq
 
 from inspector import __version__
 from inspector.config import Settings
+from inspector.line.decision import Decision
 from inspector.messages import (
     ALARM_TOPIC,
     STATUS_TOPIC,
     VERDICT_TOPIC,
     Alarm,
-    Bar,
-    Result,
     Status,
     Verdict,
     time_now,
 )
 from inspector.records.journal import Journal
-from inspector.scoring.recipe import UNTAUGHT
 
 log = logging.getLogger(__name__)
 
@@ -37,36 +35,27 @@ class Publisher:
         self.sequence = 0
         self.unjournalled_s: float | None = None  # when the last such verdict left
 
-    def bar(self, recipe: str) -> Bar | None:
-        """Why an accept must not open the gate."""
-        line = self._settings.line
-        if self.simulated:
-            return None if line.simulated else "simulated"
-        blind = recipe == UNTAUGHT and line.product == "panel" and line.mode == "live"
-        return "untaught" if blind else None
-
     def verdict(
         self,
-        result: Result,
+        decision: Decision,
         map_png: bytes,
         ends_mm: tuple[float, float],
         exposed_s: float,
-        plc_board_id: int | None,
         next_end_mm: float | None = None,
     ) -> Verdict:
         self.sequence += 1
         (leading_mm, trailing_mm), image = ends_mm, self._settings.image
         rows = round((trailing_mm - leading_mm) / image.mm_per_px_along) + 1 + 2 * image.margin_px
         verdict = Verdict(
-            **dict(result),
+            **dict(decision.result),
             boot_id=self._journal.boot_id,
             sequence=self.sequence,
             board_id=self._journal.next_board_id(),
-            plc_board_id=plc_board_id,
+            plc_board_id=decision.plc_board_id,
             time=time_now(),
             simulated=self.simulated,
             mode=self._settings.line.mode,
-            barred=self.bar(result.recipe),
+            barred=decision.barred,
             software=__version__,
             image_px=(self._settings.image_shape[1], min(rows, image.length_px)),
             latency_ms=_ms_since(exposed_s),

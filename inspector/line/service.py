@@ -4,17 +4,21 @@ import logging
 import os
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
 
 from inspector.acquisition.assembler import Assembler, Capture
 from inspector.acquisition.rig import Rig
 from inspector.acquisition.slots import BoardSlots
+from inspector.acquisition.stitcher import Stitcher
 from inspector.config import Settings
+from inspector.errors import LineError
 from inspector.folders import scratch_folder
 from inspector.line.alarms import Alarms
 from inspector.line.cameras import Cameras
 from inspector.line.changeover import Changeover
+from inspector.line.decision import bar, decide
 from inspector.line.desk import Desk
 from inspector.line.drift import Drift
 from inspector.line.health import Health
@@ -27,6 +31,9 @@ from inspector.line.patterns import Patterns
 from inspector.line.plcs import Plcs
 from inspector.line.publisher import Publisher
 from inspector.line.sockets import Sockets
+from inspector.line.threads import ThreadWatch
+from inspector.line.tracking import Pairing
+from inspector.line.travel import Travel, TravelCheck
 from inspector.messages import Fault, Verdict
 from inspector.records.archive import Archive
 from inspector.records.journal import Journal
@@ -56,6 +63,7 @@ class Service:
         self._slots = BoardSlots(settings.line.board_slots, settings.image_shape)
         self._odometer = Odometer(rig.pulses, settings.strip_mm, time.monotonic())
         with ExitStack() as stack:
+            self._threads = stack.enter_context(closing(ThreadWatch()))
             self._sockets = stack.enter_context(closing(Sockets(settings.publish)))
             self._metrics = stack.enter_context(closing(Metrics(settings.metrics.address)))
             self.records = Path(
@@ -75,7 +83,9 @@ class Service:
         self._publisher = Publisher(settings, self._sockets.publisher, self._journal, rig.emulated)
         self._alarms = Alarms(self._publisher.alarm)
         self._patterns, self._drift = Patterns(settings), Drift(settings, self._journal)
-        self._assembler = Assembler(settings, self._slots)
+        self._stitcher, self._assembler = Stitcher(settings), Assembler(settings, self._slots)
+        self._travel = TravelCheck(settings, rig.encoder)
+        self._bar = partial(bar, settings, rig.emulated)
         self._judge = Judge(settings, self._changeover, self._slots, self._wake)
         self._next_board = NextBoard()
         self._plcs = Plcs(
@@ -105,12 +115,14 @@ class Service:
                 self._archive,
                 self._odometer,
                 self._alarms,
+                self._travel,
+                self._threads,
             )
             self._changeover.inspector.warm_up()
             self._assembler.warm_up()
             watchdog = Watchdog()
             watchdog.ready()
-            while not self._stopping:
+            while not self._stopping and not self._threads.fatal:
                 wait([self._bell.fileno(), *cameras.connections], _TICK_S)
                 self._bell.read(8)
                 self._turn(cameras, desk)
@@ -125,6 +137,8 @@ class Service:
             for outcome in self._judge.close(self._odometer.furthest_mm()):
                 self._publish(outcome)
             health.beat(stopping=True)
+            if death := self._threads.fatal:
+                raise LineError(f"The line has stopped: {death}. Report it, with the log.")
 
     def _wake(self) -> None:
         os.eventfd_write(self._bell.fileno(), 1)
@@ -136,7 +150,7 @@ class Service:
         self._plcs.pace_triggers()
         self._changeover.tend()
         for strip in cameras.strips():
-            for capture in self._assembler.add(strip):
+            for capture in self._assembler.add(self._stitcher.join(strip)):
                 if not self._plcs.steady_under(*self._ends_mm(capture)):
                     capture.spoil(Fault.BELT_SPEED, "the belt's speed changed under the cameras")
                 self._judge.submit(capture)
@@ -145,13 +159,10 @@ class Service:
         rows = [self._assembler.settled_row, *(each.leading_row for each in self._judge.waiting)]
         for unseen in self._plcs.tracking.unseen(min(rows) * self.settings.image.mm_per_px_along):
             refusal = self._judge.refuse(Fault.NOT_SEEN, "announced, but the cameras saw no board")
-            verdict = self._publisher.verdict(
-                refusal.result,
-                refusal.map_png,
-                (unseen.leading_mm, unseen.leading_mm),
-                time.monotonic(),
-                unseen.plc_board_id,
-            )
+            pairing, barred = Pairing(unseen.plc_board_id), self._bar(refusal.result.recipe)
+            decision = decide(refusal.result, Travel(), pairing, barred)
+            ends_mm = unseen.leading_mm, unseen.leading_mm
+            verdict = self._publisher.verdict(decision, refusal.map_png, ends_mm, time.monotonic())
             self._count(verdict, {})
 
     def _hear(self, news: Report | Order) -> None:
@@ -172,27 +183,19 @@ class Service:
         return self._next_board.earliest_end_mm(ends_mm, settled_mm, seen_end_mm)
 
     def _publish(self, outcome: Outcome) -> None:
-        result, ends_mm = outcome.judged.result, self._ends_mm(outcome.capture)
-        pairing = self._plcs.pair(*ends_mm)
-        if pairing.fault and result.fault is None:  # what the inspection found still stands
-            lost = {"fault": pairing.fault, "reason": pairing.reason, "grade": None, "cause": None}
-            result = result.model_copy(update=lost | {"verdict": "reject"})
+        capture, judged, ends_mm = outcome.capture, outcome.judged, self._ends_mm(outcome.capture)
+        travel = self._travel.check(capture.seams, judged.result, judged.size)
+        pairing, barred = self._plcs.pair(*ends_mm), self._bar(judged.result.recipe)
+        decision = decide(judged.result, travel, pairing, barred)
         verdict = self._publisher.verdict(
-            result,
-            outcome.judged.map_png,
-            ends_mm,
-            outcome.capture.exposed_s,
-            pairing.plc_board_id,
-            self._next_end_mm(ends_mm),
+            decision, judged.map_png, ends_mm, capture.exposed_s, self._next_end_mm(ends_mm)
         )
         if verdict.verdict == "accept":
             self._next_board.add_accepted(ends_mm)
         self._count(verdict, outcome.stages_s(time.monotonic()))
         if (image := outcome.image) is not None:
-            if outcome.judged.result.fault is None:
-                self._alarms.update(
-                    self._drift.add(image, verdict.recipe, outcome.judged.tone_share)
-                )
+            if judged.result.fault is None and not travel.broken:
+                self._alarms.update(self._drift.add(image, verdict.recipe, judged.tone_share))
             self._archive.offer(verdict, image)
             self._lender.pass_on(verdict, image)
 
