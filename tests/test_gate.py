@@ -33,6 +33,7 @@ def test_a_short_chaos_run():
     wrongs, figures = audit(run_chaos("modbus", None, boards=100, seed=0, calm_s=12))
     assert not any(wrongs.values()), wrongs
     assert len(figures["blows"]) >= 4
+    assert len(figures["mishaps"]) == 5
     assert figures["passed"] >= 10
 
 

@@ -1,4 +1,4 @@
-"""See tools/chaos. The belt never stops, and the gate diverts whatever the PLC does not pass."""
+"""See tools/chaos. The belt never waits, and the gate diverts whatever the PLC does not pass."""
 
 import argparse
 import bisect
@@ -35,6 +35,7 @@ from inspector.simulation.gate import SimulatedGate
 from inspector.simulation.line import simulated_line
 from inspector.simulation.plc import FIRST_ID, AtGate, Linked, Taken
 from inspector.simulation.plc_ports import loopback_target
+from tools.troubles import uneven_travel
 
 PARTS = ("service", "adapter", "plc")
 
@@ -69,6 +70,7 @@ def serve(settings: Settings, rig: Rig) -> None:
 class Run:
     settings: Settings
     blows: Counter[str] = field(default_factory=Counter)
+    mishaps: Counter[str] = field(default_factory=Counter)  # of the belt and its triggers
     truths: list[Truth] = field(default_factory=list)
     taken: list[Taken] = field(default_factory=list)
     at_gate: list[AtGate] = field(default_factory=list)
@@ -122,7 +124,10 @@ def run_chaos(protocol: str, listens: bool | None, boards: int, seed: int, calm_
     with ExitStack() as stack:
         settings = small_line(stack.enter_context(scratch_folder("chaos")), seed)
         run, endpoint = Run(settings), settings.publish.endpoint
-        line = stack.enter_context(simulated_line(settings, Load(boards, to_the_gate=True)))
+        travel, run.mishaps = uneven_travel(settings, boards, seed)
+        # With no encoder and no length in the recipe, only the strips' overlap can vouch.
+        load = Load(boards, to_the_gate=True, travel=travel, encoder=False)
+        line = stack.enter_context(simulated_line(settings, load))
         target = loopback_target(protocol, listens)
         gate = stack.enter_context(closing(SimulatedGate(settings, target, endpoint, line.sensors)))
         client = stack.enter_context(Client(endpoint, "witness"))
@@ -188,10 +193,17 @@ def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
             verdict.sequence,
         )
 
+    accepts = [each for each in seen if each.verdict == "accept"]
+    length_mm = run.settings.simulation.board_length_mm
+    verdicts = Counter(board_at(each.belt_mm) for each in seen)
     taken = Counter(each.plc_board_id - FIRST_ID for each in run.taken if each.accepted)
     wrongs = {
         "bad boards passed": sum(map(is_bad, passed - clean)),
         "uninspected boards passed": len(passed - accepted),
+        "boards accepted with rows missing or repeated": sum(
+            abs(each.length_mm - length_mm) > 2 for each in accepts
+        ),
+        "boards accepted twice": len(accepts) - len(accepted),
         "verdicts on the wrong board": len(taken.keys() - accepted)
         + sum(board_at(each.belt_mm) != each.plc_board_id - FIRST_ID for each in paired),
         "published verdicts not in the journal": sum(not kept(each) for each in run.published),
@@ -201,6 +213,8 @@ def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
     figures = {
         "boards": len(run.truths),
         "blows": dict(sorted(run.blows.items())),
+        "mishaps": dict(sorted(run.mishaps.items())),
+        "boards with several verdicts": sum(count > 1 for count in verdicts.values()),
         "passed": len(passed),
         "good boards": len(clean),
         "good boards lost to the faults": len(clean - passed),

@@ -1,8 +1,13 @@
-"""Spoil chosen frames on their way into the emulated cameras."""
+"""Spoil chosen frames on their way into the emulated cameras, and the belt's travel."""
 
+import random
+from collections import Counter
 from dataclasses import dataclass, field
 
 from inspector.arrays import Image
+from inspector.config import Settings
+
+_BOARDS_PER_MISHAP = 12
 
 
 @dataclass
@@ -28,3 +33,29 @@ class Troubles:
             frame[100:108, 150:158] //= 3
         if self.kinds.get((pulse + 1, camera)) == "frozen":
             self._last[camera] = frame.copy()
+
+
+def uneven_travel(
+    settings: Settings, boards: int, seed: int
+) -> tuple[dict[int, float], Counter[str]]:
+    """For a Load's `travel`, and how often each mishap is in it."""
+    dice, wanted = random.Random(f"{seed} travel"), settings.simulation
+    board_strips = (wanted.board_length_mm + wanted.gap_mm) / settings.strip_mm
+    travel, counts, pulse, strips = dict[int, float](), Counter[str](), 0, 0.0
+    while True:
+        calm = round(board_strips * dice.uniform(1, 2 * _BOARDS_PER_MISHAP - 1))
+        spell = dice.randint(1, round(3 * board_strips))
+        mishaps = {
+            "trigger lost": [2.0],
+            "three triggers lost": [4.0],
+            "belt fast": [dice.uniform(1.01, 1.2)] * spell,
+            "belt slow": [dice.uniform(0.8, 0.99)] * spell,
+            "belt backed up": [-dice.random(), *[-1.0] * dice.randrange(4), dice.random()],
+        }
+        name = list(mishaps)[counts.total() % len(mishaps)]
+        strips += calm + sum(mishaps[name])
+        if strips > boards * board_strips:
+            return travel, counts
+        travel.update(enumerate(mishaps[name], pulse + calm))
+        pulse += calm + len(mishaps[name])
+        counts[name] += 1
