@@ -2,11 +2,18 @@ import json
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 
-from inspector.config import Settings
+from inspector.config import Pitch, Settings
+from inspector.recipes.samples import Sample
+from inspector.recipes.storage import first_rules
+from inspector.recipes.teach import teach
+from inspector.scoring.board import Inspector
+from inspector.scoring.recipe import Recipe
 from inspector.simulation.boards import make_board, order
+from inspector.texture.workers import Workers
 
 COMMAND = [sys.executable, "-m", "inspector"]
 
@@ -52,6 +59,15 @@ def on_belt(pixels, margin=40):
     belt = surface(18, np.add(pixels.shape, 2 * margin), seed=99)
     belt[margin:-margin, margin:-margin] = pixels
     return belt
+
+
+def lesson_from(images, workers=2, rules=None):
+    samples = [Sample(str(at), partial(np.copy, each)) for at, each in enumerate(images)]
+    return teach(samples, Pitch(), workers=Workers(workers), rules=rules)
+
+
+def inspector_of(lesson, rules=None):
+    return Inspector(recipe=Recipe("test", lesson.model, rules or first_rules(lesson)))
 
 
 def run(*arguments, cwd=None):

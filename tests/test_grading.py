@@ -2,11 +2,16 @@ import pytest
 
 from inspector.errors import InputError
 from inspector.messages import Defect
-from inspector.scoring.grading import BoardSize, grade_board
+from inspector.scoring import grading
+from inspector.scoring.grading import BoardSize
 from inspector.scoring.rules import Rules, default_rules, default_rules_text
 from inspector.typed_toml import read_toml
 
 BOARD = BoardSize(1830, 2500)
+
+
+def grade_board(defects, size, rules):
+    return grading.grade_board(defects, [[]] * len(defects), size, rules)
 
 
 def defect(kind="spot", area=2.0, length=2.0, x=900, y=1200):
@@ -55,8 +60,8 @@ def test_the_default_rules(defects, expected):
 
 
 def test_a_grade_that_is_not_accepted_has_its_reason(edited):
-    grading = grade_board([defect()], BOARD, edited('["A", "B"]', '["A"]'))
-    assert grading == ("B", False, "1 defect of 2 mm², none allowed", "spot")
+    graded = grade_board([defect()], BOARD, edited('["A", "B"]', '["A"]'))
+    assert graded == ("B", False, "1 defect of 2 mm², none allowed", "spot")
 
 
 def test_size_is_judged_only_where_both_edges_are_in_view(edited):

@@ -1,38 +1,24 @@
 import shutil
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from inspector.config import Pitch
 from inspector.errors import InputError
 from inspector.images import read_grey, write_image
-from inspector.recipes.samples import Sample
-from inspector.recipes.storage import first_rules, load_recipe, save_recipe
-from inspector.recipes.teach import teach
+from inspector.recipes.storage import load_recipe, save_recipe
 from inspector.recipes.threshold import fit_threshold
 from inspector.scoring.board import Inspector
-from inspector.scoring.recipe import Recipe
 from inspector.scoring.registration import Register, Warp
 from inspector.simulation.noise import smooth_noise
-from inspector.texture.workers import Workers
-from tests.helpers import board, json_lines, on_belt, run, small, surface
+from tests.helpers import board, inspector_of, json_lines, lesson_from, on_belt, run, small, surface
 
 
 def image(decor, seed, *flaws):
     return board(decor, seed, flaws).stretch
-
-
-def lesson_from(images, workers=2):
-    samples = [Sample(str(at), partial(np.copy, each)) for at, each in enumerate(images)]
-    return teach(samples, Pitch(), workers=Workers(workers))
-
-
-def inspector_of(lesson):
-    return Inspector(recipe=Recipe("test", lesson.model, first_rules(lesson)))
 
 
 @cache
@@ -224,6 +210,16 @@ def test_a_recipe_of_format_one_still_judges_as_it_did():
     assert [defect.box_px for defect in inspector.inspect(good).result.defects] == [
         (100, 100, 104, 104)
     ]
+
+
+def test_a_recipe_of_format_two_still_knows_its_boards_edges():
+    inspector = Inspector(recipe=load_recipe(Path(__file__).parent / "stored" / "recipe-2"))
+    good = on_belt(surface(170, (300, 240), 50))
+    assert inspector.inspect(good).result.grade == "A"
+    assert inspector.inspect(good[:250]).result.fault == "out_of_view"
+    assert inspector.inspect(cv2.GaussianBlur(good, None, 1.3)).result.fault == "blurred"
+    good[100:104, 100:104] -= 30
+    assert inspector.inspect(good).result.defects[0].box_px == (100, 100, 104, 104)
 
 
 def test_from_files_to_a_recipe_and_the_same_verdicts_through_the_cameras(tmp_path):

@@ -13,12 +13,17 @@ from inspector.config import Pitch
 from inspector.errors import InputError
 from inspector.images import find_images, printable, read_grey
 from inspector.recipes.samples import Sample
-from inspector.recipes.storage import RULES, check_target, newest_classifier, save_recipe
+from inspector.recipes.storage import (
+    RULES,
+    check_target,
+    existing_rules,
+    newest_classifier,
+    save_recipe,
+)
 from inspector.recipes.teach import Lesson, teach
 from inspector.scoring.recipe import Recipe
 from inspector.scoring.rules import Rules
 from inspector.texture.workers import Workers
-from inspector.typed_toml import read_toml
 
 
 def teach_recipe(
@@ -30,18 +35,15 @@ def teach_recipe(
     if naming.classifier is None and (kept := newest_classifier(out))[0]:
         naming = Naming(*kept)
         output.aside.print("The last version's classifier and scoring are kept.")
-    if (out / RULES).exists():  # now, or the new version could not be used
-        Recipe(rules=read_toml(out / RULES, Rules), classifier=naming.classifier).check_rules(
-            str(out / RULES)
-        )
-    lesson = teach_files(find_images(paths), pitch, false_rejects, Workers(), naming)
-    had_rules = (out / RULES).exists()
+    if rules := existing_rules(out):  # checked now, or the new version could not be used
+        Recipe(rules=rules, classifier=naming.classifier).check_rules(str(out / RULES))
+    lesson = teach_files(find_images(paths), pitch, false_rejects, Workers(), naming, rules)
     name = save_recipe(lesson, out, naming.classifier)
     kind, expected = lesson.summary()
     for line in (
         f"Taught {name} from {lesson.boards} good boards. {kind}",
         expected,
-        f"{'Kept the' if had_rules else 'Wrote'} grading rules in {printable(out / RULES)}.",
+        f"{'Kept the' if rules else 'Wrote'} grading rules in {printable(out / RULES)}.",
     ):
         output.out.print(line, soft_wrap=True)
     raise typer.Exit(2 if lesson.unreadable else 0)
@@ -53,6 +55,7 @@ def teach_files(
     false_rejects: float,
     workers: Workers,
     naming: Naming,
+    rules: Rules | None = None,
 ) -> Lesson:
     samples = []
     for file in files:
@@ -67,6 +70,7 @@ def teach_files(
             workers,
             status.update,
             naming.classifier if naming.scores_tiles else None,
+            rules,
         )
     for problem in lesson.unreadable:
         output.error(problem)

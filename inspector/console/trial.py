@@ -13,7 +13,13 @@ from inspector.folders import write_whole
 from inspector.images import read_grey
 from inspector.recipes.catalogue import folder_for
 from inspector.recipes.samples import Sample
-from inspector.recipes.storage import RULES, load_line_recipe, newest_classifier, save_recipe
+from inspector.recipes.storage import (
+    RULES,
+    existing_rules,
+    load_line_recipe,
+    newest_classifier,
+    save_recipe,
+)
 from inspector.recipes.teach import teach
 from inspector.records.reader import Reader
 from inspector.records.replay import Replayed, replay, stored_boards
@@ -52,7 +58,8 @@ def _teach(settings: Settings, drafts: Drafts, draft: Draft) -> Draft:
         drafts.put(draft, progress=text)
 
     svm = classifier if scores_tiles else None
-    lesson = teach(samples, settings.image.pitch, progress=progress, tile_svm=svm)
+    rules = existing_rules(folder)
+    lesson = teach(samples, settings.image.pitch, progress=progress, tile_svm=svm, rules=rules)
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir()
     if (folder / RULES).exists():

@@ -78,7 +78,8 @@ def _lay_all(
         if placement.likeness < SAME_PRINT:
             return None
         rows, columns = (np.arange(size) for size in face.pixels.shape)
-        pixels = _lay(face.pixels, face.on_board(rows, columns).view(np.uint8), placement, shape)
+        learnt = face.on_board(rows, columns).view(np.uint8) > sample.left_out.mask(outline, face)
+        pixels = _lay(face.pixels, learnt.view(np.uint8), placement, shape)
         return Copy(sample, pixels, placement.shift_px)
 
     return [copy for copy in workers.map(lay, samples) if copy]

@@ -17,6 +17,7 @@ from inspector.images import printable, read_grey, write_image
 from inspector.messages import time_now
 from inspector.naming.classifier import Classifier
 from inspector.recipes.model_file import load_model, save_model
+from inspector.recipes.repeated_marks import RepeatedMark
 from inspector.recipes.teach import Lesson
 from inspector.recipes.version_folders import RULES as RULES
 from inspector.recipes.version_folders import is_leftover, new_version
@@ -33,13 +34,13 @@ from inspector.typed_toml import read_toml
 
 _MODEL, _PICTURE, _TOLERANCE, _SUMS = "model.json", "print.png", "tolerance.png", "SHA256SUMS"
 _CLASSIFIER = "classifier.model"
-_FORMAT = 1
+_FORMAT = 2
 
 
 class _Stored(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     software: str
     taught_at: str
     boards: int
@@ -57,6 +58,10 @@ class _Stored(BaseModel):
     print_pose: Pose | None
     print_reach_px: int | None
     scoring: Literal["fmcd", "svm"] = "fmcd"
+    # From format 2 on:
+    whole_boards: bool = False
+    edge_blur_px: float | None = Field(default=None, ge=0)
+    repeated_marks: tuple[RepeatedMark, ...] = ()
 
 
 def check_target(folder: Path) -> None:
@@ -91,6 +96,9 @@ def save_recipe(lesson: Lesson, folder: Path, classifier: Classifier | None = No
         print_pose=template.pose if template else None,
         print_reach_px=template.reach_px if template else None,
         scoring="svm" if model.tile_svm else "fmcd",
+        whole_boards=model.whole_boards,
+        edge_blur_px=model.edge_blur_px,
+        repeated_marks=lesson.repeated_marks,
     )
     check_target(folder)
     try:
@@ -106,6 +114,10 @@ def save_recipe(lesson: Lesson, folder: Path, classifier: Classifier | None = No
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror}. Use another folder.") from error
     return _name(folder, version)
+
+
+def existing_rules(folder: Path) -> Rules | None:
+    return read_toml(folder / RULES, Rules) if (folder / RULES).exists() else None
 
 
 def first_rules(lesson: Lesson) -> Rules:
@@ -220,6 +232,8 @@ def _load_version(folder: Path) -> tuple[Taught, Classifier | None]:
         template,
         stored.norms,
         classifier if stored.scoring == "svm" else None,
+        stored.whole_boards,
+        stored.edge_blur_px,
     )
     return model, classifier
 

@@ -9,13 +9,19 @@ import numpy as np
 from inspector.arrays import Floats
 from inspector.config import Pitch
 from inspector.errors import InputError
+from inspector.messages import Defect
 from inspector.naming.classifier import Classifier
 from inspector.recipes.prints import Copies, find_print
-from inspector.recipes.samples import KEPT_BYTES, Sample
+from inspector.recipes.repeated_marks import RepeatedMark, plain_marks, repeated_marks
+from inspector.recipes.samples import KEPT_BYTES, LeftOut, Sample
 from inspector.recipes.threshold import fit_threshold, outlier_limit
 from inspector.scoring import tiling
+from inspector.scoring.face import find_face
+from inspector.scoring.focus import edge_blur_px
+from inspector.scoring.in_view import check_not_blank
 from inspector.scoring.mcd import fit_mcd
 from inspector.scoring.norms import fit_norms, robust_spread
+from inspector.scoring.rules import Rules, default_rules
 from inspector.scoring.silhouette import NotInspectable
 from inspector.scoring.taught import Look, Taught
 from inspector.texture.workers import ALONE, Workers
@@ -27,6 +33,7 @@ _MOST_BAD_SHARE = 0.3
 _MOST_GOOD_MARGIN = 1.0  # of the SVM, where its surest training defects begin
 _ROUNDS = 3
 _WIDE_TONE = 0.6
+_WHOLE_SHARE = 0.8  # of the boards show all their edges, in a recipe for whole boards
 
 Progress = Callable[[str], None]
 
@@ -41,6 +48,7 @@ class Lesson:
     false_rejects: tuple[float, float]
     widths_mm: list[float]  # of the boards that show both of those edges
     lengths_mm: list[float]
+    repeated_marks: tuple[RepeatedMark, ...] = ()
 
     def summary(self) -> tuple[str, str]:
         kind = "They share no print, so their texture alone is the model."
@@ -55,6 +63,7 @@ class Lesson:
         )
 
     def warnings(self) -> Iterator[str]:
+        yield from (mark.describe(self.boards) for mark in self.repeated_marks)
         if (allowed := self.model.look.tone_allowed) > _WIDE_TONE:
             yield (
                 f"These boards differ so much in tone that one {np.expm1(allowed):.0%} lighter "
@@ -74,6 +83,7 @@ class _Survey:
     grey_step: int
     width_mm: float | None
     length_mm: float | None
+    edge_blur_px: float | None
 
 
 def teach(
@@ -83,11 +93,42 @@ def teach(
     workers: Workers = ALONE,
     progress: Progress = lambda _: None,
     tile_svm: Classifier | None = None,
+    rules: Rules | None = None,
 ) -> Lesson:
+    """What the `rules` ignore is not learnt, and neither is a mark that the boards share."""
     if tile_svm and tile_svm.defects.all():
         raise InputError("svm scoring needs a model with a class named clear. Train one with it.")
     if len(samples) > MOST_BOARDS:
         raise InputError(f"{len(samples)} boards are over the limit. Use {MOST_BOARDS} or fewer.")
+
+    def without(marks: Sequence[RepeatedMark]) -> Lesson:
+        left_out = LeftOut(pitch, rules or default_rules(), tuple(mark.box_mm for mark in marks))
+        covered = [Sample(sample.name, sample.read, left_out) for sample in samples]
+        lesson = _teach(covered, pitch, false_rejects, workers, progress, tile_svm)
+        return replace(lesson, repeated_marks=tuple(marks))
+
+    try:
+        return without([])
+    except _SharedMarks as shared:
+        marks = shared.marks
+    return without(marks)
+
+
+class _SharedMarks(Exception):
+    """Teaching must begin again without them."""
+
+    def __init__(self, marks: list[RepeatedMark]) -> None:
+        self.marks = marks
+
+
+def _teach(
+    samples: Sequence[Sample],
+    pitch: Pitch,
+    false_rejects: float,
+    workers: Workers,
+    progress: Progress,
+    tile_svm: Classifier | None,
+) -> Lesson:
     progress("Reading the boards")
     surveys, left_out, unreadable = _survey_all(samples, pitch, workers)
     good = list(surveys)
@@ -104,16 +145,22 @@ def teach(
     progress("Looking for a print")
     copies = None if tile_svm else find_print(good, min(pitch), workers)
 
+    def look_for_shared(marks: list[list[Defect]]) -> None:
+        if not samples[0].left_out.marks_mm and (shared := repeated_marks(marks)):
+            raise _SharedMarks(shared)
+
     def fit(samples: Sequence[Sample]) -> Taught:
         return replace(_fit(samples, tiles, copies, pitch, tile_px, step), tile_svm=tile_svm)
 
+    marks: dict[Sample, list[Defect]] = {}
     for _ in range(_ROUNDS):
         progress("Scoring each board with a model that has not seen it")
-        peaks, bad = _cross_validate(good, fit, workers)
+        peaks, bad = _cross_validate(good, fit, marks, workers)
         left_out |= {sample.name: why for sample, why in bad.items()}
         kept = [at for at, sample in enumerate(good) if sample not in bad]
         good = [good[at] for at in kept]
         if len(good) < (1 - _MOST_BAD_SHARE) * len(surveys):
+            look_for_shared(list(marks.values()))
             raise InputError(
                 "these boards are not alike. Teach one decor at a time, from good boards only."
                 + _listed(left_out)
@@ -122,6 +169,7 @@ def teach(
         if not bad or copies is None:
             break
 
+    look_for_shared([marks[sample] for sample in good])
     progress("Fitting the recipe")
     peaks = [peaks[at] for at in kept]
     norms = fit_norms(peaks)
@@ -131,16 +179,33 @@ def teach(
             "it with clear crops of this decor, or use --scoring fmcd."
         )
     threshold = fit_threshold(_held_out_sigmas(peaks, all_good=True), false_rejects)
+    seen = [surveys[sample] for sample in good]
+    model = replace(
+        fit(good),
+        norms=replace(norms, threshold=threshold.sigmas),
+        whole_boards=bool(
+            np.mean([bool(s.width_mm and s.length_mm) for s in seen]) >= _WHOLE_SHARE
+        ),
+        edge_blur_px=_usual_most([s.edge_blur_px for s in seen if s.edge_blur_px is not None]),
+    )
     return Lesson(
-        replace(fit(good), norms=replace(norms, threshold=threshold.sigmas)),
+        model,
         len(good),
         left_out,
         unreadable,
         false_rejects,
         threshold.false_rejects,
-        [size for sample in good if (size := surveys[sample].width_mm)],
-        [size for sample in good if (size := surveys[sample].length_mm)],
+        [survey.width_mm for survey in seen if survey.width_mm],
+        [survey.length_mm for survey in seen if survey.length_mm],
     )
+
+
+def _usual_most(values: list[float]) -> float | None:
+    """The greatest that is no outlier."""
+    if len(values) < LEAST_BOARDS / 2:
+        return None
+    centre, spread = robust_spread(np.array(values))
+    return min(max(values), float(centre + 4 * spread))
 
 
 def _listed(reasons: dict[str, str]) -> str:
@@ -152,19 +217,24 @@ def _survey_all(
 ) -> tuple[dict[Sample, _Survey], dict[str, str], list[str]]:
     def survey(sample: Sample) -> _Survey | Exception:
         try:
-            outline, face = sample.load()
+            image = sample.read()
+            outline, face = find_face(image)
+            check_not_blank(image, outline)
         except (InputError, NotInspectable) as error:
             return error
+        digest = hashlib.sha256(face.pixels.data).digest()
+        face = sample.left_out.cover(outline, face)
         if face.pixels.size * len(samples) <= KEPT_BYTES:
             sample.kept = outline, face
         grid = tiling.lay_grid(face, tiling.tile_side_px(face))
         width_mm, length_mm = outline.size_mm(pitch)
         return _Survey(
-            hashlib.sha256(face.pixels.data).digest(),
+            digest,
             grid.side_px,
             tiling.grey_step(face.pixels, grid),
             width_mm if outline.whole_width else None,
             length_mm if outline.whole_length else None,
+            edge_blur_px(image, outline),
         )
 
     surveys, left_out, unreadable = {}, {}, []
@@ -208,9 +278,12 @@ def _fit(
 
 
 def _cross_validate(
-    samples: list[Sample], fit: Callable[[Sequence[Sample]], Taught], workers: Workers
+    samples: list[Sample],
+    fit: Callable[[Sequence[Sample]], Taught],
+    marks: dict[Sample, list[Defect]],
+    workers: Workers,
 ) -> tuple[list[dict[str, float]], dict[Sample, str]]:
-    """Each board's peaks under a model fitted without it, and the bad boards."""
+    """Each board's peaks under a model fitted without it, and the bad boards. Notes its `marks`."""
     peaks: dict[Sample, dict[str, float]] = {}
     bad = {}
     for fold in np.array_split(np.arange(len(samples)), _FOLDS):
@@ -220,7 +293,11 @@ def _cross_validate(
         def measure(sample: Sample, model: Taught = model) -> None:
             outline, face = sample.load()
             evidence = model.measure(face, outline, ALONE)
-            peaks[sample] = evidence.peaks
+            # Where a print was covered, it no longer matches its template.
+            if model.template:
+                covered = sample.left_out.cover(outline, face, evidence.pyramid[0])
+                evidence = evidence if covered is face else model.measure(covered, outline, ALONE)
+            peaks[sample], marks[sample] = evidence.peaks, plain_marks(evidence, model.pitch)
             if evidence.mismatch:
                 bad[sample] = evidence.mismatch.reason
 

@@ -9,27 +9,29 @@ import numpy as np
 from inspector.arrays import Image
 from inspector.config import Pitch
 from inspector.errors import InputError
-from inspector.messages import Fault, Result, map_shape
-from inspector.scoring.evidence import board_score
+from inspector.messages import MAP_CELL_PX, Defect, Fault, Result, map_shape
+from inspector.scoring.evidence import Evidence, Limit, board_score
 from inspector.scoring.face import find_face
-from inspector.scoring.findings import (
-    defect_map,
-    drop_weak,
-    list_defects,
-    round_score,
-    whole_board,
-    whole_map,
-)
+from inspector.scoring.findings import defect_map, list_defects, round_score, whole_board, whole_map
+from inspector.scoring.focus import check_focus
 from inspector.scoring.grading import BoardSize, Grading, grade_board
+from inspector.scoring.ignored import ignored_boxes_mm, paint_boxes
+from inspector.scoring.in_view import check_not_blank, check_whole
 from inspector.scoring.kinds import name_defects
-from inspector.scoring.masks import mark_defects
+from inspector.scoring.masks import keep_groups, mark_defects
+from inspector.scoring.mending import mended
+from inspector.scoring.outline import Outline
 from inspector.scoring.recipe import Recipe
+from inspector.scoring.second_look import add_hidden, without_defects
 from inspector.scoring.silhouette import NotInspectable
 from inspector.scoring.taught import Taught
 from inspector.texture.workers import ALONE, Workers
 
 log = logging.getLogger(__name__)
 cv2.setNumThreads(0)  # the worker pool owns the cores
+
+_FURTHER_LOOKS = 2
+_MOST_UNJUDGED_MM2 = 400.0  # a skewed board's corner, which is still searched for spots
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Inspector:
         """Judge an 8-bit grey image. Whatever goes wrong in the scoring ends as a fault.
 
         With `whole_in_view`, a board that the frame cuts is a fault: the rest went unseen.
-        Raises InputError for an image that is too small to judge.
+        Raises InputError for anything but a grey image that is large enough to judge.
         """
         try:
             return self._inspect(image, whole_in_view)
@@ -76,6 +78,7 @@ class Inspector:
         # Each of these gives the masks another layout in memory.
         for belt_px in (0, 0), (20, 20), (0, 20):
             Inspector()._inspect(np.pad(image, belt_px, constant_values=18), False)
+        mended(find_face(image)[1], np.zeros_like(image), [np.array([0, 0, 8, 8])])
         if self.recipe.classifier:
             self.recipe.classifier.classify([image])
         if isinstance(self.recipe.model, Taught) and self.recipe.model.template:
@@ -83,11 +86,7 @@ class Inspector:
 
     def _inspect(self, image: Image, whole_in_view: bool) -> Inspection:
         outline, face = find_face(image)
-        if whole_in_view and len(outline.sides) < 4:
-            raise NotInspectable(
-                Fault.OUT_OF_VIEW,
-                "part of the board is outside the cameras' view: check the guides",
-            )
+        self._check_view(image, outline, whole_in_view)
         evidence = self.recipe.model.measure(face, outline, self.workers)
         limits = self.recipe.model.limits(evidence)
         score = board_score(evidence.peaks, limits)
@@ -105,14 +104,10 @@ class Inspector:
             grading = Grading("C", False, mismatch.reason, mismatch.kind)
             marked = whole_map(face, image.shape)
         else:
-            marks = mark_defects(evidence, limits)
-            drop_weak(marks)
-            defects, marked = list_defects(marks, outline, self.pitch), defect_map(marks)
+            self._check_judged(evidence)
+            defects, marked, grading = self._grade(image, evidence, limits, size)
             if score > 1.001 and not defects:
                 raise ArithmeticError("a finding could not be located")
-            if classifier := self.recipe.classifier:
-                defects = name_defects(defects, image, outline, classifier, self.workers)
-            grading = grade_board(defects, size, self.recipe.rules)
         result = Result(
             recipe=self.recipe.name,
             rules=self.recipe.rules_digest,
@@ -128,3 +123,48 @@ class Inspector:
         )
         tones = (each.score for each in evidence.mismatches if each.kind == "wrong_tone")
         return Inspection(result, marked, next(tones, 0.0))
+
+    def _check_view(self, image: Image, outline: Outline, whole_in_view: bool) -> None:
+        if whole_in_view and len(outline.sides) < 4:
+            raise NotInspectable(
+                Fault.OUT_OF_VIEW,
+                "part of the board is outside the cameras' view: check the guides",
+            )
+        model = self.recipe.model
+        check_not_blank(image, outline)
+        check_whole(outline, self.pitch, self.recipe.rules.size, model.whole_boards)
+        check_focus(image, outline, self.pitch, model.edge_blur_px)
+
+    def _check_judged(self, evidence: Evidence) -> None:
+        if evidence.unjudged is None or not evidence.unjudged.any():
+            return
+        outline, pitch = evidence.edges.outline, self.pitch
+        boxes_mm = ignored_boxes_mm(self.recipe.rules, outline, pitch)
+        ignored, _ = paint_boxes(boxes_mm, outline, evidence.face, pitch, MAP_CELL_PX)
+        cells = np.count_nonzero(evidence.unjudged & (ignored == 0))
+        if (area_mm2 := cells * MAP_CELL_PX**2 * pitch.across * pitch.along) > _MOST_UNJUDGED_MM2:
+            raise NotInspectable(
+                Fault.UNTAUGHT_SURFACE,
+                f"{area_mm2 / 100:.0f} cm² of the board show paper that no taught board did: "
+                "check its size and the paper's place, or teach with such boards too",
+            )
+
+    def _grade(
+        self, image: Image, evidence: Evidence, limits: dict[str, Limit], size: BoardSize
+    ) -> tuple[list[Defect], Image, Grading]:
+        outline, marks = evidence.edges.outline, mark_defects(evidence, limits)
+        # What lies in a finding's extent can come out apart from the finding itself.
+        keep_groups(marks, marks.scores > 1)
+        latest = evidence
+        for looks_left in range(_FURTHER_LOOKS, -1, -1):
+            defects, parts = list_defects(marks, outline, self.pitch)
+            if classifier := self.recipe.classifier:
+                defects = name_defects(defects, image, outline, classifier, self.workers)
+            grading = grade_board(defects, parts, size, self.recipe.rules)
+            if not (looks_left and grading.accepted and marks.closeness.max() > 1 and defects):
+                break
+            face = without_defects(latest, marks, defects)
+            latest = self.recipe.model.measure(face, outline, self.workers)
+            if not add_hidden(marks, latest, limits):
+                break
+        return defects, defect_map(marks), grading

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspector.arrays import Image
+from inspector.arrays import Flags, Image
 from inspector.scoring.channels import Channel
 from inspector.scoring.edges import EdgeDamage
 from inspector.scoring.face import Face
@@ -38,6 +38,7 @@ class Evidence:
     edges: EdgeDamage
     tile_px: int
     mismatches: Sequence[Mismatch] = ()
+    unjudged: Flags | None = None  # cells of the face's map that lie too far beyond the template
 
     @property
     def mismatch(self) -> Mismatch | None:

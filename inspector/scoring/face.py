@@ -10,7 +10,7 @@ from inspector.errors import InputError
 from inspector.messages import MAP_CELL_PX, Fault
 from inspector.scoring.outline import Outline, find_outline
 from inspector.scoring.silhouette import NotInspectable
-from inspector.texture.compiler import kernel
+from inspector.texture.compiler import inner_kernel, kernel
 
 MIN_SIDE_PX = 32
 MIN_PIXELS = 64 * 64
@@ -66,6 +66,10 @@ def _crossings(rows: Ints, row_spans: Ints, columns: Ints, tops: Ints, bottoms: 
 
 def find_face(image: Image) -> tuple[Outline, Face]:
     """Raises InputError for an unusable array, and NotInspectable if it shows no surface."""
+    if not isinstance(image, np.ndarray):
+        raise InputError(
+            f"a {type(image).__name__} is not an image. Pass an array, such as read_grey(path)."
+        )
     if image.ndim != 2 or image.dtype != np.uint8:
         raise InputError(f"pixels of {image.dtype} {image.shape} are not 8-bit grey. Convert them.")
     if min(image.shape) < MIN_SIDE_PX or image.size < MIN_PIXELS:
@@ -107,23 +111,7 @@ def mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
     rows, columns = pixels.shape
 
     def mend(y: int, x: int) -> None:
-        """Reflect in the nearest edge, and again at a corner, until the source is surface."""
-        from_y, from_x = y, x
-        for _ in range(6):
-            to_x = _reflect(from_x, row_spans[from_y, 0], row_spans[from_y, 1])
-            to_y = _reflect(from_y, column_spans[from_x, 0], column_spans[from_x, 1])
-            if to_x == from_x and to_y == from_y and row_spans[to_y, 0] >= row_spans[to_y, 1]:
-                # Past a corner, both lines miss the board.
-                middle = column_spans[columns // 2]
-                to_y = _reflect(from_y, middle[0], middle[1])
-            across, along = abs(to_x - from_x), abs(to_y - from_y)
-            if not across and not along:
-                break
-            if not along or 0 < across <= along:
-                from_x = to_x
-            else:
-                from_y = to_y
-        pixels[y, x] = pixels[from_y, from_x]
+        pixels[y, x] = pixels[mirrored_from(y, x, row_spans, column_spans)]
 
     for y in range(rows):
         for x in range(row_spans[y, 0]):
@@ -137,7 +125,27 @@ def mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
                     mend(y, x)
 
 
-@kernel
+@inner_kernel
+def mirrored_from(y: int, x: int, row_spans: Ints, column_spans: Ints) -> tuple[int, int]:
+    """Reflect in the nearest edge, and again at a corner, until the place is on the surface."""
+    for _ in range(6):
+        to_x = _reflect(x, row_spans[y, 0], row_spans[y, 1])
+        to_y = _reflect(y, column_spans[x, 0], column_spans[x, 1])
+        if to_x == x and to_y == y and row_spans[y, 0] >= row_spans[y, 1]:
+            # Past a corner, both lines miss the board.
+            middle = len(column_spans) // 2
+            to_y = _reflect(y, column_spans[middle, 0], column_spans[middle, 1])
+        across, along = abs(to_x - x), abs(to_y - y)
+        if not across and not along:
+            break
+        if not along or 0 < across <= along:
+            x = to_x
+        else:
+            y = to_y
+    return y, x
+
+
+@inner_kernel
 def _reflect(at: int, first: int, last: int) -> int:
     if first >= last:  # this line misses the board
         return at

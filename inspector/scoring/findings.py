@@ -1,32 +1,15 @@
 """Marked pixels as defects, with boxes and millimetres."""
 
-import cv2
 import numpy as np
 
-from inspector.arrays import Flags, Floats, Image, Ints
+from inspector.arrays import Floats, Image, Ints
 from inspector.config import Pitch
 from inspector.messages import MAP_CELL_PX, MAP_FINDING, TOP_SCORE, Defect, map_shape
 from inspector.scoring.face import Face
-from inspector.scoring.masks import Marks, where
+from inspector.scoring.masks import Marks, group_cells, where
 from inspector.scoring.outline import Outline
+from inspector.scoring.parts import Part, is_round, parts_of, solid_parts
 from inspector.texture.compiler import kernel
-
-_LARGEST_SPOT_MM2 = 300.0
-_LINE_SLENDERNESS = 8.0  # length over mean width
-_LEAST_LINE_PX = 12
-
-
-def drop_weak(marks: Marks) -> None:
-    """Unmark what lies in a finding's extent, but came out apart from the finding itself."""
-    if marks.scores.any():
-        labels = _group(marks.scores > 0)[1]
-        strong = np.bincount(labels[marks.scores > 1], minlength=labels.max() + 1) > 0
-        marks.scores[~np.take(strong, labels)] = 0
-
-
-def _group(found: Flags) -> tuple[int, Image]:
-    """Marks with no more than an empty cell between them are one defect."""
-    return cv2.connectedComponents(cv2.dilate(found.view(np.uint8), np.ones((2, 2), np.uint8)))
 
 
 def defect_map(marks: Marks) -> Image:
@@ -42,33 +25,43 @@ def whole_map(face: Face, shape: tuple[int, ...]) -> Image:
     return grey
 
 
-def list_defects(marks: Marks, outline: Outline, pitch: Pitch) -> list[Defect]:
-    """The strongest first."""
+def list_defects(
+    marks: Marks, outline: Outline, pitch: Pitch
+) -> tuple[list[Defect], list[list[Part]]]:
+    """The strongest first, and the shapes that each of them holds."""
     found = marks.scores > 0
     if not found.any():
-        return []
-    count, labels = _group(found)
+        return [], []
+    count, labels = group_cells(found)
     rows, columns = where(found)
     owners = labels[rows, columns].astype(np.int64) - 1
     scores, edge_cells = np.zeros(count - 1), np.bincount(owners, marks.at_edge[rows, columns])
     np.maximum.at(scores, owners, marks.scores[rows, columns])
-    areas_px, boxes_px, middles_px, lengths_mm = _measure(
+    areas_px, boxes_px, middles_px, extents_mm = _measure(
         marks.pixels, rows, columns, owners, count - 1, pitch.across, pitch.along
     )
     areas_mm2 = areas_px * pitch.across * pitch.along
-    slender = (lengths_mm**2 > _LINE_SLENDERNESS * areas_mm2) & (
-        lengths_mm > _LEAST_LINE_PX * min(pitch)
-    )
-    kinds = np.select(
-        [edge_cells >= 0.25 * np.bincount(owners), slender, areas_mm2 <= _LARGEST_SPOT_MM2],
-        ["edge", "line", "spot"],
-        "patch",
-    )
+    at_edge = edge_cells >= 0.25 * np.bincount(owners)
+
+    def parts(at: int) -> list[Part]:
+        area_mm2, extent_mm = float(areas_mm2[at]), float(extents_mm[at])
+        if is_round(area_mm2, extent_mm) and not edge_cells[at]:
+            return solid_parts(area_mm2, extent_mm)
+        x0, y0, x1, y1 = boxes_px[at] + np.array([0, 0, 1, 1]) * (MAP_CELL_PX - 1)
+        cells = np.s_[y0 // MAP_CELL_PX : y1 // MAP_CELL_PX, x0 // MAP_CELL_PX : x1 // MAP_CELL_PX]
+        own = ((labels[cells] == at + 1) & found[cells]).repeat(MAP_CELL_PX, 0)
+        pixels = marks.pixels[y0 - y0 % MAP_CELL_PX :, x0 - x0 % MAP_CELL_PX :]
+        pixels = pixels[: len(own), : own.shape[1] * MAP_CELL_PX]
+        own = own.repeat(MAP_CELL_PX, 1)[: len(pixels), : pixels.shape[1]]
+        return parts_of(pixels * own, extent_mm, at_edge[at], pitch)
+
     order = np.argsort(-scores, kind="stable")
-    columns_of_figures = kinds, scores, boxes_px, middles_px, areas_mm2, lengths_mm
-    return _defects(
-        outline, pitch, *(each[order[areas_px[order] > 0]] for each in columns_of_figures)
-    )
+    order = order[areas_px[order] > 0]
+    shapes = [parts(at) for at in order]
+    kinds = np.array([whole.shape for whole, *_ in shapes])
+    lengths_mm = np.array([whole.length_mm for whole, *_ in shapes])
+    figures = (each[order] for each in (scores, boxes_px, middles_px, areas_mm2))
+    return _defects(outline, pitch, kinds, *figures, lengths_mm), shapes
 
 
 def whole_board(kind: str, score: float, outline: Outline, pitch: Pitch) -> Defect:

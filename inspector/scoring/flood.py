@@ -3,6 +3,7 @@
 import numpy as np
 
 from inspector.arrays import Flags, Floats, Image, Ints
+from inspector.scoring.face import mirrored_from
 from inspector.texture.cells import CELL_PX
 from inspector.texture.compiler import inner_kernel, kernel
 from inspector.texture.paths import REACH_CELLS
@@ -122,6 +123,9 @@ def grow(
                 level, y, x = level - 1, to_y, to_x
                 # The extreme is the contrast plus some of the noise.
                 contrast = max(contrast, sharper - noises[level] / 2)
+            # A flood keeps to the surface, so it must not start in the mirror image beside it.
+            y, x = mirrored_from(y << level, x << level, spans[0], spans[1])
+            y, x = y >> level, x >> level
             # Never so low that the flood could run on through the noise.
             rim = sign * seed.background + max(_RIM * contrast, 1.2 * noises[level])
             if not doubtful:  # beside glare, sound wood would be dark enough

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from inspector.messages import Defect
 from inspector.naming.classifier import UNKNOWN
+from inspector.scoring.parts import Part
 from inspector.scoring.rules import SHAPES, Grade, Rule, Rules, Zone
 
 _WORDS = {
@@ -29,7 +30,16 @@ class Grading(NamedTuple):
     cause: str | None = None  # of a reject, in one word
 
 
-def grade_board(defects: Sequence[Defect], size: BoardSize, rules: Rules) -> Grading:
+class _Breach(NamedTuple):
+    reason: str
+    cause: str
+    within_another_shape: bool
+
+
+def grade_board(
+    defects: Sequence[Defect], parts: Sequence[Sequence[Part]], size: BoardSize, rules: Rules
+) -> Grading:
+    """`parts` has the shapes that each defect holds, beginning with its own."""
     for word, measured, wanted, whole in (
         ("width", size.width_mm, rules.size.width_mm, size.whole_width),
         ("length", size.length_mm, rules.size.length_mm, size.whole_length),
@@ -41,17 +51,28 @@ def grade_board(defects: Sequence[Defect], size: BoardSize, rules: Rules) -> Gra
         reason = f"a corner is {degrees:.1f}° out of square, {most:g}° allowed"
         return Grading("C", False, reason, "square")
 
-    counted = [defect for defect in defects if not _ignored(defect, size, rules)]
+    counted = [
+        (defect, [Part(defect.shape, defect.area_mm2, defect.length_mm), *held[1:]])
+        for defect, held in zip(defects, parts, strict=True)
+        if not _ignored(defect, size, rules)
+    ]
     area_m2 = size.width_mm * size.length_mm / 1e6
-    breaches: dict[str, list[str]] = {"A": [], "B": []}
-    causes: dict[str, str] = {}
+    breaches: dict[str, list[_Breach]] = {"A": [], "B": []}
     # What has no name may be of any kind, unless the rules say what to do with it.
     wildcard = None if any(rule.kind == UNKNOWN for rule in rules.limit) else UNKNOWN
     for rule in rules.limit:
-        mine = [defect for defect in counted if _applies(rule, defect, rules, wildcard)]
-        if mine and (breach := _breach(rule, mine, area_m2)):
-            breaches[rule.grade].append(breach)
-            causes.setdefault(rule.grade, max(mine, key=lambda defect: defect.area_mm2).shape)
+        mine = [
+            (defect, part)
+            for defect, held in counted
+            if rule.zone is None or _reaches(defect, rules.zone[rule.zone])
+            for part in _limited_parts(rule, defect, held, wildcard)
+            if part.area_mm2 >= rule.from_area_mm2
+        ]
+        if mine and (breach := _breach(rule, [part for _, part in mine], area_m2)):
+            largest = max(mine, key=lambda pair: pair[1].area_mm2)[0]
+            within = rule.kind in SHAPES and largest.shape != rule.kind
+            breach += f", counting what lies in a {_words(largest.shape)[0]}" * within
+            breaches[rule.grade].append(_Breach(breach, largest.shape, within))
     grade: Grade = "C" if breaches["B"] else "B" if breaches["A"] else "A"
     accepted = grade in rules.accept
     if grade == "A" or (accepted and grade == "B"):
@@ -59,9 +80,10 @@ def grade_board(defects: Sequence[Defect], size: BoardSize, rules: Rules) -> Gra
         if accepted:
             return Grading(grade, True, reason)
         return Grading(grade, False, f"grade {grade} is not accepted", "grade")
-    broken = "B" if breaches["B"] else "A"
-    reason = "; ".join(breaches[broken][:3])
-    return Grading(grade, accepted, reason, None if accepted else causes[broken])
+    broken = breaches["B"] or breaches["A"]
+    broken = [each for each in broken if not each.within_another_shape] or broken
+    reason = "; ".join(each.reason for each in broken[:3])
+    return Grading(grade, accepted, reason, None if accepted else broken[0].cause)
 
 
 def _ignored(defect: Defect, size: BoardSize, rules: Rules) -> bool:
@@ -79,15 +101,12 @@ def _ignored(defect: Defect, size: BoardSize, rules: Rules) -> bool:
     )
 
 
-def _applies(rule: Rule, defect: Defect, rules: Rules, wildcard: str | None) -> bool:
-    of_kind = (
-        rule.kind == defect.shape if rule.kind in SHAPES else defect.kind in (rule.kind, wildcard)
-    )
-    return (
-        (of_kind or rule.kind == "any")
-        and defect.area_mm2 >= rule.from_area_mm2
-        and (rule.zone is None or _reaches(defect, rules.zone[rule.zone]))
-    )
+def _limited_parts(
+    rule: Rule, defect: Defect, held: list[Part], wildcard: str | None
+) -> list[Part]:
+    if rule.kind in SHAPES:
+        return [part for part in held if part.shape == rule.kind]
+    return held[:1] if rule.kind == "any" or defect.kind in (rule.kind, wildcard) else []
 
 
 def _reaches(defect: Defect, zone: Zone) -> bool:
@@ -95,16 +114,14 @@ def _reaches(defect: Defect, zone: Zone) -> bool:
     return x0 <= zone.x_mm[1] and zone.x_mm[0] <= x1 and y0 <= zone.y_mm[1] and zone.y_mm[0] <= y1
 
 
-def _breach(rule: Rule, defects: list[Defect], area_m2: float) -> str | None:
+def _breach(rule: Rule, parts: list[Part], area_m2: float) -> str | None:
     one, many = _words(rule.kind)
     where = f" in zone {rule.zone}" if rule.zone else ""
-    largest = max(defects, key=lambda defect: defect.area_mm2)
-    if rule.max_count is not None and len(defects) > rule.max_count:
-        size = f"{'up to ' if defects[1:] else ''}{_figure(largest.area_mm2)} mm²"
-        return (
-            f"{_some(rule.kind, len(defects))} of {size}{where}, {rule.max_count or 'none'} allowed"
-        )
-    areas, lengths = zip(*((defect.area_mm2, defect.length_mm) for defect in defects), strict=True)
+    areas, lengths = [part.area_mm2 for part in parts], [part.length_mm for part in parts]
+    count = sum(part.counts for part in parts)
+    if rule.max_count is not None and count > rule.max_count:
+        size = f"{'up to ' if count > 1 else ''}{_figure(max(areas))} mm²"
+        return f"{_some(rule.kind, count)} of {size}{where}, {rule.max_count or 'none'} allowed"
     for what, amount, unit, allowed, per in (
         (f"{one} of", max(areas), "mm²", rule.max_area_mm2, 1),
         (f"{one} of", max(lengths), "mm", rule.max_length_mm, 1),

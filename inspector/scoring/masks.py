@@ -72,6 +72,18 @@ def mark_defects(evidence: Evidence, limits: dict[str, Limit]) -> Marks:
     return marks
 
 
+def group_cells(found: Flags) -> tuple[int, Image]:
+    """Marks with no more than an empty cell between them are one defect."""
+    return cv2.connectedComponents(cv2.dilate(found.view(np.uint8), np.ones((2, 2), np.uint8)))
+
+
+def keep_groups(marks: Marks, holding: Flags) -> None:
+    """Unmark every defect that has none of these cells."""
+    if marks.scores.any():
+        count, labels = group_cells(marks.scores > 0)
+        marks.scores[~np.take(np.bincount(labels[holding], minlength=count) > 0, labels)] = 0
+
+
 def _least(channel: Channel, limit: Limit) -> float:
     """Only dark marks extend a finding: around a knot, sound wood shines and changes its tone."""
     return limit.extent if channel.sign < 0 and channel.family != "tone" else limit.threshold

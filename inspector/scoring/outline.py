@@ -18,8 +18,12 @@ from inspector.scoring.silhouette import (
     Silhouette,
     find_silhouette,
     line_through,
+    outer_line,
 )
 from inspector.texture.compiler import kernel
+
+_STRAIGHT_PX = 0.6  # whole pixels stray this far from a line
+_LEAST_STRAIGHT_SHARE = 0.35
 
 
 class Reach(NamedTuple):
@@ -81,11 +85,17 @@ class Outline:
 
     def board_mm(self, points_px: Floats, pitch: Pitch) -> Floats:
         """Positions across and along the board, from its leading left corner."""
+        return np.asarray((points_px - self.corners_px[0]) * pitch @ self._axes(pitch).T)
+
+    def image_px(self, points_mm: Floats, pitch: Pitch) -> Floats:
+        """The reverse of `board_mm`."""
+        return np.asarray(points_mm @ self._axes(pitch) / pitch + self.corners_px[0])
+
+    def _axes(self, pitch: Pitch) -> Floats:
         corners = self.corners_px * pitch
         along = corners[2] + corners[3] - corners[0] - corners[1]
         along /= np.linalg.norm(along)
-        axes = np.array([[along[1], -along[0]], along])
-        return np.asarray((points_px * pitch - corners[0]) @ axes.T)
+        return np.array([[along[1], -along[0]], along])
 
 
 def find_outline(image: Image) -> Outline:
@@ -106,7 +116,7 @@ def find_outline(image: Image) -> Outline:
         for limit_px in (slack_px, max(1.5, slack_px / 4)):
             near = points[np.abs(side.depth_px(points)) <= limit_px]
             side = line_through(near, side.inward) if len(near) > 8 else side
-        sides[name] = side
+        side = sides[name] = _past_breaks(side, points, slack_px)
         strays.append(np.quantile(np.minimum(np.abs(side.depth_px(points)), 2 * slack_px), 0.6))
 
     # Inside the sides anything unlike the belt is board. Outside them it must be plainly so.
@@ -131,6 +141,19 @@ def find_outline(image: Image) -> Outline:
         )
     )
     return Outline((rows, columns), sides, edge, surface, rough.belt_grey, float(max(strays)))
+
+
+def _past_breaks(side: Side, points: Floats, slack_px: float) -> Side:
+    """A fit through a long, shallow break leans into it. If it does, take the outer line."""
+    near = points[np.abs(side.depth_px(points)) <= 2 * slack_px]
+    if len(near) < 100 or np.quantile(np.abs(side.depth_px(near)), 0.6) <= _STRAIGHT_PX:
+        return side
+    some = near[:: len(near) // 400 + 1]
+    outer, _ = outer_line(some, side.inward)
+    strays_px = np.abs(outer.depth_px(some))
+    on_line, close = np.mean(strays_px <= _STRAIGHT_PX), np.mean(strays_px <= 4 * _STRAIGHT_PX)
+    # A sawn edge lies on that line or breaks well away from it. A rough one wanders about it.
+    return outer if on_line >= max(_LEAST_STRAIGHT_SHARE, 0.85 * close) else side
 
 
 def edge_points(reach: Ints, name: int, shape: tuple[int, int]) -> Floats:

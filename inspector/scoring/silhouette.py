@@ -152,7 +152,7 @@ def _fit_sides(board: Image, cell_px: int) -> dict[int, Side]:
         extent = depths[:, LEADING if name in (LEFT, RIGHT) else LEFT].max()
         if len(mine) < max(4, _MIN_EDGE_SHARE * extent):
             continue
-        side, support = _outer_line(mine, inward)
+        side, support = outer_line(mine, inward)
         # A straight edge holds most of its points; a dark defect at the frame's border does not.
         cut = np.count_nonzero((nearest == name) & ~in_view)
         straight = support >= 0.7 * len(mine) and side.inward @ inward > 0.98
@@ -161,7 +161,7 @@ def _fit_sides(board: Image, cell_px: int) -> dict[int, Side]:
     return sides
 
 
-def _outer_line(points: Floats, inward: Floats) -> tuple[Side, int]:
+def outer_line(points: Floats, inward: Floats) -> tuple[Side, int]:
     """The line through most points that leaves few outside it, and how many lie on it."""
     order = np.argsort(points @ np.array([inward[1], -inward[0]]), kind="stable")
     anchors = points[order[np.linspace(0, len(points) - 1, 16).astype(int)]]

@@ -13,6 +13,7 @@ from inspector.scoring.edges import edge_damage
 from inspector.scoring.evidence import Evidence, Limit, Mismatch
 from inspector.scoring.face import Face
 from inspector.scoring.mcd import Gaussian
+from inspector.scoring.new_paper import past_the_strip
 from inspector.scoring.norms import SCORE_PER_SIGMA, Norms
 from inspector.scoring.outline import Outline
 from inspector.scoring.registration import Placement, Pose
@@ -71,6 +72,8 @@ class Taught:
     template: Template | None = None
     norms: Norms = field(default_factory=Norms)
     tile_svm: Classifier | None = None  # if so, it scores the surface instead of the detectors
+    whole_boards: bool = False  # the good boards showed all four edges
+    edge_blur_px: float | None = None  # the most that they showed
 
     def measure(self, face: Face, outline: Outline, workers: Workers) -> Evidence:
         grid = tiling.lay_grid(face, self.tile_px)
@@ -82,13 +85,15 @@ class Taught:
             channel, side_px = svm_channel(face, self.tile_svm, workers)
             mismatches = self.look.mismatches(tiling.typical_tile(described()))
             return Evidence(face, pyramid, [channel], edge_damage(outline), side_px, mismatches)
-        on_print, misprints = None, []
+        on_print, misprints, unjudged = None, [], None
         if self.template:
             placement = self.template.register.place(pyramid, Pose.of(face, outline))
             misprints = self._misprints(placement)
             if placement.likeness >= SAME_PRINT:
                 on_print = placement
-                pyramid = pyramid_of(self.template.subtract(face, placement, workers))
+                plain, unseen = self.template.subtract(face, placement, workers)
+                pyramid = pyramid_of(plain)
+                unjudged = past_the_strip(unseen, self.pitch) & face.cells_on_board
         channels = contrast_channels(pyramid, face.cells_on_board, workers)
         features = described()
         typical = tiling.typical_tile(features)
@@ -102,7 +107,8 @@ class Taught:
             )
         distances = self.texture.distance_sq(features - typical) ** 0.5
         channels += tiling.texture_channels(distances, grid, face.cells_on_board)
-        return Evidence(face, pyramid, channels, edge_damage(outline), grid.side_px, mismatches)
+        edges = edge_damage(outline)
+        return Evidence(face, pyramid, channels, edges, grid.side_px, mismatches, unjudged)
 
     def limits(self, evidence: Evidence) -> dict[str, Limit]:
         return self.norms.limits(evidence.peaks)

@@ -6,9 +6,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from inspector.arrays import Floats, Image
+from inspector.arrays import Flags, Floats, Image
+from inspector.messages import MAP_CELL_PX
 from inspector.scoring.channels import pyramid_of
 from inspector.scoring.face import Face, mirror_outside
+from inspector.scoring.new_paper import REACH_PX, PrintMarks
 from inspector.scoring.registration import Placement, Pose, Register, Warp
 from inspector.texture.bits import WORD, prefetch
 from inspector.texture.cells import CELL_PX, cell_shape
@@ -38,16 +40,27 @@ class Template:
         return np.asarray(self.tolerance % UNSEEN)
 
     @cached_property
+    def _unseen(self) -> Image:
+        return (self.tolerance >= UNSEEN).view(np.uint8)
+
+    @cached_property
+    def _marks(self) -> PrintMarks:
+        return PrintMarks.of(self.picture)
+
+    @cached_property
     def _tone(self) -> float:
         return float(np.median(self.picture[::7, ::7]))
 
     def warm_up(self) -> None:
         placement = self.register.place(pyramid_of(self.picture), self.pose)
+        self._marks.excess(self.picture[:64, :64], 1.0)
         spans = np.tile((0, 64), (64, 1))
         self.subtract(Face(self.picture[:64, :64].copy(), 0, 0, spans, spans), placement, ALONE)
 
-    def subtract(self, face: Face, placement: Placement, workers: Workers) -> Image:
-        """The print's usual tone, plus whatever differs from it by more than the tolerance."""
+    def subtract(self, face: Face, placement: Placement, workers: Workers) -> tuple[Image, Flags]:
+        """The print's usual tone, plus whatever differs from it by more than the tolerance.
+        Also which cells of the face's defect map show paper that the template lacks.
+        """
         pixels = face.pixels
         blocks = affine_blocks(placement.to_face.inverse(self.picture.shape), pixels.shape)
         plain = np.empty_like(pixels)
@@ -86,8 +99,39 @@ class Template:
             )
 
         workers.spans(subtract_band, len(blocks), -(-pixels.shape[1] // _BLOCK_PX))
+        unseen = np.empty(face.cells_on_board.shape, np.uint8)
+        for (top, left, _, _), matrix in zip(blocks, to_cells, strict=True):
+            cells = np.s_[
+                top // MAP_CELL_PX : (top + _BLOCK_PX) // MAP_CELL_PX,
+                left // MAP_CELL_PX : (left + _BLOCK_PX) // MAP_CELL_PX,
+            ]
+            to_tolerance = matrix * (MAP_CELL_PX / CELL_PX, MAP_CELL_PX / CELL_PX, 1)
+            to_tolerance[:, 2] += 0.5
+            block, nearest = unseen[cells], cv2.WARP_INVERSE_MAP
+            cv2.warpAffine(
+                self._unseen, to_tolerance, block.shape[::-1], block, nearest, borderValue=(1,)
+            )
+            if (shown := block & face.cells_on_board[cells]).any():
+                self._add_marks(pixels, placement.gain, shown, top, left, plain)
         mirror_outside(plain, face.row_spans, face.column_spans)
-        return plain
+        return plain, unseen.view(np.bool_)
+
+    def _add_marks(
+        self, pixels: Image, gain: float, cells: Image, top: int, left: int, plain: Image
+    ) -> None:
+        """Put into `plain` what stands out in these cells of new paper, and in those beside them,
+        whose tolerance is as wide.
+        """
+        x, y, width, height = (MAP_CELL_PX * each for each in cv2.boundingRect(cells))
+        y0, x0 = (max(at - 2 * MAP_CELL_PX - REACH_PX, 0) for at in (top + y, left + x))
+        y1, x1 = (at + 2 * MAP_CELL_PX + REACH_PX for at in (top + y + height, left + x + width))
+        excess = self._marks.excess(pixels[y0:y1, x0:x1], gain)
+        rim = np.s_[
+            REACH_PX * (y0 > 0) : y1 - y0 - REACH_PX, REACH_PX * (x0 > 0) : x1 - x0 - REACH_PX
+        ]
+        excess, within, tone = excess[rim], plain[y0:y1, x0:x1][rim], gain * self._tone
+        stronger = np.abs(excess) > np.abs(within - tone)
+        within[stronger] = np.clip(tone + excess[stronger], 0, 255)
 
 
 def affine_blocks(

@@ -25,6 +25,7 @@ _GLDM_FLOORS = (0.3, 0.2, 0.2, 0.1, 0.05, 0.04, 0.2, 0.4, 0.02, 0.04, 0.2, 0.1, 
 _PATTERN_FLOORS = np.array([*_GLDM_FLOORS, *[0.03] * lbp.BINS])
 _MOST_SHADING = 0.45  # from the darkest tile to the brightest, as a logarithm
 _WIDESPREAD_SHARE = 0.2
+_LEAST_TONE_STEP = 0.02
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,19 @@ def fit_own_texture(features: Floats) -> Gaussian:
     The paper's 75% would take in a defect that covers over a quarter of the board.
     """
     return fit_mcd(features, 0.4, floors(typical_tile(features)))
+
+
+def tone_oddness(features: Floats, grid: Grid) -> Floats:
+    """How far each tile's tone is from the usual, against how much neighbours differ.
+
+    A board that fades from end to end has a wide spread of tones, so that none is odd by that.
+    """
+    tones = np.full(grid.on_board.shape, np.nan)
+    tones[grid.on_board] = features[:, tiles.TONE]
+    bends = np.concatenate([np.diff(tones, 2, axis).ravel() for axis in (0, 1)])
+    bends = np.abs(bends[~np.isnan(bends)])
+    usual = np.hypot(_LEAST_TONE_STEP, 2 * np.median(bends) if bends.size else np.inf)
+    return np.asarray(np.abs(tones - np.nanmedian(tones))[grid.on_board] / usual)
 
 
 def texture_channels(distances: Floats, grid: Grid, on_board: Flags) -> list[Channel]:

@@ -7,10 +7,12 @@ They lie just over what sound simulated boards and the public sets' training ima
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from inspector.arrays import Floats
 from inspector.scoring import tiling
 from inspector.scoring.channels import BRIGHT, Channel, contrast_channels, pyramid_of
-from inspector.scoring.edges import edge_damage
+from inspector.scoring.edges import LEAST_DAMAGE_PX, edge_damage
 from inspector.scoring.evidence import EDGE, Evidence, Limit
 from inspector.scoring.face import Face
 from inspector.scoring.outline import Outline
@@ -18,17 +20,31 @@ from inspector.texture.workers import Workers
 
 _EXTENT_SHARE = 0.65
 _GLARE_ALLOWANCE = 1.3  # sound surfaces shine more often than they darken
+# Sound surfaces respond evenly: at each higher quantile, to at most so many times the lower one.
+# What exceeds that is a crowd of defects, which must not set its own threshold.
+_EVEN_RESPONSE = (
+    (0.995, 0.75, 8.0),
+    (0.97, 0.75, 5.0),
+    (0.9, 0.5, 6.0),
+    (0.75, 0.25, 6.0),
+    (0.5, 0.1, 6.0),
+)
+_LEAST_CELLS = 400  # for such quantiles
 
 
 @dataclass(frozen=True)
 class Untaught:
+    whole_boards: bool = False
+    edge_blur_px: float | None = None
+
     def measure(self, face: Face, outline: Outline, workers: Workers) -> Evidence:
         grid = tiling.lay_grid(face, tiling.tile_side_px(face))
 
         def oddness() -> Floats:
             step = tiling.grey_step(face.pixels, grid)
             features = tiling.describe_tiles(face.pixels, grid, step, workers)
-            return tiling.fit_own_texture(features).distance_sq(features) ** 0.5
+            distances = tiling.fit_own_texture(features).distance_sq(features) ** 0.5
+            return np.asarray(np.maximum(distances, tiling.tone_oddness(features, grid)))
 
         distances = workers.start(oddness)
         pyramid = pyramid_of(face.pixels)
@@ -39,11 +55,10 @@ class Untaught:
     def limits(self, evidence: Evidence) -> dict[str, Limit]:
         limits = {}
         for channel in evidence.channels:
-            threshold = _threshold(channel)
+            threshold = min(_threshold(channel), _crowd_level(channel))
             limits[channel.name] = Limit(threshold, _EXTENT_SHARE * threshold)
-        # Capped, or a badly broken edge would excuse itself.
-        roughness_px = min(evidence.edges.outline.roughness_px, 1.5)
-        return limits | {EDGE: Limit(*[3 + 8 * roughness_px] * 2)}
+        roughness_px = evidence.edges.sound_roughness_px
+        return limits | {EDGE: Limit(*[LEAST_DAMAGE_PX + 8 * roughness_px] * 2)}
 
 
 def _threshold(channel: Channel) -> float:
@@ -63,3 +78,12 @@ def _threshold(channel: Channel) -> float:
             return 30.0
         case _:
             return 10.0
+
+
+def _crowd_level(channel: Channel) -> float:
+    if channel.family not in ("spot", "line") or channel.response.size < _LEAST_CELLS:
+        return np.inf
+    levels = {
+        high: 0.02 + most * max(channel.quantile(low), 0.002) for high, low, most in _EVEN_RESPONSE
+    }
+    return min((at for high, at in levels.items() if channel.quantile(high) > at), default=np.inf)
