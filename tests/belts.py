@@ -59,7 +59,7 @@ def captures_of(settings, boards, lead_rows=150, gap_rows=60, **course):
         yield bare_belt(settings, lead_rows)
         for board in boards:
             yield from (board, bare_belt(settings, gap_rows))
-        yield bare_belt(settings, 6 * settings.cameras.height_px)
+        yield bare_belt(settings, 2 * settings.cameras.height_px)
 
     slots = BoardSlots(4, settings.image_shape)
     stitcher, assembler = Stitcher(settings), Assembler(settings, slots)

@@ -94,6 +94,12 @@ def test_strips_without_an_overlap_rest_on_the_encoder(pulse):
     assert not is_proven(short, line, encoder=True)
 
 
+def test_a_board_whose_end_was_missed_does_not_wait_for_the_next():
+    (capture,) = captures_of(LINE, boards()[:1], travel={5: 2})
+    assert not is_proven(capture)
+    assert capture.exposed_s == 7  # at the first strip after it
+
+
 def test_a_print_that_repeats_with_the_strips_does_not_hide_a_lost_trigger():
     stretch = boards()[0].copy()
     stretch[100:-100] = np.resize(stretch[300 : 300 + ROWS], stretch[100:-100].shape)

@@ -1,5 +1,6 @@
 """Find boards in the strips by their edges, and copy their rows into board images."""
 
+import sys
 from collections import deque
 from dataclasses import dataclass
 
@@ -50,6 +51,7 @@ class Assembler:
         self._seams: deque[tuple[int, Seam]] = deque()  # by row, for an image's length
         self._end_row = self._shift_rows = self._open_shift_rows = 0
         self._open: Capture | None = None
+        self._broken_off = False  # the last board ended where two strips did not join
         self._cut: tuple[int, Capture] | None = None  # the last to outgrow its image, and where
 
     def warm_up(self) -> None:
@@ -124,6 +126,8 @@ class Assembler:
 
     def _begin(self, row: int) -> Capture:
         board, self._open_shift_rows = Capture(row, row, self._slots.take()), self._shift_rows
+        if self._broken_off and (row, Seam.RESUMED) in self._seams:
+            board.least_rows = sys.maxsize  # the rest of a board that has had its verdict
         if board.image is None:
             board.spoil(Fault.OVERLOAD, "boards arrive faster than they are scored: slow the belt")
         if self._cut and row - self._cut[0] <= self._margin:
@@ -158,6 +162,7 @@ class Assembler:
             if not is_board:
                 self._slots.release(board.image)
         board.seams = tuple(seam for row, seam in self._seams if _lies_in(board, row, seam))
+        self._broken_off = board.seams[-1:] == (Seam.BROKEN,)
         board.leading_row -= self._open_shift_rows
         board.trailing_row -= self._open_shift_rows
         return [board] if is_board else []

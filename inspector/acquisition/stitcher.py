@@ -19,7 +19,6 @@ _SHIFTS = 5  # their median is assumed where none can be measured
 _SEARCHED_PX = 1024  # of the width, in a search along a whole board
 _SEARCHED_RUN_PX = 64
 _MOST_IMAGES_BACK = 2  # a belt that backs up further shows boards that count as new
-_MOST_BARE_STRIPS = 4  # a board that was cut off waits this long for the belt to bring it back
 
 
 class Stitcher:
@@ -37,7 +36,6 @@ class Stitcher:
         self._shifts = deque([0] * _SHIFTS, _SHIFTS)  # as last measured
         self._last_seam: Seam | None = None
         self._strips_behind = 0  # since the belt may have begun to back up
-        self._bare_strips = 0  # of those, in a row
 
     def join(self, strip: Strip) -> Strip:
         self._times_s.append(strip.exposed_s)
@@ -107,11 +105,12 @@ class Stitcher:
 
     def _catch_up(self, strip: Strip) -> Strip:
         """Rows that were seen before are dropped, or their board would get a second verdict."""
-        self._bare_strips = 0 if self._shows_a_board(strip.pixels) else self._bare_strips + 1
         # Boards with one print look alike, so this must end even if they go on being found.
         if self._strips_behind * self._strip_rows <= 2 * self._kept_rows:
-            if 0 < self._bare_strips <= _MOST_BARE_STRIPS:  # before the board, or after it
-                return self._drop(strip)
+            if not self._shows_a_board(strip.pixels):
+                # It may lie before the board or after it. The verdict must not wait to see which.
+                self._strips_behind += 1
+                return replace(strip, seam=Seam.BROKEN)
             if found := self._find_far(strip, self._kept_rows):
                 return self._resume(strip, found.row)
         return self._pass_on(strip, len(strip.overlap), Seam.BROKEN)
@@ -119,9 +118,6 @@ class Stitcher:
     def _resume(self, strip: Strip, shift: int) -> Strip:
         if shift > -self._strip_rows:
             return self._pass_on(strip, shift, Seam.RESUMED)
-        return self._drop(strip)
-
-    def _drop(self, strip: Strip) -> Strip:
         self._strips_behind += 1
         return replace(strip, pixels=strip.pixels[:0], shift_rows=-self._strip_rows)
 
@@ -131,8 +127,7 @@ class Stitcher:
 
     def _pass_on(self, strip: Strip, shift: int, seam: Seam) -> Strip:
         shift = min(max(shift, 1 - self._strip_rows), len(strip.overlap))
-        pixels, self._last_seam = _new_rows(strip, shift), seam
-        self._strips_behind = self._bare_strips = 0
+        pixels, self._last_seam, self._strips_behind = _new_rows(strip, shift), seam, 0
         self._seen.append(pixels)
         while sum(map(len, self._seen)) - len(self._seen[0]) >= self._kept_rows:
             self._seen.popleft()
