@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from inspector.config import MAX_MM_PER_PX, MIN_MM_PER_PX, Pitch
-from inspector.errors import InputError
-from inspector.images import read_grey
 from inspector.recipes.storage import load_recipe
-from inspector.scoring.board import Inspection, Inspector
-from inspector.scoring.recipe import Recipe
-from inspector.texture.workers import Workers
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import read_grey
+from inspector.runtime.workers import Workers
+from inspector.vision.pipeline import Inspection, Inspector
+from inspector.vision.recipe import Recipe
 
 __all__ = ["InputError", "Inspection", "Inspector", "open_inspector", "read_grey"]
 

@@ -11,11 +11,19 @@ from typing import NamedTuple, Self
 
 import zmq
 
-from inspector.addresses import is_loopback
-from inspector.errors import InputError
-from inspector.keys import secure_client
-from inspector.messages import STATUS_TOPIC, VERDICT_TOPIC, Status, Verdict
-from inspector.requests import NAME_PATTERN, Acknowledge, Answer, Order, Replay, Request, Resume
+from inspector.protocol.addresses import is_loopback
+from inspector.protocol.keys import secure_client
+from inspector.protocol.messages import STATUS_TOPIC, VERDICT_TOPIC, Status, Verdict
+from inspector.protocol.requests import (
+    NAME_PATTERN,
+    Acknowledge,
+    Answer,
+    Order,
+    Replay,
+    Request,
+    Resume,
+)
+from inspector.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
-from inspector.errors import InputError
-from inspector.messages import Mode
-from inspector.typed_toml import Section, read_toml
+from inspector.protocol.messages import Mode
+from inspector.runtime.errors import InputError
+from inspector.runtime.typed_toml import Section, read_toml
 
 DEFAULT_MM_PER_PX = 0.53
 MIN_MM_PER_PX, MAX_MM_PER_PX = 0.001, 100.0

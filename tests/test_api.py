@@ -1,13 +1,11 @@
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from inspector.api import InputError, open_inspector, read_grey
-from tests.helpers import json_lines, run
-
-ROOT = Path(__file__).parents[1]
+from tests.support.helpers import json_lines, run
+from tests.support.paths import ROOT, STORED
 
 
 def test_the_documented_example_prints_what_the_page_says(capsys):
@@ -17,7 +15,7 @@ def test_the_documented_example_prints_what_the_page_says(capsys):
 
 
 def test_an_array_scores_as_its_file_does():
-    recipe, file = ROOT / "tests/stored/recipe-1", ROOT / "tests/stored/good.png"
+    recipe, file = STORED / "recipe-1", STORED / "good.png"
     result = open_inspector(str(recipe)).inspect(np.asfortranarray(read_grey(str(file)))).result
     (by_command,) = json_lines(run("inspect", file, "--recipe", recipe, "--json"))
     assert result.model_dump(mode="json") == by_command | {"source": None}

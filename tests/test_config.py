@@ -1,14 +1,14 @@
 import tomllib
-from pathlib import Path
 
 import pytest
 
 from inspector.config import Settings
-from inspector.errors import InputError
-from inspector.typed_toml import read_toml
-from tests.helpers import run
+from inspector.runtime.errors import InputError
+from inspector.runtime.typed_toml import read_toml
+from tests.support.helpers import run
+from tests.support.paths import ROOT
 
-EXAMPLE = Path(__file__).parents[1] / "config" / "line.toml"
+EXAMPLE = ROOT / "config" / "line.toml"
 
 
 def test_the_example_shows_every_default():

@@ -16,25 +16,25 @@ from pathlib import Path
 import numpy as np
 import zmq
 
-from inspector.acquisition.assembler import Assembler
+from inspector.acquisition.assembly.assembler import Assembler
+from inspector.acquisition.assembly.slots import BoardSlots
+from inspector.acquisition.assembly.strips import Strip
 from inspector.acquisition.rig import Rig
-from inspector.acquisition.slots import BoardSlots
-from inspector.acquisition.strips import Strip
 from inspector.client import Client, Delivery
 from inspector.config import Settings
-from inspector.folders import scratch_folder
-from inspector.line.service import Service
-from inspector.messages import Verdict
-from inspector.plc.protocols import PROTOCOLS
-from inspector.processes import end, spawn
-from inspector.records.schema import open_to_read
-from inspector.scoring.board import Inspector
-from inspector.simulation.belt import Finished, Load, Truth
-from inspector.simulation.boards import bare_belt, belt_board
-from inspector.simulation.gate import SimulatedGate
+from inspector.plc.transports.protocols import PROTOCOLS
+from inspector.protocol.messages import Verdict
+from inspector.records.journal.schema import open_to_read
+from inspector.runtime.files import scratch_folder
+from inspector.runtime.processes import end, spawn
+from inspector.service.loop import Service
+from inspector.simulation.boards.maker import bare_belt, belt_board
 from inspector.simulation.line import simulated_line
-from inspector.simulation.plc import FIRST_ID, AtGate, Linked, Taken
-from inspector.simulation.plc_ports import loopback_target
+from inspector.simulation.plc.controller import FIRST_ID, AtGate, Linked, Taken
+from inspector.simulation.plc.gate import SimulatedGate
+from inspector.simulation.plc.ports import loopback_target
+from inspector.simulation.rig.belt import Finished, Load, Truth
+from inspector.vision.pipeline import Inspector
 from tools.troubles import uneven_travel
 
 PARTS = ("service", "adapter", "plc")

@@ -3,14 +3,14 @@
 import numpy as np
 
 from inspector.config import Settings
-from inspector.evaluation.confusion import confusion_of
-from inspector.recipes.crops import Crop, board_crops
 from inspector.recipes.model_file import save_model
-from inspector.recipes.train import train_default
+from inspector.runtime.workers import Workers
 from inspector.simulation import DEMO_MODEL
-from inspector.simulation.boards import make_board, order
-from inspector.simulation.flaws import KINDS, SEVERITIES
-from inspector.texture.workers import Workers
+from inspector.simulation.boards.defects import KINDS, SEVERITIES
+from inspector.simulation.boards.maker import make_board, order
+from inspector.teaching.classifier.crops import Crop, board_crops
+from inspector.teaching.classifier.train import train_default
+from inspector.teaching.evaluation.confusion import confusion_of
 
 SETTINGS = Settings.model_validate(
     {"cameras": {"width_px": 640}, "simulation": {"board_width_mm": 820, "board_length_mm": 900}}

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from inspector import __version__
-from inspector.messages import Defect, Fault, Verdict, time_text
-from inspector.records.rows import board_rows
-from inspector.records.schema import open_to_write
+from inspector.protocol.messages import Defect, Fault, Verdict, time_text
+from inspector.records.journal.rows import board_rows
+from inspector.records.journal.schema import open_to_write
 
 KINDS = (
     ["stained"] * 8 + ["spot"] * 5 + ["scratch"] * 3 + ["wrinkled"] * 2 + ["folded", "edge_chip"]

@@ -6,15 +6,15 @@ import threading
 import time
 from pathlib import Path
 
-from inspector.acquisition.pulses import EncoderPulses
+from inspector.acquisition.triggers.pulses import EncoderPulses
 from inspector.config import Settings
-from inspector.line.decision import Decision, bar
-from inspector.line.desk import Desk
-from inspector.line.odometer import Odometer
-from inspector.line.publisher import Publisher
-from inspector.line.sockets import Sockets
-from inspector.messages import Result, Status, Verdict, time_now
-from inspector.records.journal import Journal
+from inspector.protocol.messages import Result, Status, Verdict, time_now
+from inspector.records.journal.verdicts import Journal
+from inspector.service.decision import Decision, bar
+from inspector.service.publisher import Publisher
+from inspector.service.request_server import Desk
+from inspector.service.sockets import Sockets
+from inspector.service.tracking.odometer import Odometer
 
 
 class ScriptedLine:

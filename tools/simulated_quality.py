@@ -12,17 +12,17 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator, default_rng
 
-from inspector.arrays import Floats, Image
 from inspector.config import DecorName, Pitch, Settings
-from inspector.recipes.samples import Sample
 from inspector.recipes.storage import first_rules
-from inspector.recipes.teach import teach
-from inspector.scoring.board import Inspector
-from inspector.scoring.recipe import Recipe
-from inspector.simulation.boards import make_board
-from inspector.simulation.flaws import Stamp, scratch_of, spot_of
-from inspector.simulation.offline import OfflineRig
-from inspector.texture.workers import Workers
+from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.workers import Workers
+from inspector.simulation.boards.defects import Stamp, scratch_of, spot_of
+from inspector.simulation.boards.maker import make_board
+from inspector.simulation.rig.offline import OfflineRig
+from inspector.teaching.good_boards import teach
+from inspector.teaching.samples import Sample
+from inspector.vision.pipeline import Inspector
+from inspector.vision.recipe import Recipe
 from tools import standins
 
 SETTINGS, WORKERS, MM_PER_PX = Settings(), Workers(), Pitch().across

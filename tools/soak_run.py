@@ -17,17 +17,17 @@ import numpy as np
 import psutil
 
 from inspector.acquisition.rig import Rig
-from inspector.arrays import Image
 from inspector.client import Client, Delivery
 from inspector.config import Settings
-from inspector.folders import scratch_folder
-from inspector.line.service import Service
-from inspector.processes import end, spawn, tune_process
-from inspector.scoring.board import Inspection, Inspector
-from inspector.simulation.belt import Finished, Load, Truth
+from inspector.runtime.arrays import Image
+from inspector.runtime.files import scratch_folder
+from inspector.runtime.processes import end, spawn, tune_process
+from inspector.runtime.workers import Workers
+from inspector.service.loop import Service
 from inspector.simulation.line import simulated_line
+from inspector.simulation.rig.belt import Finished, Load, Truth
 from inspector.simulation.tally import Tally
-from inspector.texture.workers import Workers
+from inspector.vision.pipeline import Inspection, Inspector
 from tools.troubles import Troubles
 
 FAULT_EVERY = 150  # boards, for each kind

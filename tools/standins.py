@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from inspector.arrays import Floats
-from inspector.images import write_image
+from inspector.runtime.arrays import Floats
+from inspector.runtime.images import write_image
 
 SHAPE = (900, 500)
 

@@ -4,8 +4,8 @@ import random
 from collections import Counter
 from dataclasses import dataclass, field
 
-from inspector.arrays import Image
 from inspector.config import Settings
+from inspector.runtime.arrays import Image
 
 _BOARDS_PER_MISHAP = 12
 

@@ -6,15 +6,15 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from inspector.acquisition.camera import TRIGGER_COUNTS, Camera
+from inspector.acquisition.assembly.strips import Band, StripRing
+from inspector.acquisition.basler.driver import TRIGGER_COUNTS, Camera
 from inspector.acquisition.camera_errors import CameraError, CameraMissing, FrameLost
 from inspector.acquisition.correction import load_correction
 from inspector.acquisition.frames import FrameCheck
 from inspector.acquisition.rig import FEED_FRAMES, Rig
-from inspector.acquisition.strips import Band, StripRing
-from inspector.acquisition.wired import WiredPulses
+from inspector.acquisition.triggers.wired import WiredPulses
 from inspector.config import Settings
-from inspector.messages import CameraState, Fault
+from inspector.protocol.messages import CameraState, Fault
 
 _REPORT_S = 0.25
 _LISTEN_MS = 100

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Protocol
 
-from inspector.arrays import Image
 from inspector.config import CameraSettings, Settings
+from inspector.runtime.arrays import Image
 
 
 class Correction(Protocol):
@@ -61,8 +61,8 @@ def load_correction(settings: Settings, camera: int) -> Correction:
     if not settings.cameras.calibration:
         return Crop(settings.cameras, camera)
     # Only here, so that a camera's process without a calibration does not load OpenCV.
-    from inspector.calibration.resampling import Calibrated
-    from inspector.calibration.storage import load_calibration
+    from inspector.acquisition.calibration.resampling import Calibrated
+    from inspector.acquisition.calibration.storage import load_calibration
 
     calibration = load_calibration(Path(settings.cameras.calibration), settings)
     calibrated = Calibrated(calibration.cameras[camera], settings.cameras, camera)

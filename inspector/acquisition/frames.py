@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from inspector.arrays import Image
 from inspector.config import Settings
-from inspector.messages import Fault
+from inspector.protocol.messages import Fault
+from inspector.runtime.arrays import Image
 
 _STEP_PX = 8
 _SATURATED_GREY = 254

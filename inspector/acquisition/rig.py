@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from inspector.acquisition.limits import refusals
-from inspector.acquisition.pulses import ClockPulses, Pulses
-from inspector.acquisition.wired import WiredPulses
+from inspector.acquisition.basler.limits import refusals
+from inspector.acquisition.triggers.pulses import ClockPulses, Pulses
+from inspector.acquisition.triggers.wired import WiredPulses
 from inspector.config import Settings
-from inspector.errors import InputError
+from inspector.runtime.errors import InputError
 
 FEED_FRAMES = 8  # an emulated camera reads a ring of this many files, one per trigger
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inspector.acquisition.camera import Camera, Exposure
+from inspector.acquisition.basler.driver import Camera, Exposure
 from inspector.acquisition.camera_errors import CameraError, FrameLost
 from inspector.acquisition.rig import Device, configured_devices
-from inspector.arrays import Image
 from inspector.config import CameraSettings, Settings
-from inspector.errors import LineError
-from inspector.processes import SPAWN, end, spawn
+from inspector.runtime.arrays import Image
+from inspector.runtime.errors import LineError
+from inspector.runtime.processes import SPAWN, end, spawn
 
 _PATIENCE_S = 30.0
 _LISTEN_MS = 100

@@ -13,8 +13,8 @@ from inspector.cli.commands.calibrate import calibrate
 from inspector.cli.commands.doctor import doctor
 from inspector.cli.encoding import print_in_any_locale
 from inspector.cli.help import PlainCommand, PlainGroup
-from inspector.errors import InputError, LineError
-from inspector.processes import tune_process
+from inspector.runtime.errors import InputError, LineError
+from inspector.runtime.processes import tune_process
 
 app = typer.Typer(
     cls=PlainGroup, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False

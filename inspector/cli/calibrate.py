@@ -7,19 +7,25 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from inspector.acquisition.calibration.fitting import Report, check_shot, fit_calibration
+from inspector.acquisition.calibration.geometry import LEAST_TRAVEL
+from inspector.acquisition.calibration.shots import (
+    Shot,
+    ShotName,
+    mean_frame,
+    read_shots,
+    write_shot,
+)
+from inspector.acquisition.calibration.storage import check_destination, save_calibration
+from inspector.acquisition.calibration.target import target_for, write_target
 from inspector.acquisition.snapshot import snapshot
-from inspector.calibration.fitting import Report, check_shot, fit_calibration
-from inspector.calibration.geometry import LEAST_TRAVEL
-from inspector.calibration.shots import Shot, ShotName, mean_frame, read_shots, write_shot
-from inspector.calibration.storage import check_destination, save_calibration
-from inspector.calibration.target import target_for, write_target
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.config import Settings
-from inspector.errors import InputError
-from inspector.images import printable
-from inspector.simulation.commissioning import Commissioning
-from inspector.simulation.optics import Optics
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import printable
+from inspector.simulation.rig.commissioning import Commissioning
+from inspector.simulation.rig.optics import Optics
 
 _FRAMES = 8
 

@@ -1,10 +1,10 @@
 """Compile every kernel at the first run, so that no later command, and no board, waits for one."""
 
 from inspector.cli import output
-from inspector.errors import LineError
-from inspector.folders import locked
-from inspector.processes import end, spawn
-from inspector.texture.compiler import compiled_mark
+from inspector.runtime.compiling import compiled_mark
+from inspector.runtime.errors import LineError
+from inspector.runtime.files import locked
+from inspector.runtime.processes import end, spawn
 
 
 def compile_once() -> None:
@@ -27,6 +27,6 @@ def compile_once() -> None:
 
 
 def _rehearse() -> None:
-    from inspector.simulation.rehearsal import rehearse
+    from inspector.simulation.precompile import rehearse
 
     rehearse()

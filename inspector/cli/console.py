@@ -10,11 +10,11 @@ from pathlib import Path
 
 import typer
 
-from inspector.addresses import LOOPBACK, is_loopback, join_address, split_address
 from inspector.cli import output
 from inspector.config import Settings
-from inspector.errors import InputError, LineError
-from inspector.processes import end, spawn
+from inspector.protocol.addresses import LOOPBACK, is_loopback, join_address, split_address
+from inspector.runtime.errors import InputError, LineError
+from inspector.runtime.processes import end, spawn
 
 _EXTRA = ("argon2", "fastapi", "itsdangerous", "python_multipart", "tomlkit", "uvicorn")
 

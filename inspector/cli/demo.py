@@ -11,31 +11,31 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from inspector.arrays import Image
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.cli.console import demo_console, is_installed, need_extra
 from inspector.cli.recipes import line_inspector
 from inspector.cli.run import Happening, run_simulated
 from inspector.config import Settings
-from inspector.errors import InputError
-from inspector.folders import scratch_folder
-from inspector.images import find_images, write_image
-from inspector.line.service import Service
-from inspector.messages import Status, Verdict
-from inspector.pictures import annotate
-from inspector.plc.protocols import check_target
+from inspector.plc.transports.protocols import check_target
+from inspector.protocol.messages import Status, Verdict
 from inspector.recipes.model_file import load_model
-from inspector.scoring.recipe import Recipe
+from inspector.runtime.arrays import Image
+from inspector.runtime.errors import InputError
+from inspector.runtime.files import scratch_folder
+from inspector.runtime.images import find_images, write_image
+from inspector.runtime.typed_toml import validate
+from inspector.service.loop import Service
 from inspector.simulation import DEMO_MODEL
-from inspector.simulation.belt import Finished, Load, Notice, Truth
-from inspector.simulation.flaws import SEVERITIES
-from inspector.simulation.gate import SimulatedGate
+from inspector.simulation.boards.defects import SEVERITIES
 from inspector.simulation.line import simulated_line
-from inspector.simulation.plc import FIRST_ID, AtGate
-from inspector.simulation.plc_ports import loopback_target
+from inspector.simulation.plc.controller import FIRST_ID, AtGate
+from inspector.simulation.plc.gate import SimulatedGate
+from inspector.simulation.plc.ports import loopback_target
+from inspector.simulation.rig.belt import Finished, Load, Notice, Truth
 from inspector.simulation.tally import Tally
-from inspector.typed_toml import validate
+from inspector.vision.findings.pictures import annotate
+from inspector.vision.recipe import Recipe
 
 _BOARDS = 12
 _GATE_DISTANCE_MM = 13_600  # ten metres after a board's last frame, to the next whole pulse

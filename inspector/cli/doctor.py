@@ -9,7 +9,7 @@ from rich.text import Text
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.config import load_settings
-from inspector.line.doctor import examine
+from inspector.service.monitoring.doctor import examine
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 

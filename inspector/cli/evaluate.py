@@ -12,21 +12,21 @@ from inspector.cli.recipes import Naming
 from inspector.cli.teach import teach_files
 from inspector.cli.train import skip_aloud, train_from
 from inspector.config import Pitch
-from inspector.errors import InputError
-from inspector.evaluation.confusion import confusion_of
-from inspector.evaluation.figures import add_up
-from inspector.evaluation.report import Example, render_naming_report, render_report
-from inspector.evaluation.trial import Trial, try_case
-from inspector.images import printable
-from inspector.naming.classifier import Classifier
-from inspector.recipes.crops import class_crops
-from inspector.recipes.labelled import GOOD, Case, find_sets, has_labels, is_good_name
 from inspector.recipes.storage import first_rules
-from inspector.recipes.training import PaperGrid
-from inspector.scoring.board import Inspector
-from inspector.scoring.recipe import Recipe
-from inspector.scoring.taught import Taught
-from inspector.texture.workers import Workers
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import printable
+from inspector.runtime.workers import Workers
+from inspector.teaching.classifier.crops import class_crops
+from inspector.teaching.classifier.training import PaperGrid
+from inspector.teaching.evaluation.confusion import confusion_of
+from inspector.teaching.evaluation.figures import add_up
+from inspector.teaching.evaluation.report import Example, render_naming_report, render_report
+from inspector.teaching.evaluation.trial import Trial, try_case
+from inspector.teaching.labelled.sets import GOOD, Case, find_sets, has_labels, is_good_name
+from inspector.vision.classification.classifier import Classifier
+from inspector.vision.model import Taught
+from inspector.vision.pipeline import Inspector
+from inspector.vision.recipe import Recipe
 
 
 def evaluate_folder(

@@ -11,13 +11,13 @@ from rich.text import Text
 
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
-from inspector.errors import InputError
-from inspector.images import find_images, printable, read_grey, write_image
-from inspector.messages import Fault, Result
-from inspector.pictures import annotate
-from inspector.processes import in_parallel
-from inspector.scoring.board import Inspector
-from inspector.texture.workers import ALONE
+from inspector.protocol.messages import Fault, Result
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import find_images, printable, read_grey, write_image
+from inspector.runtime.processes import in_parallel
+from inspector.runtime.workers import ALONE
+from inspector.vision.findings.pictures import annotate
+from inspector.vision.pipeline import Inspector
 
 
 class _Judged(NamedTuple):

@@ -12,8 +12,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from inspector.messages import Result
-from inspector.systemd import journal_handler
+from inspector.protocol.messages import Result
+from inspector.runtime.systemd import journal_handler
 
 out = Console(markup=False, emoji=False, highlight=False)
 aside = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)

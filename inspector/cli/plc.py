@@ -9,10 +9,10 @@ from threading import Event
 import typer
 
 from inspector.cli import output
-from inspector.keys import make_keys
 from inspector.plc.adapter import Adapter
 from inspector.plc.pattern import MISREADINGS, PATTERN_ID, show_pattern
-from inspector.plc.protocols import Target
+from inspector.plc.transports.protocols import Target
+from inspector.protocol.keys import make_keys
 
 
 def run_adapter(adapter: Adapter) -> None:

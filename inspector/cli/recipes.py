@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from inspector.cli import output
 from inspector.config import Pitch, Settings
-from inspector.errors import InputError
-from inspector.naming.classifier import Classifier
 from inspector.recipes.last_good import LastGood
 from inspector.recipes.model_file import load_model
 from inspector.recipes.storage import load_line_recipe, load_recipe
-from inspector.scoring.board import Inspector
-from inspector.scoring.recipe import Recipe
-from inspector.texture.workers import Workers
+from inspector.runtime.errors import InputError
+from inspector.runtime.workers import Workers
+from inspector.vision.classification.classifier import Classifier
+from inspector.vision.pipeline import Inspector
+from inspector.vision.recipe import Recipe
 
 
 class Naming(NamedTuple):

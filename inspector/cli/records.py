@@ -7,10 +7,10 @@ from rich.text import Text
 
 from inspector.cli import output
 from inspector.config import Settings, load_settings
-from inspector.errors import InputError
-from inspector.folders import write_whole
-from inspector.records.schema import FILE
-from inspector.reports.periods import Calendar, Shift
+from inspector.records.journal.schema import FILE
+from inspector.records.reports.periods import Calendar, Shift
+from inspector.runtime.errors import InputError
+from inspector.runtime.files import write_whole
 
 
 def recorded_line(config: Path | None, records: Path | None) -> Settings:
@@ -31,9 +31,9 @@ def write_report(
     recipe: str,
     out: Path,
 ) -> None:
-    from inspector.records.reader import Reader
-    from inspector.reports.files import TABLES, csv_table, html_report
-    from inspector.reports.quality import quality
+    from inspector.records.journal.reader import Reader
+    from inspector.records.reports.files import TABLES, csv_table, html_report
+    from inspector.records.reports.quality import quality
 
     calendar, reader = Calendar.of(settings.plant), Reader(Path(settings.records.folder))
     if recipe and recipe not in (known := reader.recipes()):
@@ -60,8 +60,8 @@ def replay_boards(
     from inspector.cli.compiling import compile_once
     from inspector.recipes.storage import load_line_recipe
     from inspector.records.replay import replay, stored_boards
-    from inspector.scoring.board import Inspector
-    from inspector.texture.workers import Workers
+    from inspector.runtime.workers import Workers
+    from inspector.vision.pipeline import Inspector
 
     output.start_logging()
     compile_once()

@@ -13,12 +13,12 @@ from inspector.cli.compiling import compile_once
 from inspector.cli.recipes import line_inspector
 from inspector.client import Client, Delivery
 from inspector.config import load_settings
-from inspector.line.service import Service
-from inspector.messages import Status, Verdict
-from inspector.simulation.belt import Finished, Load, Notice, Truth
-from inspector.simulation.gate import SimulatedGate
+from inspector.protocol.messages import Status, Verdict
+from inspector.service.loop import Service
 from inspector.simulation.line import SimulatedLine, simulated_line
-from inspector.simulation.plc import Linked, PlcNews
+from inspector.simulation.plc.controller import Linked, PlcNews
+from inspector.simulation.plc.gate import SimulatedGate
+from inspector.simulation.rig.belt import Finished, Load, Notice, Truth
 
 log = logging.getLogger(__name__)
 

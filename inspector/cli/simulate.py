@@ -5,8 +5,8 @@ from pathlib import Path
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.config import Settings
-from inspector.simulation.dataset import write_dataset
-from inspector.typed_toml import validate
+from inspector.runtime.typed_toml import validate
+from inspector.simulation.boards.dataset import write_dataset
 
 
 def simulate_boards(out: Path, decors: list[str], counts: tuple[int, int, int], seed: int) -> None:

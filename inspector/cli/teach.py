@@ -10,9 +10,6 @@ from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.cli.recipes import Naming
 from inspector.config import Pitch
-from inspector.errors import InputError
-from inspector.images import find_images, printable, read_grey
-from inspector.recipes.samples import Sample
 from inspector.recipes.storage import (
     RULES,
     check_target,
@@ -20,10 +17,13 @@ from inspector.recipes.storage import (
     newest_classifier,
     save_recipe,
 )
-from inspector.recipes.teach import Lesson, teach
-from inspector.scoring.recipe import Recipe
-from inspector.scoring.rules import Rules
-from inspector.texture.workers import Workers
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import find_images, printable, read_grey
+from inspector.runtime.workers import Workers
+from inspector.teaching.good_boards import Lesson, teach
+from inspector.teaching.samples import Sample
+from inspector.vision.grading.rules import Rules
+from inspector.vision.recipe import Recipe
 
 
 def teach_recipe(

@@ -6,19 +6,19 @@ from typing import cast
 
 import typer
 
-from inspector.arrays import Image
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
-from inspector.errors import InputError
-from inspector.evaluation.confusion import confusion_of
-from inspector.images import find_images, printable
-from inspector.messages import Classification
-from inspector.processes import in_parallel
-from inspector.recipes.crops import Crop, case_crops, class_crops, read_crop
-from inspector.recipes.labelled import Case, labelled_boards
+from inspector.protocol.messages import Classification
 from inspector.recipes.model_file import check_model_target, load_model, save_model
-from inspector.recipes.training import PaperGrid, Training
-from inspector.texture.workers import Workers
+from inspector.runtime.arrays import Image
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import find_images, printable
+from inspector.runtime.processes import in_parallel
+from inspector.runtime.workers import Workers
+from inspector.teaching.classifier.crops import Crop, case_crops, class_crops, read_crop
+from inspector.teaching.classifier.training import PaperGrid, Training
+from inspector.teaching.evaluation.confusion import confusion_of
+from inspector.teaching.labelled.sets import Case, labelled_boards
 
 _BATCH = 16
 
@@ -35,7 +35,7 @@ def train_model(folder: Path, out: Path, grid: PaperGrid | None) -> None:
 
 def train_from(folder: Path, grid: PaperGrid | None, workers: Workers) -> Training:
     """With a grid, by the melamine paper's method."""
-    from inspector.recipes import train  # scikit-learn is slow to import
+    from inspector.teaching.classifier import train  # scikit-learn is slow to import
 
     with output.aside.status("Reading the images") as status:
 

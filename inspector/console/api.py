@@ -9,11 +9,11 @@ from inspector.console.drafts import Draft
 from inspector.console.queries import AskedQuality, AskedSearch
 from inspector.console.recipe_pages import find_draft
 from inspector.console.site import Number, TheSite
-from inspector.messages import Status, Verdict
+from inspector.protocol.messages import Status, Verdict
 from inspector.recipes.catalogue import catalogue
 from inspector.recipes.versions import Change, history
 from inspector.records.corrections import Claim, Correction
-from inspector.reports.quality import Quality
+from inspector.records.reports.quality import Quality
 
 router = APIRouter(prefix="/api")
 

@@ -10,12 +10,12 @@ from pydantic import ValidationError
 
 from inspector.console.queries import AskedSearch
 from inspector.console.site import Number, OwnForm, Site, TheSite
-from inspector.errors import InputError, LineError
-from inspector.messages import Verdict
+from inspector.protocol.messages import Verdict
 from inspector.records.corrections import Claim
+from inspector.records.journal.reader import Search
 from inspector.records.previews import preview_path
-from inspector.records.reader import Search
-from inspector.reports.quality import quality
+from inspector.records.reports.quality import quality
+from inspector.runtime.errors import InputError, LineError
 
 router = APIRouter(include_in_schema=False)
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from inspector.errors import InputError
-from inspector.folders import write_whole
-from inspector.messages import Message
+from inspector.protocol.messages import Message
 from inspector.records.replay import Replayed
+from inspector.runtime.errors import InputError
+from inspector.runtime.files import write_whole
 
 State = Literal["collecting", "working", "ready", "failed", "activated", "discarded"]
 BUSY = ("collecting", "working")

@@ -11,9 +11,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from inspector.addresses import is_loopback
 from inspector.console.users import Users
-from inspector.errors import InputError
+from inspector.protocol.addresses import is_loopback
+from inspector.runtime.errors import InputError
 
 _LOGINS = ("/login", "/api/session")
 _MOST_BODY_BYTES = 500_000

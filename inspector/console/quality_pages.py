@@ -8,7 +8,7 @@ from fastapi.responses import Response
 
 from inspector.console.queries import AskedQuality
 from inspector.console.site import TheSite
-from inspector.reports.files import csv_table, html_report
+from inspector.records.reports.files import csv_table, html_report
 
 router = APIRouter(include_in_schema=False)
 

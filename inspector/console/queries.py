@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from fastapi import Depends, Query
 
 from inspector.console.site import TheSite
-from inspector.errors import InputError
-from inspector.records.reader import MOST_ID, Search
-from inspector.records.tallies import recipe_name
-from inspector.reports.periods import Shift
-from inspector.reports.quality import Quality, quality
+from inspector.records.journal.reader import MOST_ID, Search
+from inspector.records.journal.tallies import recipe_name
+from inspector.records.reports.periods import Shift
+from inspector.records.reports.quality import Quality, quality
+from inspector.runtime.errors import InputError
 
 Start = Annotated[
     str, Query(alias="from", description="A date or time; the plant's zone unless given.")

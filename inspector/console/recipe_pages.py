@@ -10,13 +10,13 @@ from inspector.console import rules_form
 from inspector.console.board_pages import picture
 from inspector.console.drafts import Draft
 from inspector.console.site import Number, OwnForm, Site, TheSite
-from inspector.errors import InputError
 from inspector.recipes.catalogue import catalogue
 from inspector.recipes.storage import RULES, recipe_kinds, version_numbers
 from inspector.recipes.versions import edited_by_hand, history
-from inspector.records.tallies import recipe_name
-from inspector.scoring.rules import SHAPES, Rules
-from inspector.typed_toml import read_toml
+from inspector.records.journal.tallies import recipe_name
+from inspector.runtime.errors import InputError
+from inspector.runtime.typed_toml import read_toml
+from inspector.vision.grading.rules import SHAPES, Rules
 
 router = APIRouter(include_in_schema=False)
 

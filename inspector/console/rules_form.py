@@ -5,9 +5,9 @@ from typing import Any
 
 import tomlkit
 
-from inspector.errors import InputError
-from inspector.scoring.rules import Rules, Zone
-from inspector.typed_toml import validate
+from inspector.runtime.errors import InputError
+from inspector.runtime.typed_toml import validate
+from inspector.vision.grading.rules import Rules, Zone
 
 LIMITS = {
     "from_area_mm2": "Counted from, mm²",

@@ -22,8 +22,8 @@ from inspector.console import api, board_pages, login_pages, quality_pages, reci
 from inspector.console.guard import Guard
 from inspector.console.site import Site
 from inspector.console.users import SESSION_S
-from inspector.errors import InputError, LineError
-from inspector.systemd import Watchdog
+from inspector.runtime.errors import InputError, LineError
+from inspector.runtime.systemd import Watchdog
 
 log = logging.getLogger(__name__)
 

@@ -11,15 +11,15 @@ from fastapi.responses import HTMLResponse
 
 from inspector.config import Settings
 from inspector.console.guard import is_token_of
+from inspector.console.recipe_changes import Workshop
 from inspector.console.users import TooManyTries, Users
 from inspector.console.watch import LineWatch
-from inspector.console.workshop import Workshop
-from inspector.messages import Verdict
+from inspector.protocol.messages import Verdict
 from inspector.records.corrections import Claim, Correction, Corrections
+from inspector.records.journal.reader import MOST_ID, Reader
 from inspector.records.previews import CROPS, SHRINK, crop_box
-from inspector.records.reader import MOST_ID, Reader
-from inspector.reports.files import templates
-from inspector.reports.periods import Calendar
+from inspector.records.reports.files import templates
+from inspector.records.reports.periods import Calendar
 
 
 class Site:

@@ -8,11 +8,7 @@ from pathlib import Path
 
 from inspector.config import Settings
 from inspector.console.drafts import Draft, Drafts
-from inspector.errors import InputError
-from inspector.folders import write_whole
-from inspector.images import read_grey
 from inspector.recipes.catalogue import folder_for
-from inspector.recipes.samples import Sample
 from inspector.recipes.storage import (
     RULES,
     existing_rules,
@@ -20,10 +16,14 @@ from inspector.recipes.storage import (
     newest_classifier,
     save_recipe,
 )
-from inspector.recipes.teach import teach
-from inspector.records.reader import Reader
+from inspector.records.journal.reader import Reader
 from inspector.records.replay import Replayed, replay, stored_boards
-from inspector.scoring.board import Inspector
+from inspector.runtime.errors import InputError
+from inspector.runtime.files import write_whole
+from inspector.runtime.images import read_grey
+from inspector.teaching.good_boards import teach
+from inspector.teaching.samples import Sample
+from inspector.vision.pipeline import Inspector
 
 REPLAYED = 40  # besides the corrected boards
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
-from inspector.errors import InputError
-from inspector.folders import write_whole
+from inspector.runtime.errors import InputError
+from inspector.runtime.files import write_whole
 
 SESSION_S = 12 * 3600
 _LEAST_PASSWORD = 10

@@ -8,9 +8,9 @@ from queue import Empty, SimpleQueue
 
 from inspector.client import Client, Delivery
 from inspector.config import PublishSettings
-from inspector.errors import LineError
-from inspector.messages import Status, Verdict
-from inspector.requests import Order
+from inspector.protocol.messages import Status, Verdict
+from inspector.protocol.requests import Order
+from inspector.runtime.errors import LineError
 
 _MISSED_BEATS = 4
 _PATIENCE_S = 3.0

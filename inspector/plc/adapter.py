@@ -10,10 +10,10 @@ from pathlib import Path
 from inspector.client import Client, Delivery
 from inspector.plc.codes import FAULT_CODES, FromPlc, ResultWords, ToPlc
 from inspector.plc.handshake import Handshake
-from inspector.plc.protocols import Target, check_target, open_link
-from inspector.plc.wire import Wire
-from inspector.requests import Answer
-from inspector.systemd import Watchdog
+from inspector.plc.transports.protocols import Target, check_target, open_link
+from inspector.plc.transports.reconnecting import Wire
+from inspector.protocol.requests import Answer
+from inspector.runtime.systemd import Watchdog
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from enum import IntEnum
 from typing import NamedTuple, Self
 
-from inspector.messages import Status, Verdict
-from inspector.plc.link import Words
+from inspector.plc.transports.link import Words
+from inspector.protocol.messages import Status, Verdict
 
 
 class VerdictCode(IntEnum):

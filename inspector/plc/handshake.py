@@ -4,7 +4,6 @@ import logging
 from collections import deque
 from collections.abc import Callable
 
-from inspector.messages import Status, Verdict
 from inspector.plc.codes import (
     FAULT_CODES,
     ModeCode,
@@ -17,7 +16,8 @@ from inspector.plc.codes import (
 )
 from inspector.plc.travel import Travel
 from inspector.plc.watch import PlcWatch
-from inspector.requests import Acknowledge, Outcome, Report
+from inspector.protocol.messages import Status, Verdict
+from inspector.protocol.requests import Acknowledge, Outcome, Report
 
 log = logging.getLogger(__name__)
 

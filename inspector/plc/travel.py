@@ -6,9 +6,9 @@ and a message that was held up can only make a result expire sooner.
 
 from typing import NamedTuple
 
-from inspector.messages import Verdict
 from inspector.plc.watch import Sighting
-from inspector.requests import Announcement, Answer
+from inspector.protocol.messages import Verdict
+from inspector.protocol.requests import Announcement, Answer
 
 _BLIND_S = 1.0  # after such a pause of our own, the PLC's last word says nothing about the belt
 _PROMPT_S = 0.03

@@ -1,1 +1,1 @@
-"""Teaching, and the versioned folders that hold what was taught."""
+"""The versioned folders that hold what was taught."""

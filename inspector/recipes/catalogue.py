@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from inspector.config import Settings
-from inspector.errors import InputError
-from inspector.images import printable
 from inspector.recipes.storage import split_version
 from inspector.recipes.version_folders import RULES, version_numbers
-from inspector.scoring.recipe import UNTAUGHT
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import printable
+from inspector.vision.recipe import UNTAUGHT
 
 
 def _shelf(settings: Settings) -> Path:

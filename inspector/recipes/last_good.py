@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from inspector.config import Pitch
-from inspector.errors import InputError
-from inspector.folders import write_whole
-from inspector.messages import Message
+from inspector.protocol.messages import Message
 from inspector.recipes.storage import load_line_recipe, split_version, taught_facts
 from inspector.recipes.version_folders import RULES, version_numbers
-from inspector.scoring.recipe import Recipe
-from inspector.scoring.rules import Rules
-from inspector.typed_toml import read_toml
+from inspector.runtime.errors import InputError
+from inspector.runtime.files import write_whole
+from inspector.runtime.typed_toml import read_toml
+from inspector.vision.grading.rules import Rules
+from inspector.vision.recipe import Recipe
 
 log = logging.getLogger(__name__)
 

@@ -11,12 +11,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from inspector import __version__
-from inspector.errors import InputError
-from inspector.folders import write_whole
-from inspector.naming.appearance import Appearance
-from inspector.naming.classifier import Classifier
-from inspector.naming.histograms import Histograms
-from inspector.naming.svm import Kernel, Svm
+from inspector.runtime.errors import InputError
+from inspector.runtime.files import write_whole
+from inspector.vision.classification.appearance import Appearance
+from inspector.vision.classification.classifier import Classifier
+from inspector.vision.classification.histograms import Histograms
+from inspector.vision.classification.svm import Kernel, Svm
 
 _PRODUCT, _FORMAT = "panel-inspector classifier", 1
 _MOST_BYTES = 500_000_000

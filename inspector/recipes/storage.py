@@ -12,25 +12,25 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from inspector import __version__
 from inspector.config import Pitch
-from inspector.errors import InputError
-from inspector.images import printable, read_grey, write_image
-from inspector.messages import time_now
-from inspector.naming.classifier import Classifier
+from inspector.protocol.messages import time_now
 from inspector.recipes.model_file import load_model, save_model
-from inspector.recipes.repeated_marks import RepeatedMark
-from inspector.recipes.teach import Lesson
 from inspector.recipes.version_folders import RULES as RULES
 from inspector.recipes.version_folders import is_leftover, new_version
 from inspector.recipes.version_folders import version_numbers as version_numbers
-from inspector.scoring.mcd import Gaussian
-from inspector.scoring.norms import Norms
-from inspector.scoring.recipe import Recipe
-from inspector.scoring.registration import Pose
-from inspector.scoring.rules import Rules, default_rules, default_rules_text
-from inspector.scoring.taught import Look, Taught
-from inspector.scoring.template import Template
-from inspector.texture.bits import WORD
-from inspector.typed_toml import read_toml
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import printable, read_grey, write_image
+from inspector.runtime.typed_toml import read_toml
+from inspector.teaching.good_boards import Lesson
+from inspector.teaching.repeated_marks import RepeatedMark
+from inspector.vision.classification.classifier import Classifier
+from inspector.vision.detectors.mcd import Gaussian
+from inspector.vision.geometry.registration import Pose
+from inspector.vision.geometry.template import Template
+from inspector.vision.grading.rules import Rules, default_rules, default_rules_text
+from inspector.vision.kernels.bits import WORD
+from inspector.vision.model import Look, Taught
+from inspector.vision.recipe import Recipe
+from inspector.vision.thresholds.taught import Norms
 
 _MODEL, _PICTURE, _TOLERANCE, _SUMS = "model.json", "print.png", "tolerance.png", "SHA256SUMS"
 _CLASSIFIER = "classifier.model"

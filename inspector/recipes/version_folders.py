@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from inspector.folders import locked, make_folder, move, sync_tree
+from inspector.runtime.files import locked, make_folder, move, sync_tree
 
 RULES = "rules.toml"
 _RULES_TO_COME = "unfinished-rules.toml"

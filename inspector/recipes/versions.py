@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from inspector.folders import make_folder, sync_tree, write_whole
-from inspector.messages import Message, time_text
+from inspector.protocol.messages import Message, time_text
 from inspector.recipes.storage import taught_facts
 from inspector.recipes.version_folders import RULES, new_version, version_numbers
+from inspector.runtime.files import make_folder, sync_tree, write_whole
 
 _CHANGE = "change.json"
 

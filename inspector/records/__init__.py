@@ -1,1 +1,1 @@
-"""What a line keeps: the journal of verdicts."""
+"""What a line keeps: its journal, images, corrections and reports."""

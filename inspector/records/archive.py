@@ -11,12 +11,12 @@ from queue import Empty, Queue
 from statistics import median_low
 from typing import NamedTuple
 
-from inspector.arrays import Image
 from inspector.config import RecordSettings
-from inspector.folders import write_whole
-from inspector.images import png_bytes
-from inspector.messages import Verdict
+from inspector.protocol.messages import Verdict
 from inspector.records.steady_clock import SteadyClock
+from inspector.runtime.arrays import Image
+from inspector.runtime.files import write_whole
+from inspector.runtime.images import png_bytes
 
 _QUEUED = 3
 _TIDY_S = 60.0

@@ -12,12 +12,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from inspector.errors import InputError
-from inspector.folders import sync, write_whole
-from inspector.messages import Message, Verdict, time_now
+from inspector.protocol.messages import Message, Verdict, time_now
 from inspector.records.archive import image_path
-from inspector.records.reader import Reader
-from inspector.scoring.rules import SHAPES
+from inspector.records.journal.reader import Reader
+from inspector.runtime.errors import InputError
+from inspector.runtime.files import sync, write_whole
+from inspector.vision.grading.rules import SHAPES
 
 _MOST_MARKS = 200
 

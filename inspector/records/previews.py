@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from inspector.arrays import Image
-from inspector.folders import write_whole
-from inspector.messages import Defect, Verdict
+from inspector.protocol.messages import Defect, Verdict
+from inspector.runtime.arrays import Image
+from inspector.runtime.files import write_whole
 
 SHRINK = 4
 CROPS = 6

@@ -6,15 +6,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from inspector.errors import InputError
-from inspector.images import read_grey
-from inspector.messages import Message, Verdict
-from inspector.processes import in_parallel
+from inspector.protocol.messages import Message, Verdict
 from inspector.records.corrections import Corrections
-from inspector.records.reader import Reader
-from inspector.records.tallies import recipe_name
-from inspector.scoring.board import Inspector
-from inspector.texture.workers import ALONE
+from inspector.records.journal.reader import Reader
+from inspector.records.journal.tallies import recipe_name
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import read_grey
+from inspector.runtime.processes import in_parallel
+from inspector.runtime.workers import ALONE
+from inspector.vision.pipeline import Inspector
 
 
 class Replayed(Message):

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import cast
 
-from inspector.acquisition.pulses import EncoderPulses
+from inspector.acquisition.calibration.storage import save_calibration
 from inspector.acquisition.rig import Rig, emulated_device
-from inspector.calibration.storage import save_calibration
+from inspector.acquisition.triggers.pulses import EncoderPulses
 from inspector.config import Settings
-from inspector.errors import LineError
-from inspector.folders import scratch_folder
-from inspector.processes import SPAWN, end, spawn
-from inspector.simulation.belt import Finished, Load, Notice, Truth, run_belt
-from inspector.simulation.boards import check_fit
-from inspector.simulation.commissioning import calibrate_rig
-from inspector.simulation.feed import feed_folders
-from inspector.simulation.optics import Optics
-from inspector.simulation.sensors import Sensors
+from inspector.runtime.errors import LineError
+from inspector.runtime.files import scratch_folder
+from inspector.runtime.processes import SPAWN, end, spawn
+from inspector.simulation.boards.maker import check_fit
+from inspector.simulation.plc.sensors import Sensors
+from inspector.simulation.rig.belt import Finished, Load, Notice, Truth, run_belt
+from inspector.simulation.rig.commissioning import calibrate_rig
+from inspector.simulation.rig.feed import feed_folders
+from inspector.simulation.rig.optics import Optics
 
 
 @dataclass

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from inspector.config import Settings
-from inspector.messages import Defect, Verdict
-from inspector.simulation.belt import Truth
-from inspector.simulation.boards import Flaw
+from inspector.protocol.messages import Defect, Verdict
+from inspector.simulation.boards.maker import Flaw
+from inspector.simulation.rig.belt import Truth
 
 
 @dataclass

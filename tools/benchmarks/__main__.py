@@ -4,7 +4,7 @@ import argparse
 import importlib
 
 from inspector.cli.compiling import compile_once
-from inspector.processes import tune_process
+from inspector.runtime.processes import tune_process
 
 PARTS = ("vectors", "against_peers", "commands", "line", "adapters", "console")
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from inspector.plc.codes import FromPlc, ToPlc, following
-from inspector.plc.protocols import PROTOCOLS, Target
-from inspector.plc.wire import Wire
-from inspector.processes import SPAWN, end, spawn
-from inspector.simulation.plc_ports import loopback_target, open_plc_end
+from inspector.plc.transports.protocols import PROTOCOLS, Target
+from inspector.plc.transports.reconnecting import Wire
+from inspector.runtime.processes import SPAWN, end, spawn
+from inspector.simulation.plc.ports import loopback_target, open_plc_end
 from tools.benchmarks.measure import COMMAND
 from tools.scripted_line import ScriptedLine
 

@@ -10,19 +10,19 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from inspector.arrays import Image
 from inspector.config import DecorName
-from inspector.naming.histograms import Histograms
 from inspector.recipes.model_file import load_model
-from inspector.scoring.board import Inspector
-from inspector.scoring.face import find_face
-from inspector.scoring.kinds import name_defects
-from inspector.scoring.mcd import fit_mcd
-from inspector.scoring.recipe import Recipe
+from inspector.runtime.arrays import Image
+from inspector.runtime.workers import Workers
 from inspector.simulation import DEMO_MODEL
-from inspector.texture import tiles
-from inspector.texture.circular_lbp import METHODS
-from inspector.texture.workers import Workers
+from inspector.vision.classification.histograms import Histograms
+from inspector.vision.classification.kinds import name_defects
+from inspector.vision.detectors.mcd import fit_mcd
+from inspector.vision.geometry.surface import find_face
+from inspector.vision.kernels import tiles
+from inspector.vision.kernels.circular_lbp import METHODS
+from inspector.vision.pipeline import Inspector
+from inspector.vision.recipe import Recipe
 from tools.benchmarks import peers
 from tools.benchmarks.measure import board, command, cpu_ms, write_all
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from inspector.api import open_inspector
-from inspector.images import png_bytes
 from inspector.records.archive import image_path
+from inspector.runtime.images import png_bytes
 from tools.benchmarks.measure import SETTINGS, board, command, cpu_ms, write_all
 from tools.made_up_journal import made_up, write_journal
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspector.arrays import Image
 from inspector.config import DecorName, Settings
-from inspector.images import write_image
-from inspector.simulation.boards import make_board, order
-from inspector.simulation.flaws import KINDS
+from inspector.runtime.arrays import Image
+from inspector.runtime.images import write_image
+from inspector.simulation.boards.defects import KINDS
+from inspector.simulation.boards.maker import make_board, order
 
 COMMAND = [sys.executable, "-m", "inspector"]
 SETTINGS = Settings()

@@ -6,9 +6,9 @@ import numpy as np
 from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 from sklearn.covariance import MinCovDet
 
-from inspector.arrays import Floats, Image, Ints
-from inspector.naming.histograms import Histograms
-from inspector.texture.gldm import LEVELS
+from inspector.runtime.arrays import Floats, Image, Ints
+from inspector.vision.classification.histograms import Histograms
+from inspector.vision.kernels.gldm import LEVELS
 
 SIDE_PX = 60
 _PROPERTIES = (

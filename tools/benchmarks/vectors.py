@@ -4,9 +4,10 @@ import re
 
 import numba
 
-from inspector.scoring import masks, template
-from inspector.simulation.rehearsal import rehearse
-from inspector.texture import cells, gldm, halving, lbp, paths, tiles
+from inspector.simulation.precompile import rehearse
+from inspector.vision.findings import masks
+from inspector.vision.geometry import template
+from inspector.vision.kernels import cells, gldm, halving, lbp, paths, tiles
 
 # Each with the kernel through which it is reached: a cached one does not load what it calls.
 HOT = {

@@ -35,8 +35,8 @@ def inspect(
     """Give one verdict for each image file."""
     from inspector.cli.inspect import inspect_files
     from inspector.cli.recipes import chosen_recipe
-    from inspector.scoring.board import Inspector
-    from inspector.texture.workers import Workers
+    from inspector.runtime.workers import Workers
+    from inspector.vision.pipeline import Inspector
 
     chosen, pitch = chosen_recipe(recipe, mm_per_px)
     inspect_files(paths, Inspector(pitch, Workers(), chosen), maps, json)
@@ -78,8 +78,8 @@ def train(
 ) -> None:
     """Train a classifier from a folder for each class, or from boards with masks or boxes."""
     from inspector.cli.train import train_model
-    from inspector.recipes.training import PaperGrid
-    from inspector.texture.circular_lbp import METHODS, Method
+    from inspector.teaching.classifier.training import PaperGrid
+    from inspector.vision.kernels.circular_lbp import METHODS, Method
 
     if preset != "paper" and (method or points or radius):
         raise typer.BadParameter("--method, --points and --radius need --preset paper.")
@@ -118,7 +118,7 @@ def evaluate(
     """Teach or train on DIR/train, then score DIR/test or DIR/val against its labels."""
     from inspector.cli.evaluate import class_folders, evaluate_classes, evaluate_folder
     from inspector.cli.recipes import chosen_naming, chosen_recipe
-    from inspector.recipes.training import PaperGrid
+    from inspector.teaching.classifier.training import PaperGrid
 
     if report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the --report file's name must end in .html.")

@@ -16,7 +16,7 @@ def finite(value: float | None) -> float | None:
 
 def _assume_bit_depth(bits: int | None) -> int | None:
     if bits:
-        from inspector.images import assume_bit_depth
+        from inspector.runtime.images import assume_bit_depth
 
         assume_bit_depth(bits)
     return bits

@@ -43,7 +43,7 @@ def plc(
     """Carry a line's verdicts to a PLC."""
     from inspector.cli.plc import run_adapter, run_pattern
     from inspector.plc.adapter import Adapter
-    from inspector.plc.protocols import Target
+    from inspector.plc.transports.protocols import Target
 
     if (listen is None) == (connect is None):
         raise typer.BadParameter("give either --listen or --connect.")

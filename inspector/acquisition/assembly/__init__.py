@@ -1,0 +1,1 @@
+"""From the cameras' strips to one image for each board."""

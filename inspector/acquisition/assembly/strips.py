@@ -1,0 +1,93 @@
+"""The ring of strips in shared memory, into which each camera writes its own band."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from inspector.acquisition.assembly.seams import Seam
+from inspector.config import CameraSettings
+from inspector.protocol.messages import Fault
+from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.processes import SPAWN
+
+RING_STRIPS = 12
+FRAME_FAULTS = {
+    Fault.MISSING_FRAME: "no frame",
+    Fault.DARK_FRAME: "a dark frame",
+    Fault.SATURATED: "a saturated frame",
+    Fault.FROZEN_FRAME: "a frozen frame",
+}
+_CODES = (None, *FRAME_FAULTS)
+_NOTHING = -1
+
+
+class Band(NamedTuple):
+    """What is known of one camera's frame."""
+
+    fault: Fault | None = None
+    exposed_s: float = 0.0
+    brightness: float = 0.0
+
+
+@dataclass(frozen=True)
+class Strip:
+    pulse: int
+    pixels: Image  # black where no frame came
+    exposed_s: float
+    bands: Mapping[int, Band] = field(default_factory=dict)  # by camera, from the left
+    # The rows before `pixels` that every camera saw too.
+    overlap: Image = field(default_factory=lambda: np.empty((0, 0), np.uint8))
+    shift_rows: int = 0  # once stitched: how many more rows it has than a trigger stands for
+    seam: Seam | None = None  # once stitched: how it joins the last one
+
+    @property
+    def faults(self) -> dict[int, Fault]:
+        return {camera: band.fault for camera, band in self.bands.items() if band.fault}
+
+
+class StripRing:
+    """Cameras never wait for the reader. Each band is stamped with its pulse instead, and the
+    reader checks the stamp on both sides of its copy: a band overwritten meanwhile is missing.
+    """
+
+    def __init__(self, cameras: CameraSettings) -> None:
+        self._cameras = cameras
+        self._shape = (RING_STRIPS, cameras.height_px, cameras.strip_width_px)
+        # RawArray's memory has no name, so the kernel frees it however the processes end.
+        self._pixel_memory = SPAWN.RawArray("B", int(np.prod(self._shape)))
+        self._stamp_memory = SPAWN.RawArray("d", [_NOTHING, 0, 0, 0] * RING_STRIPS * cameras.count)
+
+    def _slot(self, pulse: int) -> tuple[Image, Floats]:
+        pixels = np.frombuffer(self._pixel_memory, np.uint8).reshape(self._shape)
+        stamps = np.frombuffer(self._stamp_memory).reshape(RING_STRIPS, -1, 4)
+        return pixels[pulse % RING_STRIPS], stamps[pulse % RING_STRIPS]
+
+    @contextmanager
+    def writing(self, pulse: int, camera: int, band: Band) -> Iterator[Image]:
+        """The camera's columns of the overlap and, below that, of the strip."""
+        pixels, stamps = self._slot(pulse)
+        stamps[camera, 0] = _NOTHING
+        yield pixels[:, self._cameras.band(camera)]
+        stamps[camera, 1:] = _CODES.index(band.fault), band.exposed_s, band.brightness
+        stamps[camera, 0] = pulse
+
+    def read(self, pulse: int, exposed_s: float, most_skew_s: float = math.inf) -> Strip:
+        pixels, stamps = self._slot(pulse)
+        there = stamps[:, 0] == pulse
+        copy, notes, bands = pixels.copy(), stamps[:, 1:].tolist(), {}
+        there &= stamps[:, 0] == pulse
+        for camera, (code, band_s, brightness) in enumerate(notes):
+            if there[camera] and abs(band_s - exposed_s) <= most_skew_s:
+                bands[camera] = Band(_CODES[int(code)], band_s, brightness)
+            else:
+                bands[camera] = Band(Fault.MISSING_FRAME)
+                copy[:, self._cameras.band(camera)] = 0
+        overlap, own = np.split(copy, [self._cameras.strip_overlap_px])
+        # A late trigger leaves the first rows of its camera's overlap black.
+        lit = [overlap[:, self._cameras.band(camera)].any(axis=1) for camera in bands]
+        first = int(np.argmax(np.append(np.all(lit, axis=0), True)))
+        return Strip(pulse, own, exposed_s, bands, overlap[first:])

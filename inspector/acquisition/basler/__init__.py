@@ -1,0 +1,1 @@
+"""Basler's cameras, through pypylon."""

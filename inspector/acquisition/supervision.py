@@ -1,0 +1,174 @@
+"""Keep the camera processes alive, and collect their frames into strips by pulse."""
+
+import logging
+import math
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from multiprocessing.connection import Connection
+
+from inspector.acquisition.assembly.strips import FRAME_FAULTS, Band, Strip, StripRing
+from inspector.acquisition.camera_process import Report, serve_camera
+from inspector.acquisition.correction import load_correction
+from inspector.acquisition.rig import FEED_FRAMES, Rig
+from inspector.acquisition.triggers.wired import SAME_PULSE_S, WiredPulses
+from inspector.config import Settings
+from inspector.protocol.messages import CameraState, CameraStatus, Fault
+from inspector.runtime.files import scratch_folder
+from inspector.runtime.processes import SPAWN, end, spawn
+
+log = logging.getLogger(__name__)
+
+_FRAME_TIMEOUT_S = 1.0
+_SILENCE_S = 2.0  # a grabbing camera reports four times a second
+_OPENING_S = 30.0
+_RESPAWN_S = 1.0
+_TROUBLE_SHOWN_S = 5.0
+
+
+class _Watched:
+    """One camera's process. Deadlines are kept from here, as pylon's calls can hang for ever."""
+
+    def __init__(self, index: int, rig: Rig, settings: Settings, ring: StripRing) -> None:
+        self.serial = rig.devices[index].serial
+        self.report = Report(CameraState.STARTING)
+        self.frames = self.lost_frames = self.failures = 0
+        self.skew_ms = self.brightness = 0.0
+        self._trouble, self._trouble_s = "", -math.inf
+        self._arguments = (index, rig, settings, ring)
+        self._start()
+
+    def _start(self) -> None:
+        self.connection, theirs = SPAWN.Pipe()
+        self.process = spawn(f"camera {self.serial}", serve_camera, *self._arguments, theirs)
+        theirs.close()
+        self._started_s = self._heard_s = time.monotonic()
+
+    def tend(self) -> None:
+        if self.connection.closed:
+            if time.monotonic() - self._started_s > _RESPAWN_S:
+                self._start()
+            return
+        try:
+            while self.connection.poll():
+                self._hear(self.connection.recv())
+        except (EOFError, OSError):
+            self._replace("its process ended")
+            return
+        grabbing = self.report.state is CameraState.GRABBING
+        if time.monotonic() - self._heard_s > (_SILENCE_S if grabbing else _OPENING_S):
+            self._replace("its process hung")
+
+    def count(self, band: Band, pulse_s: float) -> None:
+        if band.fault is not Fault.MISSING_FRAME:
+            self.frames += 1
+            self.skew_ms = round((band.exposed_s - pulse_s) * 1000, 2)
+            self.brightness = round(band.brightness, 1)
+        if band.fault and self.frames:  # until its first frame, it is only starting
+            self.lost_frames += 1
+            self._trouble, self._trouble_s = f"gave {FRAME_FAULTS[band.fault]}", time.monotonic()
+
+    @property
+    def problem(self) -> str:
+        if self.report.state in (CameraState.MISSING, CameraState.FAILED):
+            return f"camera {self.serial} is {self.report.state}: {self.report.problem.rstrip('.')}"
+        lately = time.monotonic() - self._trouble_s < _TROUBLE_SHOWN_S
+        return f"camera {self.serial} {self._trouble}" * lately
+
+    def _hear(self, report: Report) -> None:
+        self.failures += self.report.state is CameraState.GRABBING != report.state
+        if report.problem and report.problem != self.report.problem:
+            remedy = " Check its power, its cable and cameras.serials."
+            missing = report.state is CameraState.MISSING
+            log.warning(
+                "camera %s is %s: %s.%s",
+                self.serial,
+                report.state,
+                report.problem.rstrip("."),
+                remedy if missing else "",
+            )
+        self.report, self._heard_s = report, time.monotonic()
+
+    def _replace(self, why: str) -> None:
+        self._hear(Report(CameraState.FAILED, problem=f"{why}; starting a new one"))
+        self.connection.close()
+        end(self.process)
+
+
+class Cameras:
+    def __init__(self, rig: Rig, settings: Settings) -> None:
+        self._pulses = rig.pulses
+        self._ring = StripRing(settings.cameras)
+        # Wired cameras expose together. Others are late by a known amount, which is corrected.
+        self._most_skew_s = SAME_PULSE_S if isinstance(rig.pulses, WiredPulses) else math.inf
+        for index in range(len(rig.devices)):
+            load_correction(settings, index)  # a bad calibration is refused here, once
+        self._files = ExitStack()
+        if file := settings.cameras.calibration:  # a replaced camera must get the same one
+            copy = shutil.copy(file, self._files.enter_context(scratch_folder("cameras")))
+            settings = settings.changed(cameras={"calibration": str(copy)})
+        self._next_pulse: int | None = None
+        self._watched = [
+            _Watched(index, rig, settings, self._ring) for index in range(len(rig.devices))
+        ]
+
+    @property
+    def connections(self) -> list[Connection]:
+        """Readable when a camera has news."""
+        return [camera.connection for camera in self._watched if not camera.connection.closed]
+
+    @property
+    def all_grabbing(self) -> bool:
+        return all(camera.report.state is CameraState.GRABBING for camera in self._watched)
+
+    @property
+    def problem(self) -> str:
+        return "; ".join(filter(None, (camera.problem for camera in self._watched)))
+
+    def status(self) -> tuple[CameraStatus, ...]:
+        return tuple(
+            CameraStatus(
+                serial=camera.serial,
+                state=camera.report.state,
+                pid=None if camera.connection.closed else camera.process.pid,
+                detail=camera.report.problem,
+                frames=camera.frames,
+                lost_frames=camera.lost_frames,
+                failures=camera.failures,
+                skew_ms=camera.skew_ms,
+                brightness=camera.brightness,
+            )
+            for camera in self._watched
+        )
+
+    def strips(self) -> Iterator[Strip]:
+        """One strip for each new pulse, in order, once no further frame of it can be expected."""
+        for camera in self._watched:
+            camera.tend()
+        latest = self._pulses.latest()
+        if self._next_pulse is None:
+            self._next_pulse = latest + 1
+        while (pulse := self._next_pulse) <= latest:
+            awaited = any(
+                camera.report.state is CameraState.GRABBING and camera.report.done_pulse < pulse
+                for camera in self._watched
+            )
+            pulse_s = self._pulses.time_s(pulse)
+            # On a fast belt the other cameras would overwrite the ring within the timeout.
+            patient = time.monotonic() - pulse_s < _FRAME_TIMEOUT_S and latest - pulse < FEED_FRAMES
+            if awaited and patient:
+                return
+            self._next_pulse += 1
+            strip = self._ring.read(pulse, pulse_s, self._most_skew_s)
+            for index, band in strip.bands.items():
+                self._watched[index].count(band, pulse_s)
+            yield strip
+
+    def close(self) -> None:
+        for camera in self._watched:
+            camera.connection.close()
+        for camera in self._watched:
+            # A GigE camera that is not closed stays locked until its heartbeat expires.
+            end(camera.process, grace_s=1.0)
+        self._files.close()

@@ -1,0 +1,1 @@
+"""What makes the cameras take a strip, and how the triggers are numbered."""

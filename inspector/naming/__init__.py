@@ -1,1 +1,0 @@
-"""The SVM that names a defect, and its features. No files: see recipes for those."""

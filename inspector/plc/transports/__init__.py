@@ -1,0 +1,1 @@
+"""The protocols that can carry the handshake's words."""

@@ -1,0 +1,86 @@
+"""What a client may ask of the service, and its answers. See docs/delivery.md."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from inspector.protocol.messages import Message
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+BoardId = Annotated[int, Field(ge=0, lt=2**63)]
+Word = Annotated[int, Field(ge=0, lt=2**16)]
+Outcome = Literal["offered", "taken", "expired"]
+
+
+class Resume(Message):
+    """Where does this client go on? One that is new, or has no name, starts with this boot."""
+
+    ask: Literal["resume"] = "resume"
+    name: Name | None = None
+    skip_expired: bool = False
+    from_now: bool = False
+
+
+class Replay(Message):
+    ask: Literal["replay"] = "replay"
+    after: BoardId
+    boot_id: str = Field(max_length=64)  # in which the client learnt that ID
+
+
+class Acknowledge(Message):
+    """Any outcome but `offered` moves the client's place on."""
+
+    ask: Literal["acknowledge"] = "acknowledge"
+    name: Name
+    board_id: BoardId
+    boot_id: str | None = Field(default=None, max_length=64)  # as in a replay
+    outcome: Outcome = "taken"
+    plc_sequence: Word | None = None
+
+
+class Announcement(Message):
+    """A board passed the photo-eye between these times on the service's clock."""
+
+    boot_id: str = Field(max_length=64)
+    plc_board_id: int = Field(ge=1, lt=2**32)
+    earliest_s: float
+    latest_s: float
+
+
+class Report(Message):
+    """What an adapter hears from its PLC."""
+
+    ask: Literal["report"] = "report"
+    name: Name
+    connected: bool = False
+    announcing: bool = False
+    recipe_number: Word = 0
+    speed_mm_s: Word | None = None
+    announcements: tuple[Announcement, ...] = Field(default=(), max_length=16)
+
+
+class Order(Message):
+    """From the console."""
+
+    ask: Literal["order"] = "order"
+    recipe: str | None = Field(default=None, max_length=255)  # the name of one that the line knows
+    keep_all: bool = False  # archive every board for the next few seconds
+
+
+Request = Resume | Replay | Acknowledge | Report | Order
+REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="ask")])
+
+
+class Answer(Message):
+    """The state of the line as the request was served, and whatever was asked for."""
+
+    error: str | None = None
+    boot_id: str
+    sequence: int
+    clock_s: float
+    belt_mm: float  # the furthest that the belt can have got
+    speed_m_s: float  # as configured
+    after: int = 0  # resume: the last board that the client has had
+    offered: Acknowledge | None = None  # resume: its last offer to a PLC
+    more: bool = False  # replay: ask again

@@ -1,0 +1,1 @@
+"""Every verdict of a line, in SQLite."""

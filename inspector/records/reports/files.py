@@ -1,0 +1,70 @@
+"""A report as one HTML file that needs nothing else, and as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+import jinja2
+
+from inspector.records.reports.periods import Calendar
+from inspector.records.reports.quality import Quality
+
+TABLES = ("yield", "kinds", "places")
+
+
+def templates(calendar: Calendar, *packages: str) -> jinja2.Environment:
+    loaders = [jinja2.PackageLoader(package) for package in (*packages, __package__)]
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["when"] = calendar.text
+    environment.filters["number"] = "{:,}".format
+    environment.filters["percent"] = _percent
+    return environment
+
+
+def _percent(share: float | None) -> str:
+    """Never rounds a yield with rejects up to 100%."""
+    return "none" if share is None else f"{min(share, 0.999) if share < 1 else 1:.1%}"
+
+
+def html_report(quality: Quality, calendar: Calendar) -> str:
+    return templates(calendar).get_template("report.html").render(quality=quality)
+
+
+def csv_table(quality: Quality, table: str) -> bytes:
+    rows: Iterable[Sequence[object]]
+    if table == "yield":
+        heading = ["start", "boards", "accepted", "rejected", "of_which_faults", "yield_percent"]
+        rows = (
+            (
+                each.start.isoformat(),
+                *(each.boards, each.accepted, each.boards - each.accepted, each.faults),
+                "" if each.share is None else round(100 * each.share, 2),
+            )
+            for each in quality.yields
+        )
+    elif table == "kinds":
+        heading = ["kind", "boards", "defects"]
+        rows = ((_inert(each.kind), each.boards, each.defects) for each in quality.kinds)
+    else:
+        heading = ["row_from_leading_edge", "column_from_left", "boards"]
+        rows = (
+            (row, column, boards)
+            for row, cells in enumerate(quality.places, 1)
+            for column, boards in enumerate(cells, 1)
+        )
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [[*heading, "simulated"], *([*row, quality.simulated] for row in rows)]
+    )
+    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads it
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run these as formulas."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

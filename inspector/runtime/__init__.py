@@ -1,0 +1,1 @@
+"""Processes, files, systemd, compiling and workers: what every other package stands on."""

@@ -1,1 +1,0 @@
-"""From one board image to its verdict. No sockets, clocks or files."""

@@ -1,0 +1,204 @@
+"""The service's loop: strips in, one verdict per board out."""
+
+import logging
+import os
+import time
+from contextlib import ExitStack, closing
+from functools import partial
+from multiprocessing.connection import wait
+from pathlib import Path
+
+from inspector.acquisition.assembly.assembler import Assembler, Capture
+from inspector.acquisition.assembly.slots import BoardSlots
+from inspector.acquisition.assembly.stitcher import Stitcher
+from inspector.acquisition.rig import Rig
+from inspector.acquisition.supervision import Cameras
+from inspector.config import Settings
+from inspector.protocol.messages import Fault, Verdict
+from inspector.protocol.requests import Order, Report
+from inspector.records.archive import Archive
+from inspector.records.journal.verdicts import Journal
+from inspector.records.previews import Previews
+from inspector.runtime.errors import LineError
+from inspector.runtime.files import scratch_folder
+from inspector.runtime.systemd import Watchdog
+from inspector.service.changeover import Changeover
+from inspector.service.decision import bar, decide
+from inspector.service.image_loans import Lender, Onlooker
+from inspector.service.monitoring.alarms import Alarms
+from inspector.service.monitoring.drift import Drift
+from inspector.service.monitoring.health import Health
+from inspector.service.monitoring.metrics import Metrics
+from inspector.service.monitoring.patterns import Patterns
+from inspector.service.publisher import Publisher
+from inspector.service.request_server import Desk
+from inspector.service.scoring_queue import Judge, Outcome
+from inspector.service.sockets import Sockets
+from inspector.service.threads import ThreadWatch
+from inspector.service.tracking.announcements import Pairing
+from inspector.service.tracking.next_board import NextBoard
+from inspector.service.tracking.odometer import Odometer
+from inspector.service.tracking.plcs import Plcs
+from inspector.service.tracking.travel import Travel, TravelCheck
+from inspector.vision.pipeline import Inspector
+
+log = logging.getLogger(__name__)
+
+_TICK_S = 0.05
+
+
+class Service:
+    """`run` takes every decision on the calling thread, so they cannot race.
+
+    Settings that name no records folder get a temporary one.
+    """
+
+    def __init__(
+        self, settings: Settings, rig: Rig, inspector: Inspector, onlooker: Onlooker | None = None
+    ) -> None:
+        self.settings, self._rig = settings, rig
+        self._stopping = False
+        # A file object, so that it stays open for as long as a late scoring can still ring it.
+        self._bell = os.fdopen(os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC), "rb", 0)
+        self._slots = BoardSlots(settings.line.board_slots, settings.image_shape)
+        self._odometer = Odometer(rig.pulses, settings.strip_mm, time.monotonic())
+        with ExitStack() as stack:
+            self._threads = stack.enter_context(closing(ThreadWatch()))
+            self._sockets = stack.enter_context(closing(Sockets(settings.publish)))
+            self._metrics = stack.enter_context(closing(Metrics(settings.metrics.address)))
+            self.records = Path(
+                settings.records.folder or stack.enter_context(scratch_folder("records"))
+            )
+            self._journal = stack.enter_context(
+                closing(Journal(self.records, settings.records.maps))
+            )
+            self._archive = stack.enter_context(closing(Archive(self.records, settings.records)))
+            previews = Previews(self.records).save if settings.records.images_gb else None
+            onlookers = list(filter(None, (previews, onlooker)))
+            self._lender = stack.enter_context(closing(Lender(onlookers, self._slots)))
+            self._changeover = Changeover(settings, inspector, self._journal)
+            stack.callback(self._changeover.close)
+            self._parts = stack.pop_all()
+        self.endpoint = self._sockets.local_endpoint
+        self._publisher = Publisher(settings, self._sockets.publisher, self._journal, rig.emulated)
+        self._alarms = Alarms(self._publisher.alarm)
+        self._patterns, self._drift = Patterns(settings), Drift(settings, self._journal)
+        self._stitcher, self._assembler = Stitcher(settings), Assembler(settings, self._slots)
+        self._travel = TravelCheck(settings, rig.encoder)
+        self._bar = partial(bar, settings, rig.emulated)
+        self._judge = Judge(settings, self._changeover, self._slots, self._wake)
+        self._next_board = NextBoard()
+        self._plcs = Plcs(
+            settings, self._journal.boot_id, rig.pulses, self._odometer, self._changeover
+        )
+
+    def stop(self) -> None:
+        """May be called from any thread, or from a signal handler."""
+        self._stopping = True
+
+    def run(self) -> None:
+        log.info("the journal is in %s", self.records)
+        with self._parts as stack:
+            cameras = stack.enter_context(closing(Cameras(self._rig, self.settings)))
+            speed_m_s, router = self.settings.belt.speed_m_s, self._sockets.router
+            desk = Desk(router, self._journal, self._odometer, speed_m_s, self._wake)
+            stack.callback(desk.close)
+            health = Health(
+                self.settings,
+                self._sockets,
+                self._publisher,
+                self._journal,
+                cameras,
+                self._judge,
+                self._changeover,
+                self._plcs,
+                self._archive,
+                self._odometer,
+                self._alarms,
+                self._travel,
+                self._threads,
+            )
+            self._changeover.inspector.warm_up()
+            self._assembler.warm_up()
+            watchdog = Watchdog()
+            watchdog.ready()
+            while not self._stopping and not self._threads.fatal:
+                wait([self._bell.fileno(), *cameras.connections], _TICK_S)
+                self._bell.read(8)
+                self._turn(cameras, desk)
+                if status := health.beat():
+                    self._metrics.status(status)
+                    watchdog.say(f"{status.fault or 'ready'}, {status.mode}, {status.recipe}")
+                if not self._judge.stalled:
+                    watchdog.feed()
+            watchdog.stopping()
+            for capture in self._assembler.abandon():
+                self._judge.submit(capture)
+            for outcome in self._judge.close(self._odometer.furthest_mm()):
+                self._publish(outcome)
+            health.beat(stopping=True)
+            if death := self._threads.fatal:
+                raise LineError(f"The line has stopped: {death}. Report it, with the log.")
+
+    def _wake(self) -> None:
+        os.eventfd_write(self._bell.fileno(), 1)
+
+    def _turn(self, cameras: Cameras, desk: Desk) -> None:
+        self._odometer.update()
+        while desk.reports:
+            self._hear(desk.reports.popleft())
+        self._plcs.pace_triggers()
+        self._changeover.tend()
+        for strip in cameras.strips():
+            for capture in self._assembler.add(self._stitcher.join(strip)):
+                if not self._plcs.steady_under(*self._ends_mm(capture)):
+                    capture.spoil(Fault.BELT_SPEED, "the belt's speed changed under the cameras")
+                self._judge.submit(capture)
+        for outcome in self._judge.outcomes(self._odometer.furthest_mm()):
+            self._publish(outcome)
+        rows = [self._assembler.settled_row, *(each.leading_row for each in self._judge.waiting)]
+        for unseen in self._plcs.tracking.unseen(min(rows) * self.settings.image.mm_per_px_along):
+            refusal = self._judge.refuse(Fault.NOT_SEEN, "announced, but the cameras saw no board")
+            pairing, barred = Pairing(unseen.plc_board_id), self._bar(refusal.result.recipe)
+            decision = decide(refusal.result, Travel(), pairing, barred)
+            ends_mm = unseen.leading_mm, unseen.leading_mm
+            verdict = self._publisher.verdict(decision, refusal.map_png, ends_mm, time.monotonic())
+            self._count(verdict, {})
+
+    def _hear(self, news: Report | Order) -> None:
+        if isinstance(news, Report):
+            self._plcs.hear(news)
+        elif news.recipe:
+            self._changeover.activate(news.recipe)
+        elif news.keep_all:
+            self._archive.keep_all()
+
+    def _ends_mm(self, capture: Capture) -> tuple[float, float]:
+        mm_per_row = self.settings.image.mm_per_px_along
+        return capture.leading_row * mm_per_row, capture.trailing_row * mm_per_row
+
+    def _next_end_mm(self, ends_mm: tuple[float, float]) -> float:
+        settled_mm = self._assembler.settled_row * self.settings.image.mm_per_px_along
+        seen_end_mm = next((self._ends_mm(each)[1] for each in self._judge.waiting), None)
+        return self._next_board.earliest_end_mm(ends_mm, settled_mm, seen_end_mm)
+
+    def _publish(self, outcome: Outcome) -> None:
+        capture, judged, ends_mm = outcome.capture, outcome.judged, self._ends_mm(outcome.capture)
+        travel = self._travel.check(capture.seams, judged.result, judged.size)
+        pairing, barred = self._plcs.pair(*ends_mm), self._bar(judged.result.recipe)
+        decision = decide(judged.result, travel, pairing, barred)
+        verdict = self._publisher.verdict(
+            decision, judged.map_png, ends_mm, capture.exposed_s, self._next_end_mm(ends_mm)
+        )
+        if verdict.verdict == "accept":
+            self._next_board.add_accepted(ends_mm)
+        self._count(verdict, outcome.stages_s(time.monotonic()))
+        if (image := outcome.image) is not None:
+            if judged.result.fault is None and not travel.broken:
+                self._alarms.update(self._drift.add(image, verdict.recipe, judged.tone_share))
+            self._archive.offer(verdict, image)
+            self._lender.pass_on(verdict, image)
+
+    def _count(self, verdict: Verdict, stages_s: dict[str, float]) -> None:
+        self._metrics.verdict(verdict, stages_s, verdict.gate_mm - self._odometer.furthest_mm())
+        self._alarms.update(self._patterns.add(verdict))

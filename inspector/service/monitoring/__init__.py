@@ -1,0 +1,1 @@
+"""Readiness, alarms, metrics and the checks before a start."""

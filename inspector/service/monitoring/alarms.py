@@ -1,0 +1,51 @@
+"""What is wrong on the line just now, with its remedy."""
+
+import logging
+from collections.abc import Callable, Mapping
+
+from inspector.protocol.messages import Alarm, AlarmName, time_now
+
+log = logging.getLogger(__name__)
+
+REMEDIES: dict[AlarmName, str] = {
+    "camera": "Check the lamps, and the camera's power, cables and serial number.",
+    "recipe": "Boards are rejected until the PLC asks for another recipe.",
+    "reload": "The recipe runs on as it last loaded. Mend the edit, or roll it back.",
+    "untaught": 'Teach a recipe and set line.recipe, or set line.mode = "shadow".',
+    "length": "Check belt.speed_m_s. For a plain surface, set length_mm in the rules, or fit an "
+    "encoder.",
+    "plc": "Check that the adapter runs, that the PLC runs, and the cable between them.",
+    "journal": "Check the disk of records.folder and what else writes there. Keep the service up.",
+    "archive": "Verdicts are not affected. Free the disk, or use a faster one.",
+    "light": "Clean the belt, and clean or replace the lamps. For a new paper, teach again.",
+    "focus": "Clean the lens and refocus it. If it is as sharp as it can be, teach again.",
+    "press": "Look for dirt or damage at that place on the press plate.",
+    "lens": "Clean that camera's lens and window.",
+    "rejects": "Look at the last boards, and check that the recipe is the right one.",
+}
+
+
+class Alarms:
+    """Belongs to the service's loop. Only a raising or a clearing is logged and published."""
+
+    def __init__(self, publish: Callable[[Alarm], None]) -> None:
+        self._publish = publish
+        self._active: dict[AlarmName, Alarm] = {}
+
+    @property
+    def active(self) -> tuple[Alarm, ...]:
+        return tuple(self._active.values())
+
+    def update(self, messages: Mapping[AlarmName, str]) -> None:
+        """An empty message clears its alarm."""
+        for name, message in messages.items():
+            old, extra = self._active.get(name), {"fields": {"alarm": name}}
+            if message:
+                since, remedy = old.since if old else time_now(), REMEDIES[name]
+                self._active[name] = Alarm(name=name, since=since, message=message, remedy=remedy)
+                if old is None:
+                    log.warning("alarm %s: %s. %s", name, message.rstrip("."), remedy, extra=extra)
+                    self._publish(self._active[name])
+            elif old:
+                log.info("alarm %s is over", name, extra=extra)
+                self._publish(self._active.pop(name).model_copy(update={"active": False}))

@@ -1,0 +1,193 @@
+"""Check a line's cameras, network, computer and recipe before it runs."""
+
+import os
+import shutil
+import statistics
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import psutil
+
+from inspector.acquisition.assembly import memory
+from inspector.acquisition.basler import limits
+from inspector.acquisition.basler.setup import SOCKET_BUFFER_KB
+from inspector.acquisition.correction import load_correction
+from inspector.acquisition.snapshot import Visit, record_line1, visit_cameras
+from inspector.config import Settings
+from inspector.protocol.messages import Message
+from inspector.recipes.storage import load_line_recipe
+from inspector.runtime.arrays import Image
+from inspector.runtime.errors import InputError
+from inspector.runtime.workers import Workers
+from inspector.service.monitoring.trigger_check import check_line1, listening_s
+from inspector.vision.model import Taught
+from inspector.vision.pipeline import Inspector
+from inspector.vision.recipe import Recipe
+
+State = Literal["ok", "warn", "fail"]
+
+_JOURNAL_BYTES = 2e9
+
+
+class Finding(Message):
+    check: str
+    state: State
+    finding: str
+    remedy: str = ""
+
+
+def _found(
+    check: str, finding: str, remedy: str, warn: bool = False, fail: bool = False
+) -> Finding:
+    state: State = "fail" if fail else "warn" if warn else "ok"
+    return Finding(check=check, state=state, finding=finding, remedy=remedy * (state != "ok"))
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    yield (room := _memory(settings))
+    if room.state == "fail":
+        return  # the other checks would run out of it
+    visits = visit_cameras(settings, 3)
+    yield from _cameras(settings, visits)
+    if settings.cameras.serials:
+        yield from _network(settings, [visit for visit in visits if visit.facts])
+        if settings.cameras.trigger == "line1":
+            yield _line1(settings, visits)
+        yield from _optics(settings)
+    yield _disk(settings)
+    recipe = Recipe()
+    for number, folder in {"": settings.line.recipe, **settings.recipes}.items():
+        check = f"recipe {number}".strip()
+        try:
+            loaded = load_line_recipe(Path(folder), settings.image.pitch) if folder else Recipe()
+        except InputError as error:
+            yield _found(check, "it does not load", str(error), fail=True)
+            continue
+        recipe = recipe if number else loaded
+        panel = not folder and settings.line.product == "panel"
+        live = bool(settings.cameras.serials) and settings.line.mode == "live"
+        remedy = 'Teach one and set line.recipe. Until then, set line.mode = "shadow".'
+        yield _found(check, loaded.name, remedy, panel, panel and live)
+        if folder and settings.cameras.serials and not loaded.rules.size.length_mm:
+            finding = "it states no length, so a slipping encoder could hide part of a board"
+            yield _found(f"{check} length", finding, "Set size.length_mm in its rules.", warn=True)
+    yield _time_budget(settings, recipe)
+
+
+def _cameras(settings: Settings, visits: list[Visit]) -> Iterator[Finding]:
+    if not settings.cameras.serials:
+        remedy = "For real cameras, set cameras.serials."
+        yield _found("cameras", "none is configured, so the emulator is used", remedy, warn=True)
+    for visit in visits:
+        remedy = (
+            "Stop the service if it runs. Check the camera's power, cable and serial number, that "
+            "its address is in the port's subnet, and cameras.packet_bytes."
+        )
+        finding = visit.problem or f"{visit.facts['model']}, mean grey {np.mean(visit.frames):.0f}"
+        yield _found(f"camera {visit.serial}", finding, remedy, fail=bool(visit.problem))
+
+
+def _network(settings: Settings, visits: list[Visit]) -> Iterator[Finding]:
+    cameras, ports = settings.cameras, psutil.net_if_stats()
+    used = [
+        port
+        for visit in visits
+        for port, addresses in psutil.net_if_addrs().items()
+        if visit.facts["interface"] in (each.address for each in addresses)
+    ]
+    for port in dict.fromkeys(used):
+        mtu, mbit_s, sharing = ports[port].mtu, ports[port].speed, used.count(port)
+        finding = f"{port} carries {mtu} bytes, and packets have {cameras.packet_bytes}"
+        remedy = f"Raise the MTU of {port} and of the switch, or set cameras.packet_bytes = {mtu}."
+        yield _found("MTU", finding, remedy, fail=mtu < cameras.packet_bytes)
+        finding = f"{sharing} cameras on {port}" + f" at {mbit_s} Mbit/s" * bool(mbit_s)
+        remedy = f"Use a gigabit port and cable, and set cameras.per_link = {sharing}."
+        yield _found("link", finding, remedy, sharing > cameras.per_link, 0 < mbit_s < 1000)
+    if visits:
+        buffer_kb = min(int(visit.facts["socket_kb"]) for visit in visits)
+        frame_kb = cameras.width_px * cameras.height_px // 1024
+        finding = f"{buffer_kb} kB, for frames of {frame_kb} kB"
+        remedy = (
+            f"Raise net.core.rmem_max to {SOCKET_BUFFER_KB * 1024} or more, as deploy/install does."
+        )
+        yield _found("socket buffer", finding, remedy, buffer_kb < frame_kb)
+    share = limits.frame_s(settings) / settings.strip_period_s
+    remedy = "Slow the belt, or give each camera its own port and set cameras.per_link = 1."
+    finding = f"a frame takes {share:.0%} of the time until the next"
+    yield _found("bandwidth", finding, remedy, share > 0.8, share > 1)
+
+
+def _line1(settings: Settings, visits: list[Visit]) -> Finding:
+    if any(visit.problem for visit in visits):
+        return _found("Line1", "it was not tried", "Mend the cameras' failures first.", warn=True)
+    check = check_line1(settings, *record_line1(settings, listening_s(settings)))
+    return Finding(check="Line1", **check._asdict())
+
+
+def _optics(settings: Settings) -> Iterator[Finding]:
+    blur = limits.blur_px(settings)
+    remedy = f"Set cameras.exposure_us to {settings.cameras.exposure_us / blur:.0f} or less."
+    yield _found("motion blur", f"{blur:.1f} rows", remedy, blur > 1, blur > limits.MOST_BLUR_PX)
+    file = settings.cameras.calibration
+    try:
+        load_correction(settings, 0)
+    except InputError as error:
+        yield _found("calibration", "it does not load", str(error), fail=True)
+    else:
+        remedy = "Run `inspector calibrate`, and set cameras.calibration."
+        yield _found("calibration", file or "none: seams will look like defects", remedy, not file)
+
+
+def _memory(settings: Settings) -> Finding:
+    needed, free = memory.line_bytes(settings), memory.free_bytes()
+    finding = f"about {needed / 1e9:.1f} GB is needed, and {free / 1e9:.1f} GB is free"
+    remedy = f"Stop other programs. {memory.LESS_MEMORY} Teaching needs 1.5 GB more."
+    return _found("memory", finding, remedy, free < needed + 1.5e9, free < needed)
+
+
+def _disk(settings: Settings) -> Finding:
+    records = Path(settings.records.folder)
+    there = next(folder for folder in (records, *records.parents) if folder.exists())
+    if not os.access(there, os.W_OK) or not there.is_dir():
+        remedy = "Run this as the service's user, or change records.folder."
+        return _found("disk", f"{there} cannot be written", remedy, fail=True)
+    free = shutil.disk_usage(there).free
+    kept = sum(path.stat().st_size for path in records.glob("images/*/*.png"))
+    needed = max(settings.records.images_gb * 1e9 - kept, 0) + _JOURNAL_BYTES
+    finding = f"{free / 1e9:.1f} GB is free in {records}, and {needed / 1e9:.1f} GB may be needed"
+    remedy = "Free the disk, or lower records.images_gb."
+    return _found("disk", finding, remedy, free < needed, free < _JOURNAL_BYTES / 10)
+
+
+def _time_budget(settings: Settings, recipe: Recipe) -> Finding:
+    inspector = Inspector(settings.image.pitch, Workers(settings.line.workers), recipe)
+    inspector.warm_up()
+    image, times_s = _sample_board(settings, recipe), []
+    for _ in range(3):
+        started_s = time.monotonic()
+        inspector.inspect(image)
+        times_s.append(time.monotonic() - started_s)
+    scoring_s, mm_s = statistics.median(times_s), settings.belt.speed_m_s * 1000
+    image_mm = settings.image.length_px * settings.image.mm_per_px_along
+    gate_s = (settings.belt.gate_distance_mm - image_mm - 2 * settings.strip_mm) / mm_s
+    least_s = min(gate_s, image_mm / mm_s)
+    finding = (
+        f"the longest board is scored in {scoring_s:.2f} s; it has {gate_s:.2f} s to the gate, "
+        f"and {image_mm / mm_s:.2f} s until the next"
+    )
+    remedy = "Slow the belt, move the gate further away, or use a faster processor."
+    return _found("time budget", finding, remedy, 3 * scoring_s > least_s, scoring_s > least_s)
+
+
+def _sample_board(settings: Settings, recipe: Recipe) -> Image:
+    """The recipe's own print if it has one: a board that lacks it would be dismissed early."""
+    margin_px = settings.image.margin_px
+    if isinstance(recipe.model, Taught) and recipe.model.template:
+        face = recipe.model.template.picture
+    else:
+        shape = np.subtract(settings.image_shape, 2 * margin_px).clip(64)
+        face = np.random.default_rng(0).integers(150, 156, shape, np.uint8)
+    return np.pad(face, margin_px, constant_values=settings.belt.grey)

@@ -1,0 +1,92 @@
+"""Slow changes of light and focus, noticed before they cost boards."""
+
+import json
+from collections import deque
+
+import numpy as np
+
+from inspector.acquisition.basler.limits import blur_px
+from inspector.config import Settings
+from inspector.protocol.messages import AlarmName
+from inspector.records.journal.verdicts import Journal
+from inspector.runtime.arrays import Image
+
+_BOARDS = 5  # their median decides, so that one odd board does not
+_TONE_SHARE = 0.6  # of the difference that rejects
+_BELT_SHARE = 0.12
+_SHARPNESS_SHARE = 0.88
+_EDGE_ROWS = 40  # a skewed leading edge lies within these
+_FLANK_ROWS = 6
+_LEAST_STEP_GREY = 25
+
+
+def edge_sharpness(band: Image, margin_px: int) -> float:
+    """How much of the step from belt to board lies within two rows: 1 in perfect focus, whatever
+    the decor. NaN if this band shows too little of the leading edge.
+    """
+    top = band[margin_px - 2 * _FLANK_ROWS : margin_px + _EDGE_ROWS, : band.shape[1] // 4 * 4]
+    grey = top.reshape(len(top), -1, 4).mean(axis=2, dtype=np.float32)
+    rises = grey[2:] - grey[:-2]
+    inner = rises[_FLANK_ROWS:-_FLANK_ROWS]
+    rows, columns = inner.argmax(axis=0) + _FLANK_ROWS + 1, np.arange(grey.shape[1])
+    step = grey[rows + _FLANK_ROWS, columns] - grey[rows - _FLANK_ROWS, columns]
+    clear = step > _LEAST_STEP_GREY
+    if clear.mean() < 0.25:
+        return float("nan")
+    return float(np.median(inner.max(axis=0)[clear] / step[clear]))
+
+
+class Drift:
+    def __init__(self, settings: Settings, journal: Journal) -> None:
+        self._settings, self._journal = settings, journal
+        self._bands = [settings.cameras.band(at) for at in range(settings.cameras.count)]
+        self._recipe = ""
+        self._tones: deque[float] = deque(maxlen=_BOARDS)
+        self._belts: deque[list[float]] = deque(maxlen=_BOARDS)
+        self._sharpness: list[deque[float]] = [deque(maxlen=_BOARDS) for _ in self._bands]
+        # Kept across restarts, or a drift over weeks would never show.
+        self._best: dict[str, list[float]] = json.loads(journal.notes.get("sharpness", "{}"))
+
+    def add(self, image: Image, recipe: str, tone_share: float) -> dict[AlarmName, str]:
+        """Take a board that was wholly inspected. Returns each alarm's message, or an empty one."""
+        margin_px = self._settings.image.margin_px
+        if recipe != self._recipe:  # another product has other edges
+            self._recipe = recipe
+            for recent in self._tones, *self._sharpness:
+                recent.clear()
+        self._tones.append(tone_share)
+        self._belts.append([float(image[: margin_px // 2, band].mean()) for band in self._bands])
+        for band, recent in zip(self._bands, self._sharpness, strict=True):
+            if not np.isnan(sharpness := edge_sharpness(image[:, band], margin_px)):
+                recent.append(sharpness)
+        if len(self._tones) < _BOARDS:
+            return {}
+        return {"light": self._light(), "focus": self._focus(recipe)}
+
+    def _light(self) -> str:
+        if (tone_share := float(np.median(self._tones))) > _TONE_SHARE:
+            return f"the boards' tone is {tone_share:.0%} of the way from the recipe's to a reject"
+        belt = self._settings.belt
+        greys = np.median(self._belts, axis=0)
+        camera = int(np.abs(greys - belt.grey).argmax())
+        if abs(greys[camera] - belt.grey) > min(
+            max(_BELT_SHARE * belt.grey, 1.5), belt.tolerance_grey / 2
+        ):
+            return (
+                f"camera {camera + 1} from the left sees the belt at grey {greys[camera]:.1f}, "
+                f"but belt.grey is {belt.grey}"
+            )
+        return ""
+
+    def _focus(self, recipe: str) -> str:
+        settings = self._settings
+        setup = f"{recipe} {blur_px(settings):g} {len(self._bands)}"
+        now = [round(float(np.median(r)), 2) if len(r) == _BOARDS else 0.0 for r in self._sharpness]
+        best = [max(pair) for pair in zip(now, self._best.get(setup, now), strict=True)]
+        if best != self._best.get(setup):
+            self._best = dict([*self._best.items()][-99:]) | {setup: best}
+            self._journal.note("sharpness", json.dumps(self._best))
+        for camera, (sharpness, most) in enumerate(zip(now, best, strict=True), 1):
+            if 0 < sharpness < _SHARPNESS_SHARE * most:
+                return f"camera {camera} from the left is {1 - sharpness / most:.0%} less sharp"
+        return ""

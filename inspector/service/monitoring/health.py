@@ -1,0 +1,127 @@
+"""The line's readiness, its alarms, and the heartbeat that tells of them."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+from inspector.acquisition.supervision import Cameras
+from inspector.config import Settings
+from inspector.protocol.messages import LineFault, Status, time_now
+from inspector.records.archive import Archive
+from inspector.records.journal.verdicts import Journal
+from inspector.service.changeover import Changeover
+from inspector.service.decision import bar
+from inspector.service.monitoring.alarms import Alarms
+from inspector.service.publisher import Publisher
+from inspector.service.scoring_queue import Judge
+from inspector.service.sockets import Sockets
+from inspector.service.threads import ThreadWatch
+from inspector.service.tracking.odometer import Odometer
+from inspector.service.tracking.plcs import Plcs
+from inspector.service.tracking.travel import TravelCheck
+
+log = logging.getLogger(__name__)
+
+_JOURNAL_ALARM_S = 5.0  # so that a brief trouble is seen, and a flickering one is one alarm
+
+
+@dataclass
+class Health:
+    settings: Settings
+    sockets: Sockets
+    publisher: Publisher
+    journal: Journal
+    cameras: Cameras
+    judge: Judge
+    changeover: Changeover
+    plcs: Plcs
+    archive: Archive
+    odometer: Odometer
+    alarms: Alarms
+    travel: TravelCheck
+    threads: ThreadWatch
+
+    def __post_init__(self) -> None:
+        self._heartbeats = 0
+        self._due_s = 0.0
+        self._told: tuple[LineFault | None, int] = ("camera", 0)
+
+    def beat(self, stopping: bool = False) -> Status | None:
+        """Send a status if one is due, or if a PLC would want the news at once."""
+        fault = self._fault()
+        news = fault, self.changeover.number
+        if time.monotonic() < self._due_s and news == self._told and not stopping:
+            return None
+        if fault is None and self._told[0] is not None:
+            log.info("ready: publishing on %s", self.sockets.endpoint)
+        self._told, self._due_s = news, time.monotonic() + self.settings.publish.heartbeat_s
+        self._heartbeats += 1
+        self._check()
+        status = Status(
+            boot_id=self.journal.boot_id,
+            time=time_now(),
+            heartbeat=self._heartbeats,
+            heartbeat_s=self.settings.publish.heartbeat_s,
+            sequence=self.publisher.sequence,
+            ready=fault is None and not stopping,
+            fault=fault,
+            replay=self.sockets.replay_endpoint,
+            mode=self.settings.line.mode,
+            recipe=self.changeover.inspector.recipe.name,
+            recipe_number=self.changeover.number,
+            simulated=self.publisher.simulated,
+            declared_simulated=self.settings.line.simulated,
+            cameras=self.cameras.status(),
+            plcs=self.plcs.status(),
+            alarms=self.alarms.active,
+            belt_mm=round(max(0, self.odometer.furthest_mm() - self.settings.strip_mm), 1),
+            boards_waiting=len(self.judge.waiting),
+            journal_backlog=self.journal.backlog,
+            archive_bytes=self.archive.size_bytes,
+            disk_free_bytes=self.archive.disk.free,
+            disk_bytes=self.archive.disk.total,
+        )
+        self.publisher.status(status)
+        return status
+
+    @property
+    def _untaught(self) -> bool:
+        recipe = self.changeover.inspector.recipe.name
+        return bar(self.settings, self.publisher.simulated, recipe) == "untaught"
+
+    @property
+    def _length_problem(self) -> str:
+        return self.travel.problem(self.changeover.inspector.recipe)
+
+    def _fault(self) -> LineFault | None:
+        if self.judge.stalled or self.threads.fatal:
+            return "stalled"
+        if not self.cameras.all_grabbing:
+            return "camera"
+        if self.changeover.problem:
+            return "recipe"
+        if self._untaught:
+            return "untaught"
+        return "length" if self._length_problem else None
+
+    def _check(self) -> None:
+        missed_s = self.publisher.unjournalled_s
+        lately = missed_s is not None and time.monotonic() - missed_s < _JOURNAL_ALARM_S
+        why = self.journal.problem or ("the disk was slow" if lately else "")
+        lost = f"; {self.journal.lost} will never be" if self.journal.lost else ""
+        blind = "no accept will reach the PLC: an untaught line cannot see a wrong decor"
+        deaf = "the PLC says that the belt runs, but no trigger comes from the encoder"
+        unlinked = (f"{plc.name} has no link" for plc in self.plcs.status() if not plc.connected)
+        self.alarms.update(
+            {
+                "camera": self.cameras.problem or deaf * self.plcs.triggers_missing,
+                "recipe": self.changeover.problem,
+                "reload": self.changeover.reload_problem,
+                "untaught": blind * self._untaught,
+                "length": self._length_problem,
+                "plc": ", ".join(unlinked),
+                "journal": (why and f"verdicts are not journalled in time: {why}{lost}")
+                or self.journal.incident,
+                "archive": self.threads.death_of("archive") or self.archive.problem,
+            }
+        )

@@ -1,0 +1,1 @@
+"""Where the belt and each board on it are."""

@@ -1,0 +1,70 @@
+"""Whether a board's seams, its length or the encoder show that all of it was seen, just once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from inspector.acquisition.assembly.seams import Seam
+from inspector.config import Settings
+from inspector.protocol.messages import Result
+from inspector.vision.grading.rules import Size
+from inspector.vision.recipe import Recipe
+
+_UNPROVEN_SEAMS = 4  # in a row, before the line is not ready; a belt that stops explains three
+_CHECK = "check belt.speed_m_s, or the encoder and its wire"
+
+
+class Travel(NamedTuple):
+    """In words; both are empty for a board that was seen whole."""
+
+    broken: str = ""  # why it was not
+    unproven: str = ""  # why nobody can tell
+
+
+class TravelCheck:
+    """Takes the boards in order. Belongs to the service's loop."""
+
+    def __init__(self, settings: Settings, encoder: bool) -> None:
+        self._overlap_mm = settings.cameras.strip_overlap_px * settings.image.mm_per_px_along
+        self._encoder = encoder
+        self._unproven_seams = 0  # of the last boards, none of whose seams was proven
+        self._recipe = "", ""  # that judged those, and its rules
+
+    def check(self, seams: Sequence[Seam], result: Result, size: Size) -> Travel:
+        if Seam.RESUMED in seams:
+            return Travel(f"the belt backed up or stood while the triggers went on: {_CHECK}")
+        if Seam.BROKEN in seams or Seam.BARE in seams:
+            return Travel(f"two strips do not join, so part of the board is unseen: {_CHECK}")
+        if not seams or result.length_mm is None:
+            return Travel()
+        # A strip must slip by its whole overlap to hide anything, which this tolerance would show.
+        wanted_mm = size.length_mm if size.tolerance_mm <= self._overlap_mm else None
+        unproven = self._unproven(seams)
+        self._count(result, unproven if unproven == len(seams) and not wanted_mm else 0)
+        if not unproven or (wanted_mm and abs(result.length_mm - wanted_mm) <= size.tolerance_mm):
+            return Travel()
+        length = f"it measures {result.length_mm:.0f} mm" if wanted_mm else "no length is set"
+        unmatched = f"{unproven} of its {len(seams)} seams do not match, and {length}"
+        return Travel(unproven=f"part of the board may be unseen: {unmatched}; {_CHECK}")
+
+    def problem(self, recipe: Recipe) -> str:
+        """Why no board can be accepted with this recipe, as the last ones have shown."""
+        same = self._recipe == (recipe.name, recipe.rules_digest)
+        if not same or self._unproven_seams < _UNPROVEN_SEAMS:
+            return ""
+        return (
+            f"the strips do not match, and {recipe.name} gives no length to within "
+            f"{self._overlap_mm:.0f} mm: nothing shows that the boards are seen whole"
+        )
+
+    def _unproven(self, seams: Sequence[Seam]) -> int:
+        proven = {Seam.MATCHED, Seam.FAINT}
+        if self._encoder:
+            proven.add(Seam.ALIKE)
+            if Seam.MATCHED not in seams:  # or the board is not plain, and the encoder has slipped
+                proven.add(Seam.PLAIN)
+        return sum(seam not in proven for seam in seams)
+
+    def _count(self, result: Result, unproven: int) -> None:
+        recipe, self._recipe = self._recipe, (result.recipe, result.rules)
+        before = self._unproven_seams if recipe == self._recipe else 0
+        self._unproven_seams = before + unproven if unproven else 0

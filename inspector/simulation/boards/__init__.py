@@ -1,0 +1,1 @@
+"""Seeded boards with known defects."""

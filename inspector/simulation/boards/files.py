@@ -1,0 +1,61 @@
+"""A user's image as a stretch of the simulated belt."""
+
+import logging
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from inspector.config import Settings
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import read_grey
+from inspector.simulation.boards.maker import Board, bare_belt
+from inspector.vision.geometry.outline import find_outline
+from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectable
+
+log = logging.getLogger(__name__)
+
+_LEAST_PX = 96  # the assembler takes anything much smaller for debris
+_BESIDE_PX = 24
+
+
+def file_board(settings: Settings, path: Path, bit_depth: int | None = None) -> Board:
+    """Belt that the image shows is kept, and belt is added wherever it shows none."""
+    pixels = read_grey(path, bit_depth)
+    if min(pixels.shape) < _LEAST_PX:
+        raise InputError(
+            f"{path}: {pixels.shape[1]} x {pixels.shape[0]} px is too small for the belt. "
+            f"Use an image of at least {_LEAST_PX} px each way."
+        )
+    margin_px, (rows, columns) = settings.image.margin_px, settings.image_shape
+    above = below = margin_px
+    beside_px, belt_grey = _BESIDE_PX, settings.belt.grey
+    try:
+        outline = find_outline(pixels)
+    except NotInspectable:
+        pass  # it goes on the belt as it is, and the line gives it its fault
+    else:
+        ys = np.flatnonzero(outline.edge.left + outline.edge.right < pixels.shape[1])
+        # More of its own belt than a margin could hold dirt that passes for a board.
+        first = max(0, ys[0] - margin_px) if LEADING in outline.sides else 0
+        last = ys[-1] + 1 + margin_px if TRAILING in outline.sides else len(pixels)
+        pixels = pixels[first:last]
+        above, below = margin_px - (ys[0] - first), margin_px - (first + len(pixels) - ys[-1] - 1)
+        above, below = max(above, 0), max(below, 0)
+        if outline.whole_width:
+            beside_px = 0
+        if outline.sides:
+            belt_grey = max(1, round(outline.belt_grey))
+
+    # The assembler takes a belt of another tone for part of the board: its margins come on top.
+    extra_px = 0 if abs(belt_grey - settings.belt.grey) <= 1 else margin_px
+    room = np.array([rows - above - below - 2 * extra_px - 8, columns - 2 * beside_px])
+    if (scale := float((room / pixels.shape).min())) < 1:
+        log.warning("%s is larger than the cameras' view: shrunk to %.0f%%", path, 100 * scale)
+        size = (int(pixels.shape[1] * scale), int(pixels.shape[0] * scale))
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    stretch = bare_belt(settings, above + len(pixels) + below, belt_grey)
+    left = (columns - pixels.shape[1]) // 2
+    stretch[above : above + len(pixels), left : left + pixels.shape[1]] = pixels
+    ends = bare_belt(settings, extra_px)
+    return Board(np.vstack([ends, stretch, ends]), "file")

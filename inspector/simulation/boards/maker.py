@@ -1,0 +1,167 @@
+"""Seeded boards as the cameras see them: askew on the belt, with their defects and noise."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from inspector.config import DecorName, Settings
+from inspector.runtime.arrays import Flags, Floats, Image
+from inspector.runtime.errors import InputError
+from inspector.simulation.boards import decors
+from inspector.simulation.boards.defects import KINDS, SEVERITIES, Stamp
+from inspector.simulation.boards.noise import expose
+
+_WANDER_MM = 12
+_SKEW_DEGREES = 0.25
+_PRINT_SHIFT_MM = 20
+_PAPER_STRETCH = 0.001
+_LIGHT_DRIFT = 0.02
+_LEAST_BELT_PX = 16  # beside a board that has wandered and turned as far as it may
+
+
+@dataclass(frozen=True)
+class Flaw:
+    kind: str
+    severity: str
+    box_px: tuple[int, int, int, int]
+    mask: Flags  # of the box
+
+    def touches(self, box_px: tuple[int, int, int, int]) -> bool:
+        x0, y0, x1, y1 = np.maximum(np.subtract(box_px, self.box_px[:2] * 2), 0)
+        return bool(self.mask[y0:y1, x0:x1].any())
+
+
+@dataclass(frozen=True)
+class Board:
+    stretch: Image  # the belt's whole width, from one margin before the board to one after it
+    decor: str
+    flaws: tuple[Flaw, ...] = ()
+    source: str | None = None
+
+    def mask(self) -> Image:
+        mask = np.zeros_like(self.stretch)
+        for flaw in self.flaws:
+            x0, y0, x1, y1 = flaw.box_px
+            mask[y0:y1, x0:x1][flaw.mask] = 255
+        return mask
+
+
+Order = tuple[str, str, Stamp]  # kind, severity and shape of a defect to put on a board
+
+
+def check_fit(settings: Settings) -> None:
+    """Refuse simulated boards that the cameras could not see whole."""
+    rows, columns = settings.image_shape
+    wanted, pitch = settings.simulation, settings.image.pitch
+    for key, size_mm, most_mm in (
+        ("width", wanted.board_width_mm, (columns - 2 * _LEAST_BELT_PX) * pitch.across),
+        (
+            "length",
+            wanted.board_length_mm,
+            0.98 * (rows - 2 * settings.image.margin_px) * pitch.along,
+        ),
+    ):
+        if size_mm > most_mm:
+            raise InputError(
+                f"simulation.board_{key}_mm = {size_mm:g} does not fit in the board image. "
+                f"Use {int(most_mm)} or less."
+            )
+
+
+def bare_belt(settings: Settings, rows: int, grey: int | None = None) -> Image:
+    belt = np.full((rows, settings.cameras.strip_width_px), grey or settings.belt.grey, np.uint8)
+    if settings.simulation.rig == "perfect":
+        expose(belt, np.random.default_rng(rows))
+    return belt
+
+
+def belt_board(settings: Settings, number: int) -> Board:
+    """Board `number` of the seeded belt. Decors take turns; defects come at random."""
+    wanted = settings.simulation
+    random = np.random.default_rng([wanted.seed, number])
+    orders = []
+    if random.random() < wanted.defective_share:
+        for _ in range(random.choice([1, 1, 2, 3])):
+            kind, severity = str(random.choice(list(KINDS))), str(random.choice(list(SEVERITIES)))
+            orders.append(order(kind, severity, settings, random))
+    return make_board(settings, wanted.decors[number % len(wanted.decors)], orders, random)
+
+
+def order(kind: str, severity: str, settings: Settings, random: Generator) -> Order:
+    strength = random.uniform(*SEVERITIES[severity])
+    return kind, severity, KINDS[kind](strength, settings.image.mm_per_px_across, random)
+
+
+def make_board(
+    settings: Settings, decor: DecorName, orders: Iterable[Order], random: Generator
+) -> Board:
+    pitch, wanted = settings.image.pitch, settings.simulation
+    size_px = np.round(np.divide((wanted.board_width_mm, wanted.board_length_mm), pitch))
+    to_belt, rows = _lay(size_px, settings, random)
+    face = _cut(decor, size_px, settings, random)
+    stretch = cv2.warpAffine(
+        face, to_belt, (settings.cameras.strip_width_px, rows), borderValue=(settings.belt.grey,)
+    )
+    flaws = []
+    for kind, severity, stamp in orders:
+        mask, top, left = _press(stamp, stretch, size_px, to_belt, random)
+        x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+        box = (left + x, top + y, left + x + width, top + y + height)
+        if width:
+            flaws.append(Flaw(kind, severity, box, mask[y : y + height, x : x + width]))
+    light = 1 + random.uniform(-_LIGHT_DRIFT, _LIGHT_DRIFT)
+    if wanted.rig == "perfect":
+        expose(stretch, random, light)
+    else:  # its cameras add the noise, frame by frame
+        cv2.convertScaleAbs(stretch, stretch, light)
+    return Board(stretch, decor, tuple(flaws))
+
+
+def _lay(size_px: Floats, settings: Settings, random: Generator) -> tuple[Floats, int]:
+    """The transform from the board to its stretch of belt, and the stretch's rows."""
+    columns, margin_px = settings.cameras.strip_width_px, settings.image.margin_px
+    room_px = (columns - size_px[0]) / 2 - _LEAST_BELT_PX
+    skew = random.uniform(-1, 1) * min(np.radians(_SKEW_DEGREES), room_px / size_px[1])
+    wander_px = random.uniform(-1, 1) * min(_WANDER_MM / settings.image.pitch.across, room_px / 2)
+    turn = np.array([[np.cos(skew), -np.sin(skew)], [np.sin(skew), np.cos(skew)]])
+    rows = int(np.ceil(np.abs(turn[1]) @ size_px)) + 2 * margin_px + 2  # and the edges' blur
+    shift = np.array([columns / 2 + wander_px, rows / 2]) - turn @ size_px / 2
+    return np.column_stack([turn, shift]), rows
+
+
+def _cut(decor: DecorName, size_px: Floats, settings: Settings, random: Generator) -> Image:
+    pitch = settings.image.pitch
+    width, length = size_px.astype(int).tolist()
+    if decor not in decors.PRINT_GREY:
+        return decors.sheet(decor, (length, width), pitch, random)
+    spare_px = np.divide(decors.PAPER_SPARE_MM, pitch)
+    columns, rows = (size_px + 2 * spare_px).astype(int).tolist()
+    paper = decors.sheet(decor, (rows, columns), pitch, random)
+    stretch = np.diag(1 + random.uniform(-_PAPER_STRETCH, _PAPER_STRETCH, 2))
+    shift_px = spare_px + random.uniform(-_PRINT_SHIFT_MM, _PRINT_SHIFT_MM, 2) / pitch
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(paper, np.column_stack([stretch, shift_px]), (width, length), flags=flags)
+
+
+def _press(
+    stamp: Stamp, stretch: Image, size_px: Floats, to_belt: Floats, random: Generator
+) -> tuple[Flags, int, int]:
+    """Put the stamp somewhere on the board. Return the part of its mask that landed, and where."""
+    half_px = np.array(stamp.mask.shape[::-1]) / 2
+    clear_px = np.minimum(half_px, size_px / 2)
+    middle = random.uniform(clear_px, size_px - clear_px)
+    if stamp.place == "edge":
+        axis = random.integers(2)
+        middle[axis] = size_px[axis] * random.integers(2)
+    left, top = np.round(to_belt @ (*middle, 1) - half_px).astype(int).tolist()
+    blurred_px = stamp.place == "edge"  # or a sliver of the old edge would be left standing
+    corners = (
+        np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (size_px - 1 + 2 * blurred_px) - blurred_px
+    )
+    polygon = np.round(corners @ to_belt[:, :2].T + to_belt[:, 2] - (left, top)).astype(np.int32)
+    on_board = cv2.fillPoly(np.zeros(stamp.mask.shape, np.uint8), [polygon], (1,)) > 0
+    stamp.press(stretch, top, left, on_board)
+    return stamp.mask & on_board, top, left

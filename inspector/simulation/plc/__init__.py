@@ -1,0 +1,1 @@
+"""A simulated PLC with its gate."""

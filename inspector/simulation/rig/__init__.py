@@ -1,0 +1,1 @@
+"""A simulated belt and the cameras over it."""

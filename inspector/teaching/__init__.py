@@ -1,0 +1,1 @@
+"""Learn from good boards and from labels, and evaluate what was learnt."""

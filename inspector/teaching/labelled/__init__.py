@@ -1,0 +1,1 @@
+"""Labelled images, as people and labelling tools save them."""

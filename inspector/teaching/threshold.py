@@ -1,0 +1,48 @@
+"""The threshold that a chosen share of good boards exceeds, from few boards.
+
+The upper tail of the held-out values is taken to be exponential. A handful of boards says little
+about its scale, so that starts from a Gamma prior, and the threshold allows for the doubt left.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from inspector.runtime.arrays import Floats
+from inspector.vision.thresholds.taught import robust_spread
+
+_PRIOR_SCALE = 0.55  # in sigmas: about what good boards of real materials show
+_PRIOR_BOARDS = 20
+_LEAST_SPREAD = 0.6
+_OUTLIER_SPREADS = 6.0
+
+
+@dataclass(frozen=True)
+class Threshold:
+    sigmas: float
+    false_rejects: tuple[float, float]  # a 90% interval
+
+
+def fit_threshold(held_out: Floats, false_rejects: float) -> Threshold:
+    ranked, boards = np.sort(held_out)[::-1], len(held_out)
+    in_tail = int(max(min(boards / 2, 2 * boards**0.5), np.ceil(false_rejects * (boards + 1))))
+    start, tail_share = ranked[in_tail], (in_tail + 1) / (boards + 1)
+    excess = float((ranked[:in_tail] - start).sum())
+    shape, rate = in_tail + _PRIOR_BOARDS, excess + _PRIOR_BOARDS * _PRIOR_SCALE
+    above = rate * ((tail_share / false_rejects) ** (1 / shape) - 1)
+    # The interval is the wider of what the boards say with the prior and without it.
+    decays = [
+        gammaincinv(count, [0.05, 0.95]) / total
+        for count, total in ((shape, rate), (in_tail, excess + 1e-9))
+    ]
+    doubt = np.exp(1.4 * ((1 - tail_share) / (in_tail + 1)) ** 0.5)  # about the tail's own share
+    low = tail_share / doubt * np.exp(-np.max(decays) * above)
+    high = tail_share * doubt * np.exp(-np.min(decays) * above)
+    return Threshold(float(start + above), (float(low), min(1.0, float(high))))
+
+
+def outlier_limit(held_out: Floats) -> float:
+    """Past this a board is no good board, and must not be allowed to raise the threshold."""
+    centre, spread = robust_spread(held_out)
+    return float(centre + _OUTLIER_SPREADS * np.hypot(spread, _LEAST_SPREAD))

@@ -1,0 +1,1 @@
+"""One image in, one result out. No sockets, clocks or files."""

@@ -1,0 +1,1 @@
+"""The SVM that names a defect, and its features."""

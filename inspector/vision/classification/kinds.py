@@ -1,0 +1,30 @@
+"""Give the findings on a board their kinds."""
+
+import numpy as np
+
+from inspector.protocol.messages import Defect
+from inspector.runtime.arrays import Image
+from inspector.runtime.workers import Workers
+from inspector.vision.classification.classifier import UNKNOWN, Box, Classifier, crop_around
+from inspector.vision.geometry.outline import Outline
+
+MOST_NAMED = 200  # so that a board with thousands of findings still meets its deadline
+
+
+def board_box(outline: Outline) -> Box:
+    """The upright box that is all board, where the board is not much turned."""
+    (x0, x1), (y0, y1) = np.clip(np.sort(outline.corners_px, axis=0)[1:3], 0, outline.shape[::-1]).T
+    return int(np.ceil(x0)), int(np.ceil(y0)), int(x1), int(y1)
+
+
+def name_defects(
+    defects: list[Defect], image: Image, outline: Outline, classifier: Classifier, workers: Workers
+) -> list[Defect]:
+    """The strongest come first; any past MOST_NAMED are unknown."""
+    if not defects:
+        return []
+    within = board_box(outline)
+    crops = [crop_around(image, defect.box_px, within) for defect in defects[:MOST_NAMED]]
+    namings = [naming._asdict() for naming in classifier.name_findings(crops, workers)]
+    namings += [{"kind": UNKNOWN}] * (len(defects) - len(namings))
+    return [defect.model_copy(update=each) for defect, each in zip(defects, namings, strict=True)]

@@ -1,0 +1,84 @@
+"""Edge damage: where the board's real edge leaves its straight sides."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from inspector.runtime.arrays import Floats, Image
+from inspector.vision.findings.parts import BROKEN_EDGE
+from inspector.vision.geometry.outline import Outline, edge_points, reach_of, turned_views
+from inspector.vision.geometry.silhouette import LEFT, RIGHT, TRAILING
+
+LEAST_DAMAGE_PX = 3
+_STRETCH_PX = 32
+_MOST_ROUGHNESS_PX = 1.5
+
+
+@dataclass(frozen=True)
+class EdgeDamage:
+    outline: Outline
+    depths_px: tuple[Floats, ...]  # as seen from each side, one for each row or column
+
+    @property
+    def deepest_px(self) -> float:
+        return max(float(depths.max()) for depths in self.depths_px)
+
+    @property
+    def sound_roughness_px(self) -> float:
+        """How far a sound edge of this board strays from straight.
+
+        Long breaks stray too, and must not excuse themselves: an edge that is smooth over short
+        stretches is held to that, and to its straightest fifth.
+        """
+        roughness_px = 0.0
+        for name in self.outline.sides:
+            reach = self.outline.edge[name]
+            on_board = reach + self.outline.edge[name ^ 1] < self.outline.shape[name < 2]
+            points = edge_points(reach, name, self.outline.shape)[on_board]
+            depths_px = self.outline.sides[name].depth_px(points)
+            sound_px = depths_px[np.abs(depths_px) <= LEAST_DAMAGE_PX]
+            if (stretches := len(sound_px) // _STRETCH_PX) < 2:
+                return min(self.outline.roughness_px, _MOST_ROUGHNESS_PX)
+            sound_px = sound_px[: stretches * _STRETCH_PX].reshape(stretches, -1)
+            local_px = np.quantile(sound_px.std(axis=1), 0.25)
+            beyond_rounding_px = max(local_px**2 - 1 / 12, 0) ** 0.5
+            straightest_px = min(0.3, 3 * np.quantile(np.abs(depths_px), 0.2))
+            roughness_px = max(roughness_px, float(straightest_px + 4 * beyond_rounding_px))
+        return min(self.outline.roughness_px, roughness_px, _MOST_ROUGHNESS_PX)
+
+    def paint(self, limit_px: float, mask: Image) -> Iterator[tuple[tuple[int, ...], float]]:
+        """Mark what is missing or sticks out, line by line. Yield each line's box, and the depth
+        of the damage that it belongs to.
+        """
+        straight = reach_of(self.outline.sides, self.outline.shape)
+        for name, (view, depths) in enumerate(zip(turned_views(mask), self.depths_px, strict=True)):
+            size = view.shape[1]
+            off = depths > limit_px / 3
+            runs = np.cumsum(~off)
+            deepest = np.zeros(runs[-1] + 1)
+            np.maximum.at(deepest, runs, depths)
+            for line in np.flatnonzero(off & (deepest[runs] > limit_px)).tolist():
+                real, ideal = int(self.outline.edge[name][line]), int(straight[name][line])
+                first, last = sorted((real, ideal if ideal < size else real))
+                last = max(last, first + 1)
+                view[line, first:last] = BROKEN_EDGE
+                if name in (RIGHT, TRAILING):
+                    first, last = size - last, size - first
+                across = name in (LEFT, RIGHT)
+                box = (first, line, last, line + 1) if across else (line, first, line + 1, last)
+                yield box, float(deepest[runs[line]])
+
+
+def edge_damage(outline: Outline) -> EdgeDamage:
+    depths = []
+    for name, reach in enumerate(outline.edge):
+        depth = np.zeros(len(reach))
+        if outline.sides:
+            points = edge_points(reach, name, outline.shape)
+            inside = np.min([side.depth_px(points) for side in outline.sides.values()], axis=0)
+            meets_board = reach + outline.edge[name ^ 1] < outline.shape[name < 2]
+            # Where the board runs out of the frame, the frame stands in for its side.
+            depth = np.where(meets_board, np.abs(np.minimum(inside, reach)), 0)
+        depths.append(depth)
+    return EdgeDamage(outline, tuple(depths))

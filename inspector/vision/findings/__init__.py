@@ -1,0 +1,1 @@
+"""From responses over their thresholds to defects with pixels, shapes and sizes."""

@@ -1,0 +1,192 @@
+"""From the cells that are over their limits to the pixels that are defective."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inspector.protocol.messages import MAP_CELL_PX, TOP_SCORE, map_shape
+from inspector.runtime.arrays import Flags, Floats, Image, Ints
+from inspector.runtime.compiling import kernel
+from inspector.vision.detectors.channels import Channel
+from inspector.vision.evidence import EDGE, Evidence, Limit
+from inspector.vision.findings import region_growing
+from inspector.vision.geometry.surface import Face
+
+_SPREAD_CELLS = 6  # how far a defect may reach beyond the cells that found it
+
+
+@dataclass(frozen=True)
+class Marks:
+    """In the image's own coordinates."""
+
+    pixels: Image  # non-zero where defective
+    scores: Floats  # for each cell of the defect map that holds such a pixel; else 0
+    at_edge: Flags  # cells of edge damage
+    closeness: Floats  # for each cell, the response nearest to its threshold, as a share of it
+
+
+def mark_defects(evidence: Evidence, limits: dict[str, Limit]) -> Marks:
+    face, shape = evidence.face, evidence.edges.outline.shape
+    grid = map_shape(shape)
+    marks = Marks(
+        np.zeros(shape, np.uint8),
+        np.zeros(grid, np.float32),
+        np.zeros(grid, np.bool_),
+        np.zeros(grid, np.float32),
+    )
+    window = face.map_window
+    channels = [channel for channel in evidence.channels if channel.name in limits]
+    marks.closeness[window] = _on_map(
+        {each: limits[each.name].threshold for each in channels},
+        face,
+    )
+
+    _mark_edges(evidence, limits[EDGE], marks)
+    if marks.closeness.max() <= 1:
+        return marks
+    reached = {
+        each.name: each.response > _least(each, limits[each.name])
+        for each in channels
+        if each.peak > _least(each, limits[each.name])
+    }
+    channels = [each for each in channels if each.name in reached]
+    wide = _on_map({each: _least(each, limits[each.name]) for each in channels}, face) > 1
+    count, labels = cv2.connectedComponents(wide.view(np.uint8))
+    found = np.bincount(labels[marks.closeness[window] > 1].astype(np.intp), minlength=count) > 0
+    extents = np.take(found, labels.astype(np.intp)) & wide
+
+    pixels, scores = marks.pixels[face.top_px :, face.left_px :], marks.scores[window]
+    seeds = [
+        _seeds(each, reached[each.name], extents, limits[each.name])
+        for each in channels
+        if each.background is not None
+    ]
+    if seeds:
+        _grow_seeds(np.concatenate(seeds), evidence, extents, pixels, scores)
+    for each in channels:
+        if each.background is None:
+            _mark_tiles(
+                each, reached[each.name] & extents, limits[each.name], evidence, pixels, scores
+            )
+    return marks
+
+
+def group_cells(found: Flags) -> tuple[int, Image]:
+    """Marks with no more than an empty cell between them are one defect."""
+    return cv2.connectedComponents(cv2.dilate(found.view(np.uint8), np.ones((2, 2), np.uint8)))
+
+
+def keep_groups(marks: Marks, holding: Flags) -> None:
+    """Unmark every defect that has none of these cells."""
+    if marks.scores.any():
+        count, labels = group_cells(marks.scores > 0)
+        marks.scores[~np.take(np.bincount(labels[holding], minlength=count) > 0, labels)] = 0
+
+
+def _least(channel: Channel, limit: Limit) -> float:
+    """Only dark marks extend a finding: around a knot, sound wood shines and changes its tone."""
+    return limit.extent if channel.sign < 0 and channel.family != "tone" else limit.threshold
+
+
+def where(flags: Flags) -> tuple[Ints, Ints]:
+    """np.nonzero, several times faster."""
+    return np.divmod(np.flatnonzero(flags), flags.shape[1])
+
+
+def _scores(responses: Floats, limit: Limit) -> Floats:
+    return np.minimum((responses / limit.threshold) ** limit.power, TOP_SCORE)
+
+
+def _on_map(thresholds: dict[Channel, float], face: Face) -> Floats:
+    """In each cell of the face's defect map, the greatest response as a share of its threshold."""
+    channels = sorted(thresholds, key=lambda channel: -channel.cell_px)
+    total, cell_px = np.zeros(channels[0].response.shape, np.float32), channels[0].cell_px
+    for channel in channels:
+        total = _enlarged(total, cell_px // channel.cell_px, channel.response.shape)
+        _raise(total, channel.response, np.float32(1 / thresholds[channel]))
+        cell_px = channel.cell_px
+    return _enlarged(total, cell_px // MAP_CELL_PX, face.cells_on_board.shape) * face.cells_on_board
+
+
+@kernel
+def _raise(total: Floats, response: Floats, scale: np.float32) -> None:
+    for y in range(len(total)):
+        greatest, row = total[y], response[y]
+        for x in range(len(row)):
+            greatest[x] = max(greatest[x], row[x] * scale)
+
+
+def _enlarged(cells: Floats, factor: int, shape: tuple[int, ...]) -> Floats:
+    if factor == 1:
+        return cells
+    large = cv2.resize(cells, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)
+    return np.ascontiguousarray(large[: shape[0], : shape[1]])
+
+
+def _mark_edges(evidence: Evidence, limit: Limit, marks: Marks) -> None:
+    if evidence.edges.deepest_px <= limit.threshold:
+        return
+    for box, depth_px in evidence.edges.paint(limit.threshold, marks.pixels):
+        x0, y0, x1, y1 = box
+        cells = np.s_[
+            y0 // MAP_CELL_PX : (y1 - 1) // MAP_CELL_PX + 1,
+            x0 // MAP_CELL_PX : (x1 - 1) // MAP_CELL_PX + 1,
+        ]
+        marks.scores[cells] = np.maximum(marks.scores[cells], _scores(np.array(depth_px), limit))
+        marks.at_edge[cells] = True
+
+
+def _seeds(channel: Channel, reached: Flags, extents: Flags, limit: Limit) -> Image:
+    assert channel.background is not None
+    factor = channel.cell_px // MAP_CELL_PX
+    rows, columns = where(reached)
+    kept = extents[rows * factor, columns * factor] | (
+        channel.response[rows, columns] > limit.threshold
+    )
+    rows, columns = rows[kept], columns[kept]
+    seeds = np.empty(len(rows), region_growing.SEED)
+    side = channel.cell_px >> channel.level
+    seeds["row"], seeds["column"], seeds["side"] = rows * side, columns * side, side
+    seeds["level"], seeds["sign"] = channel.level, channel.sign
+    seeds["on_line"] = channel.family == "line"
+    seeds["background"] = channel.background[rows, columns]
+    seeds["score"] = _scores(channel.response[rows, columns], limit)
+    return seeds
+
+
+def _grow_seeds(
+    seeds: Image, evidence: Evidence, over: Flags, pixels: Image, scores: Floats
+) -> None:
+    spread = np.ones((2 * _SPREAD_CELLS + 1,) * 2, np.uint8)
+    near = cv2.dilate(over.astype(np.uint8), spread)
+    rims, _ = cv2.findContours(near, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    allowed = cv2.drawContours(near, rims, -1, (1,), cv2.FILLED)  # a large flaw shows at its rim
+    tone = float(np.median(evidence.pyramid[-1]))
+    noises = {each.level: each.noise_grey for each in evidence.channels if each.noise_grey}
+    region_growing.grow(
+        seeds[np.lexsort((-seeds["score"], seeds["on_line"]))],
+        # The same type for every image, or each depth of pyramid would be compiled anew.
+        tuple(evidence.pyramid[min(level, len(evidence.pyramid) - 1)] for level in range(7)),
+        np.array([noises.get(level, 0.0) for level in range(7)]),
+        tone,
+        allowed,
+        (evidence.face.row_spans, evidence.face.column_spans),
+        (np.empty(region_growing.QUEUE, np.int64), np.zeros(scores.shape, np.float32)),
+        pixels,
+        scores,
+    )
+
+
+def _mark_tiles(
+    channel: Channel, odd: Flags, limit: Limit, evidence: Evidence, pixels: Image, scores: Floats
+) -> None:
+    """An odd tile is marked whole, unless marked pixels nearby account for it."""
+    over = odd.view(np.uint8)
+    tile_cells = -(-evidence.tile_px // MAP_CELL_PX)
+    tile = np.ones((2 * tile_cells + 1,) * 2, np.uint8)
+    explained = cv2.dilate((scores > 0).astype(np.uint8), tile)
+    whole = (over > explained) | (cv2.erode(over, tile, borderValue=(0,)) > 0)
+    scored = whole | ((over > 0) & (scores > 0))
+    scores[scored] = np.maximum(scores[scored], _scores(channel.response[scored], limit))
+    region_growing.fill_cells(whole, evidence.face.row_spans, evidence.face.column_spans, pixels)

@@ -1,0 +1,119 @@
+"""The shapes that one defect holds. A limit on a shape counts them all, so that a defect cannot
+escape a limit by growing into another shape.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from inspector.config import Pitch
+from inspector.protocol.messages import MAP_CELL_PX
+from inspector.runtime.arrays import Image
+
+BROKEN_EDGE = 2  # the value of such a pixel in a defect's mask; on the surface it is 1
+_LARGEST_SPOT_MM2 = 300.0
+_LINE_SLENDERNESS = 8.0  # length over mean width
+_OBLONG_SLENDERNESS = 4.0
+_ROUND_SLENDERNESS = 2.0  # too stout to have a tail
+_LEAST_SOLID_MM, _LEAST_SOLID_PX = 1.5, 3  # anything narrower is a hairline
+_JOINED_PX = 2 * MAP_CELL_PX + 1  # marks this close may be one defect
+_CHIP_RIM_PX = 3  # a chip's blurred rim is no spot
+_WINDING = 1.1  # of its extent: a line that is no longer than this is straight
+
+
+class Part(NamedTuple):
+    shape: str
+    area_mm2: float
+    length_mm: float
+    counts: bool = True  # if not, it only adds to the areas or lengths
+
+
+def is_round(area_mm2: float, extent_mm: float) -> bool:
+    """Then its pixels need not be looked at."""
+    return extent_mm**2 <= _ROUND_SLENDERNESS * area_mm2
+
+
+def solid_parts(area_mm2: float, extent_mm: float) -> list[Part]:
+    """A patch holds the largest spot too."""
+    if area_mm2 <= _LARGEST_SPOT_MM2:
+        return [Part("spot", area_mm2, extent_mm)]
+    return [Part("patch", area_mm2, extent_mm), Part("spot", _LARGEST_SPOT_MM2, extent_mm)]
+
+
+def parts_of(pixels: Image, extent_mm: float, at_edge: bool, pitch: Pitch) -> list[Part]:
+    """First the defect as a whole, then the other shapes in it. `pixels` hold it alone."""
+    broken = (pixels == BROKEN_EDGE).view(np.uint8)
+    whole = (pixels > 0).view(np.uint8)
+    if not at_edge:
+        chip = [Part("edge", _area_mm2(broken, pitch), _extent_mm(broken, pitch))]
+        return _surface_parts(whole, extent_mm, pitch) + chip * bool(broken.any())
+    beside = cv2.subtract(whole, cv2.dilate(broken, _square(2 * _CHIP_RIM_PX + 1)))
+    parts = [Part("edge", _area_mm2(whole, pitch), extent_mm)]
+    if beside.any():
+        parts += _surface_parts(beside, _extent_mm(beside, pitch), pitch)
+    return parts
+
+
+def _surface_parts(mask: Image, extent_mm: float, pitch: Pitch) -> list[Part]:
+    mask = np.pad(mask, _JOINED_PX)
+    solid = _solid(mask, pitch)
+    area_mm2, solid_mm2 = _area_mm2(mask, pitch), _area_mm2(solid, pitch)
+    thin_mm2, thin_mm = area_mm2 - solid_mm2, _path_mm(mask - solid, 0, pitch)
+    if max(extent_mm, thin_mm) ** 2 <= _LINE_SLENDERNESS * area_mm2:
+        parts = solid_parts(area_mm2, extent_mm)
+        tailed = thin_mm > _JOINED_PX * min(pitch) and thin_mm**2 > _LINE_SLENDERNESS * thin_mm2
+        oblong = extent_mm**2 > _OBLONG_SLENDERNESS * area_mm2
+        if tailed or oblong:
+            parts.append(Part("line", thin_mm2, max(thin_mm, extent_mm * oblong), tailed))
+        return parts
+
+    width_mm = area_mm2 / max(extent_mm, thin_mm)
+    path_mm = _path_mm(mask, width_mm, pitch) - width_mm
+    length_mm = path_mm if path_mm > _WINDING * extent_mm else extent_mm
+    parts = [Part("line", area_mm2, length_mm)]
+    if solid_mm2:
+        parts += solid_parts(solid_mm2, _extent_mm(solid, pitch))
+    # The longest piece of the hairline that would have been a spot.
+    hair_mm = thin_mm2 / max(thin_mm, length_mm - solid_mm2**0.5, min(pitch))
+    if stub_mm2 := min(thin_mm2, _LINE_SLENDERNESS * hair_mm**2):
+        parts.append(Part("spot", stub_mm2, 0.0, counts=False))
+    return parts
+
+
+def _solid(mask: Image, pitch: Pitch) -> Image:
+    """The pixels that are no hairline: wide ones, those of a cluster, and those of a ring.
+    Every step here gives more for more, so added damage never makes this smaller.
+    """
+    side_px = max(_LEAST_SOLID_PX, round(_LEAST_SOLID_MM / min(pitch))) | 1
+    joined = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _square(_JOINED_PX))
+    rims, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(joined, rims, -1, (1,), cv2.FILLED)
+    wide = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _square(side_px))
+    # Wider here, or a ragged hairline would be solid once its gaps are closed.
+    wide = np.maximum(wide, cv2.morphologyEx(joined, cv2.MORPH_OPEN, _square(2 * side_px + 1)))
+    return np.asarray(mask & cv2.dilate(wide, _square(3)))
+
+
+def _path_mm(mask: Image, width_mm: float, pitch: Pitch) -> float:
+    """Half the length of all outlines, less their raggedness."""
+    rims, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    ragged_mm, to_mm = max(1.5 * min(pitch), width_mm), np.array(pitch, np.float32)
+    smooth = (cv2.approxPolyDP(rim.astype(np.float32) * to_mm, ragged_mm, True) for rim in rims)
+    return sum(cv2.arcLength(rim, True) / 2 + min(pitch) for rim in smooth)
+
+
+def _area_mm2(mask: Image, pitch: Pitch) -> float:
+    return cv2.countNonZero(mask) * pitch.across * pitch.along
+
+
+def _extent_mm(mask: Image, pitch: Pitch) -> float:
+    rims, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not rims:
+        return 0.0
+    points_mm = np.concatenate(rims).astype(np.float32) * np.array(pitch, np.float32)
+    return 2 * cv2.minEnclosingCircle(points_mm)[1] + pitch.across
+
+
+def _square(side_px: int) -> Image:
+    return np.ones((side_px, side_px), np.uint8)

@@ -1,0 +1,1 @@
+"""Where the board is in the image, and where its print is on the board."""

@@ -1,0 +1,78 @@
+"""How sharp the picture is, measured where every decor has a step: at the board's edges."""
+
+import numpy as np
+
+from inspector.config import Pitch
+from inspector.protocol.messages import Fault
+from inspector.runtime.arrays import Floats, Image
+from inspector.vision.geometry.outline import Outline, edge_points, turned_views
+from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectable
+
+_MOST_STRETCHES = 6  # of each end, so that one camera of three fills at least one
+_LEAST_STRETCH_PX = 250
+_PLACES, _LINES = 8, 8  # in each stretch; the lines of a place are averaged against noise
+_REACH_PX = 20
+_QUARTILES_PER_SIGMA = 1.349
+_ADDED_BLUR_PX = 1.0  # takes a quarter of the smallest spot's contrast
+_SOFT_EDGE_ALLOWANCE = 1.25
+_UNTAUGHT_BLUR_PX, _UNTAUGHT_BLUR_MM = 1.5, 0.8
+
+
+def edge_blur_px(image: Image, outline: Outline) -> float | None:
+    """The Gaussian sigma that the edges show where they are softest; None if none is in view.
+
+    A lens blurs both ends of the board alike, and damage does not: the sharper end counts.
+    """
+    ends = [name for name in (LEADING, TRAILING) if name in outline.sides]
+    width_px = int(np.ptp(outline.corners_px[:, 0]))
+    stretches = int(np.clip(width_px // _LEAST_STRETCH_PX, 1, _MOST_STRETCHES)) if ends else 1
+    names = ends if stretches > 1 else list(outline.sides)
+    if not names:
+        return None
+    sharper = np.fmin.reduce([_blurs_px(image, outline, name, stretches) for name in names])
+    worst = float(np.fmax.reduce(sharper))
+    return None if np.isnan(worst) else worst
+
+
+def check_focus(image: Image, outline: Outline, pitch: Pitch, taught_px: float | None) -> None:
+    """`taught_px` is the most that the good boards showed, if that is known."""
+    if taught_px is not None:
+        limit_px = max(float(np.hypot(taught_px, _ADDED_BLUR_PX)), _SOFT_EDGE_ALLOWANCE * taught_px)
+    elif len(outline.sides) == 4:
+        limit_px = max(_UNTAUGHT_BLUR_PX, _UNTAUGHT_BLUR_MM / min(pitch))
+    else:  # an unknown plank's sides may well be rounded
+        return
+    if (blur_px := edge_blur_px(image, outline) or 0.0) > limit_px:
+        raise NotInspectable(
+            Fault.BLURRED,
+            f"the board's edges are blurred by {blur_px:.1f} px, over the {limit_px:.1f} px "
+            "allowed, so small defects would not show: clean and focus the lenses",
+        )
+
+
+def _blurs_px(image: Image, outline: Outline, name: int, stretches: int) -> Floats:
+    """Of each stretch of one edge; NaN if there is too little of it."""
+    view, reach, side = turned_views(image)[name], outline.edge[name], outline.sides[name]
+    lines = np.flatnonzero((reach > 1) & (reach < view.shape[1] - _REACH_PX))
+    if len(lines) < 4 * _LINES:
+        return np.full(stretches, np.nan)
+    firsts = np.linspace(_LINES, len(lines) - 2 * _LINES, stretches * _PLACES).astype(int)
+    lines = lines[firsts[:, None] + np.arange(_LINES)]
+    # Along the straight side, since each line's own edge would sharpen the noise into a step.
+    depths_px = side.depth_px(edge_points(reach, name, outline.shape)[lines])
+    cosine = np.abs(side.inward).max()
+    starts = reach[lines] - (depths_px - np.median(depths_px, axis=1, keepdims=True)) / cosine
+    columns = np.round(starts).astype(int)[..., None] + np.arange(-_REACH_PX // 2, _REACH_PX)
+    columns = np.clip(columns, 0, view.shape[1] - 1)
+    profiles = view[lines[..., None], columns].mean(axis=1)
+    belt = np.median(profiles[:, :4], axis=1, keepdims=True)
+    board = np.median(profiles[:, -8:], axis=1, keepdims=True)
+    risen = np.maximum.accumulate((profiles - belt) / np.maximum(board - belt, 1), axis=1)
+    spreads_px = (_crossing(risen, 0.75) - _crossing(risen, 0.25)) / _QUARTILES_PER_SIGMA
+    return np.asarray(cosine * np.median(spreads_px.reshape(stretches, _PLACES), axis=1))
+
+
+def _crossing(risen: Floats, share: float) -> Floats:
+    """Where each rising profile passes this share, between pixels."""
+    steps = np.maximum(np.diff(risen, axis=1), 1e-9)
+    return np.asarray(np.clip((share - risen[:, :-1]) / steps, 0, 1).sum(axis=1))

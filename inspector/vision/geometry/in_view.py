@@ -1,0 +1,54 @@
+"""Does the image show the whole board?"""
+
+import numpy as np
+
+from inspector.config import Pitch
+from inspector.protocol.messages import Fault
+from inspector.runtime.arrays import Image
+from inspector.vision.geometry.outline import Outline
+from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectable
+from inspector.vision.grading.rules import Size
+
+_BESIDE_PX = 8
+
+
+def check_whole(outline: Outline, pitch: Pitch, size: Size, taught_whole: bool) -> None:
+    """A recipe knows whole boards if it was taught on them, or if its rules give their size.
+    An image that was cropped to just that size shows all of the board without its edges.
+    """
+    for word, whole, seen_mm, wanted_mm in zip(
+        ("width", "length"),
+        (outline.whole_width, outline.whole_length),
+        outline.size_mm(pitch),
+        (size.width_mm, size.length_mm),
+        strict=True,
+    ):
+        fits = abs(seen_mm - wanted_mm) <= size.tolerance_mm if wanted_mm else not taught_whole
+        if not whole and not fits:
+            raise NotInspectable(
+                Fault.OUT_OF_VIEW,
+                f"the image shows {seen_mm:.0f} mm of the board's {word}, without both edges, and "
+                "the recipe is for whole boards: use an image with belt all round the board",
+            )
+
+
+def check_not_blank(image: Image, outline: Outline) -> None:
+    """Rows or columns of zeros that begin on the board are lost pixels, unless the belt is as
+    black as they are.
+    """
+    low = np.maximum(outline.corners_px.min(axis=0).astype(int) - _BESIDE_PX, 0)
+    high = outline.corners_px.max(axis=0).astype(int) + _BESIDE_PX
+    around = image[low[1] : high[1], low[0] : high[0]]
+    # A black conveyor beside an endless plank cannot be told from lost columns.
+    has_an_end = LEADING in outline.sides or TRAILING in outline.sides
+    for lines in (around, around.T)[: 1 + has_an_end]:
+        black = lines[:, lines.shape[1] // 2] == 0
+        for at in np.flatnonzero(black[1:] != black[:-1]).tolist():
+            # A row further on each side, as the data may end in the middle of one.
+            before, after = lines[max(at - 1, 0)], lines[min(at + 2, len(lines) - 1)]
+            blank, shown = (before, after) if black[at] else (after, before)
+            if not blank.any() and np.median(shown[:4]) > 0 and np.median(shown[-4:]) > 0:
+                raise NotInspectable(
+                    Fault.OUT_OF_VIEW,
+                    "the image goes blank inside the board: take or copy it again",
+                )

@@ -1,0 +1,61 @@
+"""Paper that no taught board showed. A shifted print brings a strip of it to the board's edge.
+
+With no template to subtract, a mark there must stand out from its surroundings, both along the
+grain and across it, by more than anything in the print does.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inspector.config import Pitch
+from inspector.protocol.messages import MAP_CELL_PX
+from inspector.runtime.arrays import Flags, Image
+
+_LENGTHS_PX = (9, 25)  # of the surroundings, for small spots and for larger ones
+REACH_PX = max(_LENGTHS_PX)
+_STRIP_MM = 20.0  # further from known paper, faint and broad defects could hide
+_SAMPLE_PX = 2_000_000
+_CELL_PX = 32
+_RAREST_SHARE = 0.999  # of the print's cells
+
+
+@dataclass(frozen=True)
+class PrintMarks:
+    """How far the print's own marks stand out: [dark or bright][length], in grey levels."""
+
+    greys: Image
+
+    @staticmethod
+    def of(picture: Image) -> "PrintMarks":
+        rows, columns = (size - size % _CELL_PX for size in picture.shape)
+        bands = np.arange(0, rows, 4 * _CELL_PX)[:: 1 + picture.size // _SAMPLE_PX]
+        found = [_standing_out(picture[top:rows][: 4 * _CELL_PX, :columns]) for top in bands]
+        cells = np.concatenate(found, axis=2).reshape(
+            2, len(_LENGTHS_PX), -1, _CELL_PX, columns // _CELL_PX, _CELL_PX
+        )
+        return PrintMarks(np.quantile(cells.max(axis=(3, 5)), _RAREST_SHARE, axis=(2, 3)))
+
+    def excess(self, pixels: Image, gain: float) -> Image:
+        """By how much each pixel is brighter (+) or darker (-) than any mark of the print."""
+        allowed = (gain * self.greys).astype(np.float32)[..., None, None]
+        dark, bright = np.maximum(_standing_out(pixels) - allowed, 0).max(axis=1)
+        return np.asarray(bright - dark)
+
+
+def _standing_out(pixels: Image) -> Image:
+    smooth = cv2.GaussianBlur(pixels, (3, 3), 0)
+
+    def both_ways(operation: int, length_px: int) -> Image:
+        line = np.ones((1, length_px), np.uint8)
+        return np.minimum(*(cv2.morphologyEx(smooth, operation, way) for way in (line, line.T)))
+
+    operations = cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT
+    return np.array([[both_ways(each, length) for length in _LENGTHS_PX] for each in operations])
+
+
+def past_the_strip(unseen: Flags, pitch: Pitch) -> Flags:
+    """Of the defect map's cells that show new paper, those too far from any that is known."""
+    columns, rows = (2 * round(_STRIP_MM / (MAP_CELL_PX * mm_per_px)) + 1 for mm_per_px in pitch)
+    return cv2.erode(unseen.view(np.uint8), np.ones((rows, columns), np.uint8)).view(np.bool_)

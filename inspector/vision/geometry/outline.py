@@ -1,0 +1,229 @@
+"""The board's outline to the pixel: its surface, its straight sides and its size."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from inspector.config import Pitch
+from inspector.runtime.arrays import Floats, Image, Ints
+from inspector.runtime.compiling import kernel
+from inspector.vision.geometry.silhouette import (
+    LEADING,
+    LEFT,
+    RIGHT,
+    TRAILING,
+    Side,
+    Silhouette,
+    find_silhouette,
+    line_through,
+    outer_line,
+)
+
+_STRAIGHT_PX = 0.6  # whole pixels stray this far from a line
+_LEAST_STRAIGHT_SHARE = 0.35
+
+
+class Reach(NamedTuple):
+    """A shape, as the belt pixels between it and the frame, seen from each side.
+
+    `left` and `right` have one entry per row, the other two one per column.
+    """
+
+    left: Ints
+    right: Ints
+    leading: Ints
+    trailing: Ints
+
+
+@dataclass(frozen=True)
+class Outline:
+    shape: tuple[int, int]
+    sides: dict[int, Side]  # without those where the frame cuts the board
+    edge: Reach  # where the board really ends
+    surface: Reach  # the same, less the pixels in which board and belt blur together
+    belt_grey: float
+    roughness_px: float  # how far a sound edge of this board strays from straight
+
+    @property
+    def whole_width(self) -> bool:
+        return {LEFT, RIGHT} <= self.sides.keys()
+
+    @property
+    def whole_length(self) -> bool:
+        return {LEADING, TRAILING} <= self.sides.keys()
+
+    @cached_property
+    def corners_px(self) -> Floats:
+        """Leading left, leading right, trailing right and trailing left, as (x, y)."""
+        rows, columns = self.shape
+        frame = [((1, 0), 0), ((-1, 0), -columns), ((0, 1), 0), ((0, -1), -rows)]
+        sides = {name: Side(np.array(to, float), at) for name, (to, at) in enumerate(frame)}
+        sides |= self.sides
+        pairs = (LEFT, LEADING), (RIGHT, LEADING), (RIGHT, TRAILING), (LEFT, TRAILING)
+        normals = np.array([[sides[name].inward for name in pair] for pair in pairs])
+        offsets = np.array([[sides[name].offset_px for name in pair] for pair in pairs])
+        return np.asarray((np.linalg.pinv(normals) @ offsets[..., None])[..., 0])
+
+    def size_mm(self, pitch: Pitch) -> tuple[float, float]:
+        """Width and length of what is in view."""
+        corners = self.corners_px * pitch
+        spans = np.linalg.norm(corners - np.roll(corners, -1, axis=0), axis=1)
+        return float(spans[0] + spans[2]) / 2, float(spans[1] + spans[3]) / 2
+
+    def out_of_square_degrees(self, pitch: Pitch) -> float:
+        """Of the worst corner; 0 unless the whole board is in view."""
+        if len(self.sides) < 4:
+            return 0.0
+        corners = self.corners_px * pitch
+        runs = corners - np.roll(corners, 1, axis=0)
+        runs /= np.linalg.norm(runs, axis=1, keepdims=True)
+        cosines = np.abs((runs * np.roll(runs, 1, axis=0)).sum(axis=1))
+        return float(np.degrees(np.arcsin(min(cosines.max(), 1))))
+
+    def board_mm(self, points_px: Floats, pitch: Pitch) -> Floats:
+        """Positions across and along the board, from its leading left corner."""
+        return np.asarray((points_px - self.corners_px[0]) * pitch @ self._axes(pitch).T)
+
+    def image_px(self, points_mm: Floats, pitch: Pitch) -> Floats:
+        """The reverse of `board_mm`."""
+        return np.asarray(points_mm @ self._axes(pitch) / pitch + self.corners_px[0])
+
+    def _axes(self, pitch: Pitch) -> Floats:
+        corners = self.corners_px * pitch
+        along = corners[2] + corners[3] - corners[0] - corners[1]
+        along /= np.linalg.norm(along)
+        return np.array([[along[1], -along[0]], along])
+
+
+def find_outline(image: Image) -> Outline:
+    """Raises NotInspectable if no board can be told from the belt."""
+    rows, columns = image.shape
+    rough = find_silhouette(image)
+    if not rough.sides:
+        whole = Reach(*(np.zeros(count, np.int64) for count in (rows, rows, columns, columns)))
+        return Outline((rows, columns), {}, whole, whole, 0.0, 0.0)
+
+    views, slack_px = turned_views(image), 2 * rough.cell_px + 2
+    starts = reach_of(rough.sides, (rows, columns), -slack_px)
+    sides, strays = {}, []
+    for name, side in rough.sides.items():
+        ends = np.minimum(starts[name] + 4 * slack_px, views[name].shape[1])
+        reach = _first_board_pixel(views[name], starts[name], ends, rough.board_above_grey)
+        points = edge_points(reach, name, (rows, columns))
+        for limit_px in (slack_px, max(1.5, slack_px / 4)):
+            near = points[np.abs(side.depth_px(points)) <= limit_px]
+            side = line_through(near, side.inward) if len(near) > 8 else side
+        side = sides[name] = _past_breaks(side, points, slack_px)
+        strays.append(np.quantile(np.minimum(np.abs(side.depth_px(points)), 2 * slack_px), 0.6))
+
+    # Inside the sides anything unlike the belt is board. Outside them it must be plainly so.
+    starts = reach_of(sides, (rows, columns), -1)
+    edges, blurs_px = [], []
+    for name, view in enumerate(views):
+        ends = view.shape[1] - starts[name ^ 1]
+        reach = _first_board_pixel(view, starts[name], ends, rough.board_above_grey)
+        first, ends = _bright_reach(rough, name, view.shape), np.minimum(reach + 2, view.shape[1])
+        beyond = _first_board_pixel(view, first, ends, rough.bright_above_grey)
+        edges.append(np.minimum(reach, beyond))
+        blurs_px.append(_blur_px(view, edges[-1], rough.belt_grey) if name in sides else 0)
+    edge = Reach(*edges)
+
+    window = np.ones((2 * max(blurs_px) + 1, 1), np.uint8)
+    surface = Reach(
+        *(
+            cv2.dilate(np.where(reach > 0, reach + max(blur, 1), 0).astype(np.float32), window)
+            .ravel()
+            .astype(np.int64)
+            for reach, blur in zip(edge, blurs_px, strict=True)
+        )
+    )
+    return Outline((rows, columns), sides, edge, surface, rough.belt_grey, float(max(strays)))
+
+
+def _past_breaks(side: Side, points: Floats, slack_px: float) -> Side:
+    """A fit through a long, shallow break leans into it. If it does, take the outer line."""
+    near = points[np.abs(side.depth_px(points)) <= 2 * slack_px]
+    if len(near) < 100 or np.quantile(np.abs(side.depth_px(near)), 0.6) <= _STRAIGHT_PX:
+        return side
+    some = near[:: len(near) // 400 + 1]
+    outer, _ = outer_line(some, side.inward)
+    strays_px = np.abs(outer.depth_px(some))
+    on_line, close = np.mean(strays_px <= _STRAIGHT_PX), np.mean(strays_px <= 4 * _STRAIGHT_PX)
+    # A sawn edge lies on that line or breaks well away from it. A rough one wanders about it.
+    return outer if on_line >= max(_LEAST_STRAIGHT_SHARE, 0.85 * close) else side
+
+
+def edge_points(reach: Ints, name: int, shape: tuple[int, int]) -> Floats:
+    """The (x, y) at which each row or column meets the shape, coming from side `name`."""
+    across = name in (LEFT, RIGHT)
+    depth = reach if name in (LEFT, LEADING) else shape[across] - reach
+    points = np.stack([depth, np.arange(len(depth)) + 0.5], axis=1)
+    return points if across else points[:, ::-1]
+
+
+def reach_of(sides: dict[int, Side], shape: tuple[int, int], inset_px: float = 0) -> Reach:
+    """The shape that straight sides enclose."""
+    reaches = []
+    for axis in (0, 1):
+        size, lines = shape[1 - axis], np.arange(shape[axis]) + 0.5
+        low, high = np.zeros(len(lines)), np.full(len(lines), float(size))
+        for side in sides.values():
+            slope = side.inward[axis] or 1e-12
+            crossing = (side.offset_px + inset_px - side.inward[1 - axis] * lines) / slope
+            if slope > 0:
+                low = np.maximum(low, crossing)
+            else:
+                high = np.minimum(high, crossing)
+        for reach in (low, size - high):
+            reaches.append(np.where(low < high, np.round(reach), size).astype(np.int64))
+    return Reach(*reaches)
+
+
+def turned_views(image: Image) -> tuple[Image, ...]:
+    """The image turned so that each side in turn is on the left."""
+    return image, image[:, ::-1], image.T, image.T[:, ::-1]
+
+
+def _bright_reach(rough: Silhouette, name: int, shape: tuple[int, ...]) -> Ints:
+    """Where plain board begins. What sticks out past a straight side is inspected too."""
+    cells = turned_views(rough.bright)[name]
+    first = np.where(cells.any(axis=1), (cells.argmax(axis=1) - 1) * rough.cell_px, shape[1])
+    line = np.minimum(np.arange(shape[0]) // rough.cell_px, len(first) - 1)
+    return np.asarray(np.maximum(first[line], 0))
+
+
+def _blur_px(view: Image, reach: Ints, belt_grey: float) -> int:
+    """How many pixels the edge takes to rise to the board's tone."""
+    most_px = int(np.clip(min(view.shape) // 40, 6, 32))
+    lines = np.flatnonzero((reach > 0) & (reach < view.shape[1] - most_px))
+    if not lines.size:
+        return 1
+    lines = lines[:: max(1, len(lines) // 100)]
+    profiles = view[lines[:, None], reach[lines, None] + np.arange(most_px)] - belt_grey
+    tones = np.median(profiles[:, most_px // 2 :], axis=1, keepdims=True)
+    risen = profiles >= 0.85 * tones
+    rise_px = int(np.quantile(risen.argmax(axis=1), 0.75))
+    # A rise that pauses is over: what follows is a dark strip of board, and must be inspected.
+    slopes = np.diff(np.median(profiles, axis=0), prepend=0)
+    steepest = int(np.argmax(slopes >= 0.5 * slopes.max()))
+    paused = np.flatnonzero(np.r_[slopes[steepest:], -np.inf] < 0.04 * slopes[steepest])
+    rise_px = int(min(rise_px, steepest + paused[0]))
+    if rise_px == 1:  # unless it is over by then, it was resampled, and rings for two more
+        return 2 if np.median(profiles[:, 1] - 0.98 * tones[:, 0]) >= 0 else 4
+    return 2 * rise_px + 1  # a soft edge goes on rising slowly for as long again
+
+
+@kernel
+def _first_board_pixel(view: Image, start: Ints, end: Ints, above_grey: int) -> Ints:
+    reach = np.full(len(view), view.shape[1], np.int64)
+    for line in range(len(view)):
+        run = 0
+        for at in range(start[line], end[line]):
+            run = run + 1 if view[line, at] > above_grey else 0
+            if run == 3:  # fewer may be noise
+                reach[line] = at - 2
+                break
+    return reach

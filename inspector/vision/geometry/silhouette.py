@@ -1,0 +1,184 @@
+"""A coarse look at the image: where is the belt, and which straight sides bound the board?"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inspector.config import BELT_MAX_GREY
+from inspector.protocol.messages import Fault
+from inspector.runtime.arrays import Floats, Image
+
+LEFT, RIGHT, LEADING, TRAILING = range(4)
+_MIN_STEP_GREY = 7  # a board is at least twice this much brighter than the belt
+_MIN_BORDER_SHARE = 0.3  # of one side of the frame is dark where there is belt
+_MIN_PIECE_SHARE = 0.03  # of the largest piece; anything smaller is dirt on the belt
+_MOST_LONE_BELT_SHARE = 0.25
+_MIN_EDGE_SHARE = 0.15  # of a side is in view where it counts as an edge
+
+
+class NotInspectable(Exception):
+    def __init__(self, fault: Fault, reason: str) -> None:
+        super().__init__(reason)
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class Side:
+    """A straight line, in pixel-corner coordinates (x, y)."""
+
+    inward: Floats
+    offset_px: float
+
+    def depth_px(self, points: Floats) -> Floats:
+        """How far inside the board each point lies."""
+        x, y = points[..., 0], points[..., 1]
+        return np.asarray(x * self.inward[0] + y * self.inward[1] - self.offset_px)
+
+
+@dataclass(frozen=True)
+class Silhouette:
+    cell_px: int
+    bright: Image  # cells that are plainly board
+    bright_above_grey: int
+    board_above_grey: int
+    belt_grey: float
+    sides: dict[int, Side]  # without those where the frame cuts the board
+
+
+def find_silhouette(image: Image) -> Silhouette:
+    cell_px = int(np.clip(min(image.shape) // 200, 1, 16))
+    middle = cell_px // 2
+    coarse = cv2.medianBlur(np.ascontiguousarray(image[middle::cell_px, middle::cell_px]), 5)
+    belt_grey, mottle_grey = _belt_greys(coarse)
+    step = _MIN_STEP_GREY
+    board_grey = _quantile(coarse, 0.5, above=0 if belt_grey is None else belt_grey + 2 * step)
+    all_board = Silhouette(cell_px, np.ones_like(coarse), -1, -1, 0.0, {})
+    if belt_grey is None and board_grey > BELT_MAX_GREY:
+        return all_board
+
+    no_board = NotInspectable(
+        Fault.NO_BOARD, "no board can be told from the belt: check the light and the exposure"
+    )
+    if belt_grey is None or board_grey == 0:
+        raise no_board
+    # Close to the belt, so that a dark defect at the edge stays part of the board.
+    above_grey = round(belt_grey + max(step, min(3 * mottle_grey, 0.12 * (board_grey - belt_grey))))
+    board = _large_pieces(coarse > above_grey)
+    bright_grey = round((belt_grey + board_grey) / 2)
+    lit = _large_pieces(board & (coarse > bright_grey))
+    if np.count_nonzero(lit) * cell_px**2 < 1024:
+        raise no_board
+    sides = _fit_sides(_without_dirt(board, lit), cell_px)
+    # Without an edge against a darker belt, this may be nothing but belt.
+    if board_grey <= BELT_MAX_GREY and len(sides) < 2:
+        raise no_board
+    # So much dark on one side alone is as likely to be a defect, and must not pass unseen.
+    if len(sides) == 1 and np.mean((board == 0) & (coarse > 0)) > _MOST_LONE_BELT_SHARE:
+        return all_board
+    return Silhouette(cell_px, lit, bright_grey, above_grey, belt_grey, sides)
+
+
+def _quantile(cells: Image, share: float, above: float = 0) -> int:
+    """Of the greys over `above`; 0 if there are none."""
+    counts = cv2.calcHist([cells], [0], None, [256], [0, 256]).ravel()
+    counts[: int(above) + 1] = 0
+    return int(np.searchsorted(counts.cumsum(), share * counts.sum()))
+
+
+def _belt_greys(coarse: Image) -> tuple[float | None, float]:
+    """The belt's tone where it is brightest, or None if no side of the frame shows belt; and how
+    much that tone varies.
+    """
+    filled = np.flatnonzero(coarse.max(axis=1))
+    if not filled.size:
+        return None, 0
+    seen = coarse[filled[0] : filled[-1] + 1]  # the line leaves the rows past a board blank
+    borders = (seen[:, 0], seen[:, -1], seen[0], seen[-1])
+    dark = [edge[edge <= BELT_MAX_GREY] for edge in borders]
+    belts = [
+        float(np.median(part))
+        for part, edge in zip(dark, borders, strict=True)
+        if part.size >= _MIN_BORDER_SHARE * edge.size
+    ]
+    if not belts:
+        return (0.0 if len(seen) < len(coarse) else None), BELT_MAX_GREY
+    # A dark board that the frame cuts must not raise the estimate to its own tone.
+    board_grey = _quantile(seen, 0.5, above=BELT_MAX_GREY)
+    if np.count_nonzero(seen > BELT_MAX_GREY) < 0.02 * seen.size:
+        board_grey = _quantile(seen, 0.5, above=min(belts) + 2 * _MIN_STEP_GREY) or 255
+    belt_grey = max(belt for belt in belts if belt <= (min(belts) + board_grey) / 2)
+    low, high = np.quantile(np.concatenate(dark), (0.05, 0.95))
+    return belt_grey, float(high - low)
+
+
+def _large_pieces(cells: Image) -> Image:
+    opened = cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    contours, _ = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    areas = [cv2.contourArea(contour) for contour in contours]
+    least = _MIN_PIECE_SHARE * max(areas, default=0)
+    large = [contour for contour, area in zip(contours, areas, strict=True) if area >= least]
+    return cv2.drawContours(np.zeros_like(opened), large, -1, (1,), cv2.FILLED)
+
+
+def _without_dirt(board: Image, lit: Image) -> Image:
+    """Drop dim patches that only touch the board. A dim part as wide as the board is its own."""
+    contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.concatenate(contours))
+    inside = cv2.fillConvexPoly(np.zeros_like(lit), hull, (1,))
+    beyond = cv2.morphologyEx(board & (inside == 0), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    kept = board & inside
+    for patch in cv2.findContours(beyond, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        large = cv2.contourArea(patch) >= _MIN_PIECE_SHARE * cv2.contourArea(hull)
+        if large or max(cv2.boundingRect(patch)[2:]) >= 0.8 * min(cv2.boundingRect(hull)[2:]):
+            cv2.drawContours(kept, [patch], -1, (1,), cv2.FILLED)
+    return np.asarray(kept)
+
+
+def _fit_sides(board: Image, cell_px: int) -> dict[int, Side]:
+    contours, _ = cv2.findContours(board, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    cells = np.concatenate(contours)[:, 0]
+    turn = np.radians((cv2.minAreaRect(cells)[2] + 45) % 90 - 45)
+    across, along = np.array([np.cos(turn), np.sin(turn)]), np.array([-np.sin(turn), np.cos(turn)])
+    inwards = np.array([across, -across, along, -along])
+    points = cells + 0.5
+    depths = points @ inwards.T
+    depths -= depths.min(axis=0)
+    nearest = depths.argmin(axis=1)
+    in_view = ((cells > 0) & (cells < np.array(board.shape[::-1]) - 1)).all(axis=1)
+    sides = {}
+    for name, inward in enumerate(inwards):
+        mine = points[(nearest == name) & in_view]
+        extent = depths[:, LEADING if name in (LEFT, RIGHT) else LEFT].max()
+        if len(mine) < max(4, _MIN_EDGE_SHARE * extent):
+            continue
+        side, support = outer_line(mine, inward)
+        # A straight edge holds most of its points; a dark defect at the frame's border does not.
+        cut = np.count_nonzero((nearest == name) & ~in_view)
+        straight = support >= 0.7 * len(mine) and side.inward @ inward > 0.98
+        if straight or cut < len(mine) / 2:
+            sides[name] = Side(side.inward, (side.offset_px - 0.5) * cell_px)
+    return sides
+
+
+def outer_line(points: Floats, inward: Floats) -> tuple[Side, int]:
+    """The line through most points that leaves few outside it, and how many lie on it."""
+    order = np.argsort(points @ np.array([inward[1], -inward[0]]), kind="stable")
+    anchors = points[order[np.linspace(0, len(points) - 1, 16).astype(int)]]
+    first, second = np.triu_indices(len(anchors), 2)
+    run = anchors[second] - anchors[first]
+    normals = np.stack([-run[:, 1], run[:, 0]], axis=1) + 1e-6 * inward
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    offsets = (normals * anchors[first]).sum(axis=1)
+    depths = normals @ points.T - offsets[:, None]
+    on_line = np.abs(depths) <= 1.5
+    best = np.argmax(on_line.sum(axis=1) - 3 * (depths < -3).sum(axis=1))
+    return line_through(points[on_line[best]], inward), int(on_line[best].sum())
+
+
+def line_through(points: Floats, inward: Floats) -> Side:
+    """The least-squares line, facing roughly `inward`."""
+    dx, dy, x, y = cv2.fitLine(points.astype(np.float32), cv2.DIST_L2, 0, 0.01, 0.01).ravel()
+    normal = np.array([-dy, dx], np.float64)
+    normal *= 1 if normal @ inward >= 0 else -1
+    return Side(normal, float(normal @ (x, y)))

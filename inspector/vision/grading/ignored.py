@@ -1,0 +1,43 @@
+"""The parts of a board that the rules ignore, as pixels."""
+
+import cv2
+import numpy as np
+
+from inspector.config import Pitch
+from inspector.runtime.arrays import Floats, Image, Ints
+from inspector.vision.geometry.outline import Outline
+from inspector.vision.geometry.surface import Face
+from inspector.vision.grading.rules import Rules
+
+_PAST_EDGE_MM = 5.0  # so that a zone which ends at the edge takes in its last pixels
+
+
+def ignored_boxes_mm(rules: Rules, outline: Outline, pitch: Pitch) -> Floats:
+    """The ignored zones and the edge margin, as rows of x0, y0, x1, y1 on the board."""
+    (width_mm, length_mm), margin_mm = outline.size_mm(pitch), rules.edge_margin_mm
+    boxes = [
+        (zone.x_mm[0], zone.y_mm[0], zone.x_mm[1], zone.y_mm[1])
+        for zone in rules.zone.values()
+        if zone.ignore
+    ]
+    far = np.inf
+    if margin_mm and outline.whole_width:
+        boxes += [(-far, -far, margin_mm, far), (width_mm - margin_mm, -far, far, far)]
+    if margin_mm and outline.whole_length:
+        boxes += [(-far, -far, far, margin_mm), (-far, length_mm - margin_mm, far, far)]
+    ends_mm = np.array((width_mm, length_mm) * 2) + _PAST_EDGE_MM
+    return np.asarray(np.clip(np.reshape(boxes, (-1, 4)), -_PAST_EDGE_MM, ends_mm))
+
+
+def paint_boxes(
+    boxes_mm: Floats, outline: Outline, face: Face, pitch: Pitch, cell_px: int = 1
+) -> tuple[Image, Ints]:
+    """A mask of the face, in cells of this size, and the upright box around each in it."""
+    rows, columns = (-(-size // cell_px) for size in face.pixels.shape)
+    mask = np.zeros((rows, columns), np.uint8)
+    corners_mm = boxes_mm[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
+    corners = (outline.image_px(corners_mm, pitch) - (face.left_px, face.top_px)) // cell_px
+    for polygon in corners.astype(np.int32):
+        cv2.fillConvexPoly(mask, polygon, (1,))
+    boxes = np.hstack([corners.min(axis=1), corners.max(axis=1) + 1]).astype(np.int64)
+    return mask, np.clip(boxes, 0, (columns, rows) * 2)

@@ -1,0 +1,82 @@
+"""Grading rules, as a recipe's rules.toml states them. default_rules.toml explains each key."""
+
+import tomllib
+from collections.abc import Collection
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from inspector.runtime.errors import InputError
+from inspector.runtime.typed_toml import Section
+
+SHAPES = ("spot", "line", "patch", "edge")
+Grade = Literal["A", "B", "C"]
+Amount = Annotated[float | None, Field(ge=0)]
+Span = Annotated[list[float], Field(min_length=2, max_length=2, description="Write [from, to].")]
+
+
+class Size(Section):
+    width_mm: float | None = Field(default=None, gt=0)
+    length_mm: float | None = Field(default=None, gt=0)
+    tolerance_mm: float = Field(default=5.0, ge=0)
+    square_degrees: float = Field(default=1.5, ge=0)
+
+
+class Zone(Section):
+    x_mm: Span = Field(default=[-1e9, 1e9])
+    y_mm: Span = Field(default=[-1e9, 1e9])
+    ignore: bool = False
+
+
+class Rule(Section):
+    grade: Literal["A", "B"]
+    kind: str = "any"
+    zone: str | None = None
+    from_area_mm2: float = Field(default=0.0, ge=0)
+    max_count: int | None = Field(default=None, ge=0)
+    max_area_mm2: Amount = None
+    max_length_mm: Amount = None
+    area_mm2_per_m2: Amount = None
+    length_mm_per_m2: Amount = None
+
+
+class Rules(Section):
+    format: Literal[1] = Field(description="The file must start with format = 1.")
+    accept: list[Grade] = Field(description='For example accept = ["A", "B"].')
+    edge_margin_mm: float = Field(default=0.0, ge=0)
+    size: Size = Size()
+    zone: dict[str, Zone] = Field(default={})
+    limit: list[Rule] = Field(min_length=1, max_length=1000, description="Write [[limit]].")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name, zone in self.zone.items():
+            if zone.x_mm[0] >= zone.x_mm[1] or zone.y_mm[0] >= zone.y_mm[1]:
+                raise ValueError(f"zone.{name} is empty. Write [from, to], the smaller first.")
+        for number, rule in enumerate(self.limit, 1):
+            if rule.zone is not None and rule.zone not in self.zone:
+                raise ValueError(f"limit {number}: there is no [zone.{rule.zone}]. Add it.")
+            if not rule.model_fields_set - {"grade", "kind", "zone", "from_area_mm2"}:
+                raise ValueError(f"limit {number} limits nothing. Add, for example, max_count = 0.")
+        return self
+
+    def check_kinds(self, named: Collection[str], origin: str) -> None:
+        """A limit on a kind that no defect can have would pass every board."""
+        known = ["any", *SHAPES, *named]
+        for number, rule in enumerate(self.limit, 1):
+            if rule.kind not in known:
+                raise InputError(
+                    f"{origin}: limit {number}: no defect is of kind {rule.kind!r}. "
+                    f"Use one of: {', '.join(dict.fromkeys(known))}."
+                )
+
+
+def default_rules_text() -> str:
+    return (files("inspector.vision.grading") / "default_rules.toml").read_text("utf-8")
+
+
+@cache
+def default_rules() -> Rules:
+    return Rules.model_validate(tomllib.loads(default_rules_text()))

@@ -1,0 +1,49 @@
+"""What a board is judged by: a model that finds defects, and rules that grade them."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from inspector.config import Pitch
+from inspector.vision.classification.classifier import UNKNOWN, Classifier, is_clear
+from inspector.vision.grading.rules import Rules, default_rules
+from inspector.vision.model import Taught
+from inspector.vision.thresholds.untaught import Untaught
+
+UNTAUGHT = "untaught"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str = UNTAUGHT
+    model: Taught | Untaught = field(default_factory=Untaught)
+    rules: Rules = field(default_factory=default_rules)
+    classifier: Classifier | None = None  # names the findings
+
+    @property
+    def kinds(self) -> list[str]:
+        return (
+            [kind for kind in self.classifier.kinds if not is_clear(kind)] + [UNKNOWN]
+            if self.classifier
+            else []
+        )
+
+    def check_rules(self, origin: str) -> None:
+        self.rules.check_kinds(self.kinds, origin)
+
+    @property
+    def pitch(self) -> Pitch:
+        return self.model.pitch if isinstance(self.model, Taught) else Pitch()
+
+    def other_pitch(self, pitch: Pitch) -> str | None:
+        """In words, if it was taught on pixels of another size."""
+        taught = self.pitch
+        if not isinstance(self.model, Taught) or abs(taught.across / pitch.across - 1) <= 0.02:
+            return None
+        return f"{self.name} was taught at {taught.across:g} mm per pixel, not {pitch.across:g}"
+
+    @cached_property
+    def rules_digest(self) -> str:
+        """Tells edits of the rules apart, which the recipe's version does not."""
+        stated = self.rules.model_dump_json(exclude_defaults=True)
+        return hashlib.sha256(stated.encode()).hexdigest()[:8]

@@ -1,0 +1,1 @@
+"""The two ways of setting each channel's threshold: taught and untaught."""

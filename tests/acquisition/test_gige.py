@@ -1,0 +1,200 @@
+"""The GigE path, against a stand-in for the real cameras."""
+
+import json
+import time
+
+import numpy as np
+import pytest
+
+from inspector.acquisition.rig import gige_rig
+from inspector.acquisition.snapshot import record_line1, visit_cameras
+from inspector.acquisition.triggers.wired import WiredPulses
+from inspector.runtime.errors import InputError
+from inspector.service.monitoring.doctor import examine
+from inspector.simulation.boards.maker import bare_belt
+from tests.support.helpers import board, json_lines, run, small, write_small_config
+from tests.support.paths import ROOT
+from tests.system.test_service_process import receive, service
+
+SERIALS = ["21734501", "21734502", "21734503"]
+CAMERAS = {"serials": SERIALS, "trigger": "line1"}
+STRIPS = 7  # from one board to the next
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    standin = ROOT / "tests/support/standin"
+    monkeypatch.syspath_prepend(standin)
+    monkeypatch.setenv("PYTHONPATH", str(standin))
+    monkeypatch.setenv("STANDIN", str(tmp_path))
+    settings, stretch = small(), board("oak").stretch
+    gap = bare_belt(settings, STRIPS * 240 - len(stretch))
+    np.save(tmp_path / "belt.npy", np.vstack([gap[:300], stretch, gap[300:]]))
+
+    def make(start_in_s=0, **more):
+        times = {"first_s": time.monotonic() + start_in_s, "period_s": settings.strip_period_s}
+        sizes = {"serials": SERIALS, "strip_rows": 240, "step_px": 285}
+        (tmp_path / "world.json").write_text(json.dumps(times | sizes | more))
+
+    return make
+
+
+def features(folder, camera):
+    return json.loads((folder / f"{SERIALS[camera]}.json").read_text())
+
+
+def test_wired_cameras_stay_in_step_through_every_trouble(tmp_path, world):
+    """Each counter wraps on the way. A slipped camera would show as a seam in the print."""
+
+    def at(board_number, camera, trouble, pulses=1):
+        first = board_number * STRIPS + 3
+        return {f"{SERIALS[camera]} {first + more}": trouble for more in range(pulses)}
+
+    troubles = at(3, 0, "dropped") | at(5, 1, "incomplete") | at(7, 2, "damaged")
+    troubles |= at(9, 1, "ignored") | at(11, 0, "no_trigger") | at(13, 2, "unplugged", 3)
+    world(6, troubles=troubles | at(17, 1, "hung"))
+    (tmp_path / "all.pfs").write_text("# saved by pylon\nGainRaw\t2\nShutterMode\tRolling\n")
+    changes = {"cameras": CAMERAS | {"pfs": "all.pfs"}, "line": {"mode": "shadow"}}
+    with service(tmp_path, **changes) as (_, socket):
+        verdicts = [receive(socket, b"verdict")[0] for _ in range(27)]
+        (status,) = receive(socket, b"status")
+    assert np.diff([each["belt_mm"] for each in verdicts]) == pytest.approx(STRIPS * 127.2, abs=3)
+    faults = {number: each["fault"] for number, each in enumerate(verdicts) if each["fault"]}
+    assert set(faults.values()) == {"missing_frame"}
+    assert {3, 5, 7, 9, 11, 13, 17} <= set(faults) <= {3, 5, 7, 9, 11, 13, 14, 15, *range(17, 26)}
+    assert (
+        len({(v["verdict"], v["score"], v["simulated"]) for v in verdicts if not v["fault"]}) == 1
+    )
+    assert (verdicts[-1]["verdict"], status["ready"]) == ("accept", True)
+    assert [camera["failures"] for camera in status["cameras"]] == [0, 1, 1]
+    assert all(abs(camera["skew_ms"]) < 8 for camera in status["cameras"])
+
+    third = features(tmp_path, 2)
+    assert (third["starts"], third["GainRaw"], third["ShutterMode"]) == (2, 2, "Global")
+    assert third["TriggerActivation[FrameStart]"] == "RisingEdge"
+    # At 8 ns a tick, a tick is a byte on the wire.
+    assert third["GevSCFTD"] == 2 * 1538 < third["GevSCPD"] < 3 * 1538
+
+
+def test_no_board_is_joined_across_pulses_that_nobody_counted():
+    pulses, start_s = WiredPulses(2, 0.1), time.monotonic() - 10
+    assert pulses.latest() == -1
+    assert [pulses.number(camera, start_s, None) for camera in (0, 1)] == [0, 0]
+    time.sleep(0.15)  # both are reopened
+    assert [pulses.number(camera, start_s + 5, None) for camera in (1, 0)] == [2, 2]
+    assert start_s < pulses.time_s(1) <= pulses.time_s(2) == start_s + 5
+    assert pulses.latest() == 2
+    time.sleep(1.6)
+    assert pulses.latest() > 15
+    pulses.listening(0, counting=False)  # and the belt stands still
+    guessed = pulses.latest()
+    time.sleep(0.3)
+    assert 15 < guessed == pulses.latest()
+
+
+def test_a_frame_from_before_its_trigger_is_not_used(world):
+    world(stale_s=0.08)
+    assert "before its trigger" in visit_cameras(small(cameras={"serials": SERIALS}), 1)[0].problem
+
+
+def test_a_setting_that_does_not_take_keeps_the_camera_out_of_use(world):
+    world(stuck="ShutterMode")
+    visits = visit_cameras(small(cameras={"serials": [SERIALS[0], "1", SERIALS[2]]}), 1)
+    assert "ShutterMode reads Rolling" in visits[0].problem
+    assert "No device" in visits[1].problem
+
+
+def one_camera(**changes):
+    return small(cameras={"serials": SERIALS[:1], "count": 1} | changes)
+
+
+def test_what_the_last_user_left_on_a_camera_is_undone(tmp_path, world):
+    left_at = dict.fromkeys(["ReverseX", "SequenceEnable", "CenterX", "LUTEnable"], True)
+    world(left_at=left_at | {"GainRaw": 3, "UserSetSelector": "UserSet1"})
+    (visit,) = visit_cameras(one_camera(), 1)
+    np.testing.assert_array_equal(visit.frames[0], np.load(tmp_path / "belt.npy")[:256, :320])
+    assert not any(features(tmp_path, 0).get(name) for name in [*left_at, "GainRaw"])
+
+
+def test_a_feature_that_the_model_lacks_is_passed_over(world):
+    world(lacks=["GainAuto", "ShutterMode", "SequenceEnable", "LUTEnable"])
+    assert visit_cameras(one_camera(), 1)[0].problem == ""
+
+
+def test_a_feature_that_is_locked_at_a_wrong_value_is_not_passed_over(world):
+    world(locked=["ShutterMode"])
+    assert "ShutterMode reads Rolling" in visit_cameras(one_camera(), 1)[0].problem
+
+
+@pytest.mark.parametrize(("rmem_max_kb", "socket_kb"), [(4096, "4096"), (65_536, "32768")])
+def test_the_socket_buffer_is_as_large_as_the_kernel_allows(world, rmem_max_kb, socket_kb):
+    world(rmem_max_kb=rmem_max_kb)
+    assert visit_cameras(one_camera(), 1)[0].facts["socket_kb"] == socket_kb
+
+
+def test_stopped_grabbing_is_not_taken_for_a_stopped_belt(world):
+    world(3600, stops_grabbing=SERIALS)
+    (record,), _, _ = record_line1(one_camera(trigger="line1"), 1)
+    assert record.problem == "it stopped grabbing"
+
+
+@pytest.mark.parametrize(
+    ("wiring", "state", "words"),
+    [
+        ({}, "ok", "as at 1.50 m/s"),
+        ({"unwired": SERIALS[1:2]}, "fail", "camera 21734502 missed"),
+        ({"start_in_s": 3600}, "fail", "no trigger came"),
+    ],
+)
+def test_the_doctor_tries_line1(world, wiring, state, words):
+    world(**wiring)
+    settings = small(cameras=CAMERAS | {"serials": SERIALS[:2], "count": 2})
+    finding = next(each for each in examine(settings) if each.check == "Line1")
+    assert (finding.state, words in finding.finding) == (state, True), finding
+
+
+@pytest.mark.parametrize(
+    ("changes", "remedy"),
+    [
+        ({"cameras": {"exposure_us": 5000}}, "Use 353 or less"),
+        ({"cameras": {"pfs": "/none/{serial}.pfs"}}, "21734502.pfs"),
+        ({"cameras": {"width_px": 4096}, "belt": {"speed_m_s": 5}}, "per_link = 1"),
+    ],
+)
+def test_settings_that_real_cameras_cannot_follow_are_refused(changes, remedy):
+    with pytest.raises(InputError, match=remedy):
+        gige_rig(small(**changes | {"cameras": CAMERAS | changes["cameras"]}))
+
+
+def test_the_doctor_names_each_trouble_with_its_remedy(tmp_path, world):
+    world(rmem_max_kb=64)
+    cameras = {"serials": [*SERIALS[:2], "1"], "exposure_us": 500}
+    config = write_small_config(tmp_path / "line.toml", cameras=cameras, line={"recipe": "none"})
+    done = run("doctor", "--config", config, "--json")
+    findings = {each["check"]: each for each in json_lines(done)}
+    assert done.returncode == 1
+    assert all(each["remedy"] for each in findings.values() if each["state"] != "ok")
+    assert {
+        check: findings[check]["state"]
+        for check in (
+            "camera 21734501",
+            "camera 1",
+            "MTU",
+            "socket buffer",
+            "motion blur",
+            "recipe",
+        )
+    } == {
+        "camera 21734501": "ok",
+        "camera 1": "fail",
+        "MTU": "ok",
+        "socket buffer": "warn",
+        "motion blur": "warn",
+        "recipe": "fail",
+    }
+
+
+def test_the_doctor_passes_a_sound_emulated_line(tmp_path):
+    done = run("doctor", "--config", write_small_config(tmp_path / "line.toml"))
+    assert done.returncode == 0, done.stdout
+    assert all(word in done.stdout for word in ("memory", "disk", "time budget", "emulator"))

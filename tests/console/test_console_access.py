@@ -1,0 +1,203 @@
+import asyncio
+import re
+import socket
+import subprocess
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from inspector.config import load_settings
+from inspector.console.rules_form import edited_text, from_fields, to_fields
+from inspector.console.server import make_app
+from inspector.console.site import Site
+from inspector.console.users import TooManyTries, Users
+from inspector.protocol.messages import Defect
+from inspector.runtime.typed_toml import read_toml
+from inspector.vision.grading.rules import Rules, default_rules, default_rules_text
+from tests.support.consoles import NAME, PASSWORD, console
+from tests.support.helpers import COMMAND, until, write_small_config
+from tools.scripted_line import ScriptedLine
+
+SCRIPT = "<script>alert(1)</script>"
+CHANGES = (
+    "/teach",
+    "/logout",
+    "/changes/1",
+    "/recipes/a/rules",
+    "/recipes/a/try",
+    "/boards/1/corrections",
+    "/api/boards/1/corrections",
+)
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("console")
+    defect = Defect(
+        kind=SCRIPT,
+        shape="spot",
+        score=2,
+        box_px=(1, 1, 9, 9),
+        box_mm=(0, 0, 4, 4),
+        x_mm=2,
+        y_mm=2,
+        area_mm2=9,
+        length_mm=4,
+    )
+    with ScriptedLine(folder) as line:
+        line.board(
+            "reject",
+            reason=SCRIPT,
+            recipe=f"{SCRIPT}@1",
+            defects=(defect,),
+            width_mm=99,
+            length_mm=99,
+        )
+        config = write_small_config(folder / "line.toml", publish={"endpoint": line.endpoint})
+        with console(config, folder / "records") as (url, _):
+            yield url, folder / "records"
+
+
+@pytest.fixture
+def visitor(served):
+    with httpx.Client(base_url=served[0], trust_env=False) as client:
+        yield client
+
+
+def log_in(client, name=NAME, password=PASSWORD):
+    return client.post("/api/session", json={"name": name, "password": password})
+
+
+def first_line(url, request):
+    with socket.create_connection(("127.0.0.1", urlsplit(url).port), 10) as connection:
+        connection.sendall(request.encode())
+        return connection.makefile().readline()
+
+
+@pytest.mark.parametrize("path", CHANGES)
+def test_a_change_without_a_login_is_refused_before_its_body_comes(served, path):
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999\r\n\r\n"
+    assert " 401 " in first_line(served[0], head)
+
+
+def test_a_change_needs_the_token_and_our_own_origin(visitor):
+    token = log_in(visitor).json()["token"]
+    for path in CHANGES:
+        assert visitor.post(path, data={"token": "ü"}).status_code == 403
+    path, claim = CHANGES[-1], {"mistake": "false_reject"}
+    foreign = {"X-CSRF-Token": token, "Origin": "http://elsewhere.example"}
+    assert visitor.post(path, json=claim, headers=foreign).status_code == 403
+    assert (
+        visitor.post(path, json=claim, headers={"X-CSRF-Token": token}).json()["marks"][0]["user"]
+        == NAME
+    )
+    assert visitor.post("/teach", data={"token": token, "name": "../../etc"}).status_code == 400
+    assert visitor.post("/teach", data={"token": token, "name": "x" * 600_000}).status_code == 413
+    cookies = dict(visitor.cookies)
+    visitor.post("/logout", data={"token": token})
+    visitor.cookies = cookies
+    assert visitor.post(path, json=claim, headers={"X-CSRF-Token": token}).status_code == 401
+
+
+@pytest.mark.parametrize("headers", [{"X-Forwarded-For": "192.0.2.7"}, {"Host": "192.0.2.1:8080"}])
+def test_viewing_from_elsewhere_needs_a_login(visitor, headers):
+    for path in "/", "/api/boards", "/boards/1/map.png", "/openapi.json":
+        assert visitor.get(path).status_code == 200
+        assert visitor.get(path, headers=headers).status_code == 401
+    log_in(visitor)
+    cookie = {"Cookie": "; ".join(map("=".join, visitor.cookies.items()))}
+    assert visitor.get("/api/boards", headers=headers | cookie).status_code == 200
+
+
+def test_a_visitor_from_another_address_cannot_pass_for_a_local_one(served):
+    app = make_app(Site(load_settings(served[1].parent / "line.toml", served[1])), 1)
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(app, client=("192.0.2.7", 9)))
+    assert asyncio.run(client.get("http://localhost/")).status_code == 401
+
+
+def test_foreign_hosts_paths_and_addresses_are_refused(served, visitor):
+    assert visitor.get("/", headers={"Host": "rebound.example"}).status_code == 400
+    for path in (
+        "/static/../users.py",
+        "/static/%2e%2e/users.py",
+        "/recipes/..%2fusers.json",
+        "/recipes/..",
+    ):
+        assert " 404 " in first_line(served[0], f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    for path in (
+        "/boards/" + "9" * 30,
+        "/history?from=yesterday",
+        "/history?board=1;",
+        "/quality?from=9999-12-31",
+    ):
+        assert visitor.get(path).status_code in (400, 422)
+    fields = {"name": NAME, "password": PASSWORD, "next": "//elsewhere.example"}
+    assert visitor.post("/login", data=fields).headers["location"] == "/"
+
+
+def test_users_text_stays_text(visitor):
+    for path in (
+        "/",
+        "/history",
+        "/boards/1",
+        "/quality",
+        "/quality/report.html",
+        f"/history?kind={SCRIPT}",
+    ):
+        page = visitor.get(path).text
+        assert "&lt;script&gt;" in page
+        assert SCRIPT not in page
+
+
+def test_the_user_command_adds_and_removes_a_login(served, visitor):
+    def user(*options, typed=""):
+        command = [*COMMAND, "user", "grader", "--records", served[1], *options]
+        return subprocess.run(
+            command, input=typed * 2, text=True, capture_output=True, start_new_session=True
+        ).returncode
+
+    assert user(typed="short\n") == 2
+    assert user(typed="long enough now\n") == 0
+    assert (served[1] / "users.json").stat().st_mode & 0o77 == 0
+    token = {"token": log_in(visitor, "grader", "long enough now").json()["token"]}
+    assert user("--remove") == 0
+    assert visitor.post("/logout", data=token).status_code == 401
+
+
+def test_there_is_no_default_password_and_guessing_is_slowed(tmp_path):
+    users = Users(tmp_path)
+    assert not any(users.log_in(word, word, "a") for word in ("admin", "demo", "", "root", "x") * 2)
+    with pytest.raises(TooManyTries):
+        users.log_in("admin", "admin", "a")
+    assert users.log_in("admin", "admin", "b") is None
+
+
+def test_the_demo_starts_the_console_with_a_one_off_password(tmp_path):
+    with subprocess.Popen(
+        [*COMMAND, "demo"], stderr=subprocess.PIPE, text=True, cwd=tmp_path
+    ) as demo:
+        try:
+            url = until(lambda: re.search(r"http://\S+", demo.stderr.readline()))[0]
+            password = demo.stderr.readline().split()[-1]
+            with httpx.Client(base_url=url, trust_env=False, timeout=30) as client:
+                assert log_in(client, "demo", password).is_success
+                until(lambda: "/boards/1/preview.jpg" in client.get("/").text)
+        finally:
+            demo.terminate()
+
+
+def test_rules_pass_through_the_form_unchanged_and_keep_their_comments(tmp_path):
+    fields = to_fields(default_rules())
+    assert edited_text(default_rules_text(), from_fields(fields)) == default_rules_text()
+    fields |= {"zone.0.name": "the sink", "zone.0.x_mm.1": "600.5", "limit.1.remove": "on"}
+    fields |= {"limit.0.zone": "the sink", "size.width_mm": " 1830 "}
+    (tmp_path / "rules.toml").write_text(edited_text(default_rules_text(), from_fields(fields)))
+    rules = read_toml(tmp_path / "rules.toml", Rules)
+    assert to_fields(rules) == to_fields(from_fields(fields))
+    assert (len(rules.limit), rules.zone["the sink"].x_mm[1], rules.size.width_mm) == (
+        4,
+        600.5,
+        1830,
+    )
+    assert "# Grading rules." in (tmp_path / "rules.toml").read_text()

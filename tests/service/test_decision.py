@@ -1,0 +1,63 @@
+import pytest
+import zmq
+
+from inspector.protocol.messages import Fault, Result, Verdict
+from inspector.records.journal.client_places import Places
+from inspector.service.decision import decide
+from inspector.service.tracking.announcements import Pairing
+from inspector.service.tracking.travel import Travel
+from tools.scripted_line import ScriptedLine
+
+
+def verdict(**fields):
+    line = {"boot_id": "b", "sequence": 1, "board_id": 1, "time": "", "simulated": False}
+    line |= {"latency_ms": 0, "belt_mm": 0, "gate_mm": 0, "mode": "live", "software": ""}
+    return Verdict(recipe="oak@1", rules="", reason="", image_px=(1, 1), **line, **fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "refusal"),
+    [
+        ({"verdict": "accept"}, None),
+        ({"verdict": "accept", "barred": "untaught"}, "untaught"),
+        ({"fault": "deadline", "barred": "simulated"}, "deadline"),
+        ({"cause": "spot", "barred": "simulated"}, "simulated"),
+        ({"cause": "spot"}, "spot"),
+        ({}, "other"),
+    ],
+)
+def test_a_verdict_says_why_it_must_not_open_a_gate(fields, refusal):
+    assert verdict(**fields).refusal == refusal
+
+
+ACCEPTED = Result(recipe="oak@1", rules="", reason="no defects", verdict="accept", grade="A")
+UNSCORED = Result(recipe="oak@1", rules="", reason="cut", fault="out_of_view")
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({}, None),
+        ({"inspected": UNSCORED, "travel": Travel(unproven="plain")}, "out_of_view"),
+        ({"inspected": UNSCORED, "travel": Travel(broken="a gap")}, "belt_travel"),
+        ({"travel": Travel(unproven="plain")}, "belt_travel"),
+        ({"pairing": Pairing(None, Fault.UNANNOUNCED)}, "unannounced"),
+    ],
+)
+def test_any_objection_rejects_and_the_first_is_named(changes, fault):
+    sound = {"inspected": ACCEPTED, "travel": Travel(), "pairing": Pairing(7)}
+    result = decide(**sound | changes, barred=None).result
+    expected = ("reject", None) if fault else ("accept", "A")
+    assert (result.fault, result.verdict, result.grade) == (fault, *expected)
+
+
+def test_a_request_that_fails_is_answered_and_so_is_the_next(tmp_path, monkeypatch):
+    with ScriptedLine(tmp_path) as line, zmq.Context.instance().socket(zmq.REQ) as asker:
+        asker.linger, asker.rcvtimeo = 0, 60_000
+        asker.connect(line.sockets.replay_endpoint)
+        with monkeypatch.context() as patch:
+            patch.setattr(Places, "place", lambda *_: 1 / 0)
+            asker.send_json({"ask": "resume"})
+            assert "ZeroDivisionError" in asker.recv_json()["error"]
+        asker.send_json({"ask": "resume"})
+        assert not asker.recv_json()["error"]

@@ -1,0 +1,70 @@
+"""Boards on a simulated belt, through the real stitcher and assembler, with no clock."""
+
+from functools import cache
+
+import numpy as np
+
+from inspector.acquisition.assembly.assembler import Assembler
+from inspector.acquisition.assembly.slots import BoardSlots
+from inspector.acquisition.assembly.stitcher import Stitcher
+from inspector.acquisition.assembly.strips import Band, StripRing
+from inspector.acquisition.calibration.resampling import Calibrated
+from inspector.acquisition.correction import Crop, WithOverlap
+from inspector.config import Settings
+from inspector.simulation.boards.maker import bare_belt
+from inspector.simulation.rig.commissioning import calibrate_rig
+from inspector.simulation.rig.course import Course
+from inspector.simulation.rig.optics import Optics
+from inspector.simulation.rig.views import camera_views
+
+
+@cache
+def _imperfect(settings_json):
+    settings = Settings.model_validate_json(settings_json)
+    optics, cameras = Optics(settings), settings.cameras
+    fitted = enumerate(calibrate_rig(settings, optics).cameras)
+    return optics, [WithOverlap(Calibrated(own, cameras, at), cameras) for at, own in fitted]
+
+
+def strips_of(settings, stretches, travel=None, stops=(), sensor=None, late=0, speeding_up=1):
+    """`stops` are pulses that come after a pause. `sensor` may change each frame in place. The
+    belt's speed is multiplied by `speeding_up` at each pulse.
+    """
+    cameras, course = settings.cameras, Course(settings, travel)
+    optics, corrections = None, [Crop(cameras, at) for at in range(cameras.count)]
+    if settings.simulation.rig == "imperfect":
+        true_speed = settings.changed(simulation={"speed_error": 0})
+        optics, corrections = _imperfect(true_speed.model_dump_json())
+    ring, random, time_s = StripRing(cameras), np.random.default_rng(0), 0.0
+    frames = list(np.empty((cameras.count, cameras.height_px, cameras.width_px), np.uint8))
+    views = camera_views(settings, stretches, optics.border_px if optics else 0, course)
+    for pulse, view in enumerate(views):
+        time_s += course.periods_before(pulse) / speeding_up**pulse + (9 if pulse in stops else 0)
+        if optics:
+            optics.expose(view, frames, settings.belt.speed_m_s, random)
+        for camera, frame in enumerate(frames):
+            if not optics:
+                frame[:] = view[:, cameras.first_column(camera) :][:, : cameras.width_px]
+            if sensor:
+                sensor(frame, random)
+            with ring.writing(pulse, camera, Band()) as band:
+                corrections[camera].apply(frame, band, late)
+        yield ring.read(pulse, time_s)
+
+
+def captures_of(settings, boards, lead_rows=150, gap_rows=60, **course):
+    """Each capture's image is its own."""
+
+    def stretches():
+        yield bare_belt(settings, lead_rows)
+        for board in boards:
+            yield from (board, bare_belt(settings, gap_rows))
+        yield bare_belt(settings, 2 * settings.cameras.height_px)
+
+    slots = BoardSlots(4, settings.image_shape)
+    stitcher, assembler = Stitcher(settings), Assembler(settings, slots)
+    for strip in strips_of(settings, stretches(), **course):
+        for capture in assembler.add(stitcher.join(strip)):
+            slots.release(capture.image)
+            capture.image = capture.image.copy()
+            yield capture

@@ -1,0 +1,133 @@
+"""The whole way: emulated cameras, the service, an adapter and a PLC."""
+
+import math
+import re
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from inspector.acquisition.triggers.pulses import ClockPulses
+from inspector.config import Settings
+from inspector.plc.codes import FAULT_CODES, REASON_CODES
+from inspector.protocol.requests import Report
+from inspector.runtime.images import write_image
+from inspector.service import decision
+from inspector.service.tracking.odometer import Odometer
+from inspector.service.tracking.plcs import Plcs
+from inspector.simulation.plc.ports import loopback_target
+from tests.support.helpers import board, run, until
+from tests.support.scripted_plc import ScriptedPlc, adapter
+from tests.system.test_service_process import receive, service
+from tools.chaos_run import audit, run_chaos
+
+
+def test_the_demo_reports_where_each_board_ended_up(tmp_path):
+    demo = run("demo", "--boards", 3, "--speed", 3, "--plc", "s7", cwd=tmp_path)
+    assert demo.returncode == 0, demo.stderr
+    ends = re.findall(r"^7000\d .* (passed|diverted) +(\w+)", demo.stdout, re.M)
+    assert ends == [("passed", "accepted")] * 2 + [("diverted", "rejected")]
+
+
+def test_a_short_chaos_run():
+    wrongs, figures = audit(run_chaos("modbus", None, boards=100, seed=0, calm_s=12))
+    assert not any(wrongs.values()), wrongs
+    assert len(figures["blows"]) >= 4
+    assert len(figures["mishaps"]) == 5
+    assert figures["passed"] >= 10
+
+
+def test_the_plc_changes_the_recipe_and_an_unknown_one_is_a_fault(tmp_path):
+    for seed in range(12):
+        write_image(tmp_path / f"good/{seed}.bmp", board("white", seed).stretch)
+    assert run("teach", tmp_path / "good", "--out", tmp_path / "white").returncode == 0
+    line = {
+        "line": {"simulated": True},
+        "recipes": {"4": "white", "5": "nowhere"},
+        "simulation": {"decors": ["white"], "defective_share": 0},
+    }
+
+    def next_with(key, value):
+        return until(lambda: (v := receive(socket, b"verdict")[0])[key] == value and v)
+
+    target = loopback_target("modbus")
+    with adapter(target, "--service", f"ipc://{tmp_path}/v"), ScriptedPlc(target) as plc:
+        with service(tmp_path, **line) as (_, socket):
+            until(lambda: plc.inputs.ready)
+            for number in 9, 5:
+                plc.set(recipe=number)
+                until(lambda: (plc.inputs.ready, plc.inputs.fault) == (0, FAULT_CODES["recipe"]))
+                assert next_with("fault", "recipe")["verdict"] == "reject"
+                plc.set(recipe=0)
+                until(lambda: plc.inputs.ready)
+                next_with("fault", None)
+            plc.set(recipe=4)
+            assert next_with("recipe", "white@1")["fault"] is None
+            until(lambda: plc.inputs.recipe == 4)
+            plc.set(recipe=0)
+            next_with("verdict", "accept")
+        with service(tmp_path, **line) as (_, socket):
+            assert receive(socket, b"verdict")[0]["recipe"] == "white@1"
+
+
+def test_an_announced_board_that_is_not_seen_is_a_fault(tmp_path):
+    target = loopback_target("modbus")
+    with (
+        service(tmp_path, line={"simulated": True}, simulation={"gap_mm": 30_000}) as (_, socket),
+        adapter(target, "--service", f"ipc://{tmp_path}/v"),
+        ScriptedPlc(target, announcement=1) as plc,
+    ):
+        plc.take()
+        plc.wait_beats()
+        plc.set(announcement=2, board_id=777)
+        assert plc.take()[:4] == (777, 2, 0, REASON_CODES["not_seen"])
+        unseen = [receive(socket, b"verdict")[0] for _ in range(2)][1]
+    assert (unseen["fault"], unseen["plc_board_id"]) == ("not_seen", 777)
+
+
+@pytest.mark.parametrize(
+    ("line", "recipe", "bar"),
+    [
+        ({}, "untaught", "untaught"),
+        ({}, "untaught@1", None),
+        ({"mode": "shadow"}, "untaught", None),
+        ({"product": "timber"}, "untaught", None),
+    ],
+)
+def test_a_real_panel_line_must_be_taught_to_go_live(line, recipe, bar):
+    settings = Settings.model_validate({"line": line})
+    assert decision.bar(settings, emulated=False, recipe=recipe) == bar
+
+
+def test_clock_triggers_follow_the_plcs_belt_and_spoil_the_board_under_them():
+    settings = Settings()
+    pulses = ClockPulses(time.monotonic() - 10, settings.strip_period_s, 960)
+    odometer = Odometer(pulses, settings.strip_mm, 0.0)
+    plcs = Plcs(settings, "", pulses, odometer, SimpleNamespace())
+    for speed_mm_s, period_s in (1005, 0.506), (0, math.inf), (500, 1.018):
+        assert plcs.steady_under(9000, 11_500) == (speed_mm_s != 500)
+        plcs.hear(Report(name="plc", connected=True, speed_mm_s=speed_mm_s))
+        plcs.pace_triggers()
+        coming = pulses.latest() + 1
+        if speed_mm_s:
+            assert pulses.time_s(coming + 1) - pulses.time_s(coming) == pytest.approx(
+                period_s, abs=0.001
+            )
+        else:
+            assert pulses.time_s(coming) == period_s
+    assert plcs.steady_under(5000, 7500)
+    assert plcs.steady_under(13_000, 15_500)
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        ("modbus", "--listen"),
+        ("s7 --listen 127.0.0.1:1102", "--connect"),
+        ("modbus --listen 127.0.0.1:1502 --service 5555", "tcp://"),
+        ("modbus --listen 127.0.0.1:1502 --keys nowhere", "inspector keys"),
+    ],
+)
+def test_bad_options_name_their_remedy(options, remedy):
+    done = run("plc", *options.split())
+    assert (done.returncode, remedy in done.stderr) == (2, True)
