@@ -20,5 +20,5 @@ def open_inspector(
     if mm_per_px is not None and not MIN_MM_PER_PX <= mm_per_px <= MAX_MM_PER_PX:
         raise InputError(f"mm_per_px must be from {MIN_MM_PER_PX:g} to {MAX_MM_PER_PX:g}.")
     loaded = load_recipe(Path(recipe)) if recipe else Recipe()
-    pitch = loaded.pitch if mm_per_px is None else Pitch(mm_per_px, mm_per_px)
+    pitch = loaded.model.pitch if mm_per_px is None else Pitch(mm_per_px, mm_per_px)
     return Inspector(pitch, Workers(workers), loaded)

@@ -41,8 +41,8 @@ def taught_on_twenty(decor: DecorName, rig: OfflineRig = PERFECT) -> Inspector:
     samples = [
         Sample(str(seed), partial(clean_board, decor, seed, 101, rig=rig)) for seed in range(20)
     ]
-    lesson = teach(samples, Pitch(), workers=WORKERS)
-    return Inspector(recipe=Recipe(decor, lesson.model, first_rules(lesson)))
+    teaching = teach(samples, Pitch(), workers=WORKERS)
+    return Inspector(recipe=Recipe(decor, teaching.model, first_rules(teaching)))
 
 
 def clean_outcomes(

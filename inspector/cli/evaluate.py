@@ -24,7 +24,6 @@ from inspector.teaching.evaluation.report import Example, render_naming_report, 
 from inspector.teaching.evaluation.trial import Trial, try_case
 from inspector.teaching.labelled.sets import GOOD, Case, find_sets, has_labels, is_good_name
 from inspector.vision.classification.classifier import Classifier
-from inspector.vision.model import Taught
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 
@@ -51,9 +50,11 @@ def evaluate_folder(
                     f"{good} holds no images. Rename the folder of good boards to that, add "
                     "some, or use --untaught."
                 )
-            lesson = teach_files(labelled.train, pitch, false_rejects, workers, naming)
-            own = Recipe(printable(Path(labelled.folder.name)), lesson.model, first_rules(lesson))
-            unusable += len(lesson.unreadable)
+            teaching = teach_files(labelled.train, pitch, false_rejects, workers, naming)
+            own = Recipe(
+                printable(Path(labelled.folder.name)), teaching.model, first_rules(teaching)
+            )
+            unusable += len(teaching.unreadable)
         own = replace(own, classifier=naming.classifier or own.classifier)
         with output.progress_bar() as progress:
             attempt = partial(_attempt, inspector=Inspector(pitch, recipe=own))
@@ -62,7 +63,7 @@ def evaluate_folder(
         trials += [trial for trial in tried if trial]
         unusable += tried.count(None)
 
-    figures = add_up(trials, printable(folder), recipe is None or isinstance(recipe.model, Taught))
+    figures = add_up(trials, printable(folder), recipe is None or recipe.model.taught)
     if unlabelled := [trial.case.path for trial in trials if trial.unlabelled]:
         output.aside.print(
             f"{len(unlabelled)} of {figures.defective_images} defective images have no label, such "

@@ -1,7 +1,7 @@
 """The recipe and pixel size that a command's options ask for."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from inspector.cli import output
 from inspector.config import Pitch, Settings
@@ -11,25 +11,26 @@ from inspector.recipes.storage import load_line_recipe, load_recipe
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import Workers
 from inspector.vision.classification.classifier import Classifier
+from inspector.vision.detectors.table import Scoring
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 
 
 class Naming(NamedTuple):
     classifier: Classifier | None = None
-    scores_tiles: bool = False
+    scoring: Scoring = "fmcd"
 
 
 def chosen_naming(model: Path | None, scoring: str) -> Naming:
     if scoring == "svm" and model is None:
         raise InputError("--scoring svm needs a classifier. Add --model.")
-    return Naming(load_model(model) if model else None, scoring == "svm")
+    return Naming(load_model(model) if model else None, cast(Scoring, scoring))
 
 
 def chosen_recipe(path: Path | None, mm_per_px: float | None) -> tuple[Recipe, Pitch]:
     recipe = load_recipe(path) if path else Recipe()
     if mm_per_px is None:
-        return recipe, recipe.pitch
+        return recipe, recipe.model.pitch
     pitch = Pitch(mm_per_px, mm_per_px)
     if difference := recipe.other_pitch(pitch):
         output.aside.print(f"{difference}, so millimetres change but the model does not.")

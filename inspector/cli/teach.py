@@ -20,7 +20,7 @@ from inspector.recipes.storage import (
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import find_images, printable, read_grey
 from inspector.runtime.workers import Workers
-from inspector.teaching.good_boards import Lesson, teach
+from inspector.teaching.good_boards import Teaching, teach
 from inspector.teaching.samples import Sample
 from inspector.vision.grading.rules import Rules
 from inspector.vision.recipe import Recipe
@@ -37,16 +37,16 @@ def teach_recipe(
         output.aside.print("The last version's classifier and scoring are kept.")
     if rules := existing_rules(out):  # checked now, or the new version could not be used
         Recipe(rules=rules, classifier=naming.classifier).check_rules(str(out / RULES))
-    lesson = teach_files(find_images(paths), pitch, false_rejects, Workers(), naming, rules)
-    name = save_recipe(lesson, out, naming.classifier)
-    kind, expected = lesson.summary()
+    teaching = teach_files(find_images(paths), pitch, false_rejects, Workers(), naming, rules)
+    name = save_recipe(teaching, out, naming.classifier)
+    kind, expected = teaching.summary()
     for line in (
-        f"Taught {name} from {lesson.boards} good boards. {kind}",
+        f"Taught {name} from {teaching.boards} good boards. {kind}",
         expected,
         f"{'Kept the' if rules else 'Wrote'} grading rules in {printable(out / RULES)}.",
     ):
         output.out.print(line, soft_wrap=True)
-    raise typer.Exit(2 if lesson.unreadable else 0)
+    raise typer.Exit(2 if teaching.unreadable else 0)
 
 
 def teach_files(
@@ -56,26 +56,18 @@ def teach_files(
     workers: Workers,
     naming: Naming,
     rules: Rules | None = None,
-) -> Lesson:
+) -> Teaching:
     samples = []
     for file in files:
         if isinstance(file, InputError):
             raise file
         samples.append(Sample(printable(file), partial(read_grey, file)))
     with output.aside.status("Teaching") as status:
-        lesson = teach(
-            samples,
-            pitch,
-            false_rejects,
-            workers,
-            status.update,
-            naming.classifier if naming.scores_tiles else None,
-            rules,
-        )
-    for problem in lesson.unreadable:
+        teaching = teach(samples, pitch, false_rejects, workers, status.update, *naming, rules)
+    for problem in teaching.unreadable:
         output.error(problem)
-    for name, why in lesson.left_out.items():
+    for name, why in teaching.left_out.items():
         output.aside.print(f"Left out {name}: {why}", style="yellow")
-    for warning in lesson.warnings():
+    for warning in teaching.warnings:
         output.aside.print(warning, style="yellow")
-    return lesson
+    return teaching

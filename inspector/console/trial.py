@@ -52,28 +52,29 @@ def _teach(settings: Settings, drafts: Drafts, draft: Draft) -> Draft:
         if each.used
     ]
     folder, target = folder_for(settings, draft.recipe), drafts.recipe(draft.number)
-    classifier, scores_tiles = newest_classifier(folder)
+    classifier, scoring = newest_classifier(folder)
 
     def progress(text: str) -> None:
         drafts.put(draft, progress=text)
 
-    svm = classifier if scores_tiles else None
-    rules = existing_rules(folder)
-    lesson = teach(samples, settings.image.pitch, progress=progress, tile_svm=svm, rules=rules)
+    pitch, rules = settings.image.pitch, existing_rules(folder)
+    teaching = teach(
+        samples, pitch, progress=progress, classifier=classifier, scoring=scoring, rules=rules
+    )
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir()
     if (folder / RULES).exists():
         write_whole(target / RULES, (folder / RULES).read_bytes())
-    save_recipe(lesson, target, classifier)
+    save_recipe(teaching, target, classifier)
     collected = tuple(
-        each.model_copy(update={"left_out": lesson.left_out.get(f"board {each.board_id}", "")})
+        each.model_copy(update={"left_out": teaching.left_out.get(f"board {each.board_id}", "")})
         if each.used
         else each
         for each in draft.collected
     )
-    what = f"Taught from {lesson.boards} boards"
+    what = f"Taught from {teaching.boards} boards"
     return drafts.put(
-        draft, what=what, collected=collected, lesson=(*lesson.summary(), *lesson.warnings())
+        draft, what=what, collected=collected, lesson=(*teaching.summary(), *teaching.warnings)
     )
 
 

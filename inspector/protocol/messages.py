@@ -13,7 +13,7 @@ VERDICT_TOPIC = b"verdict"
 STATUS_TOPIC = b"status"
 ALARM_TOPIC = b"alarm"
 MAP_CELL_PX = 8
-MAP_FINDING = 128
+MAP_DEFECT = 128
 TOP_SCORE = 999.0
 
 

@@ -4,64 +4,36 @@ import hashlib
 import json
 import re
 import tomllib
+from collections import defaultdict
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from inspector import __version__
 from inspector.config import Pitch
 from inspector.protocol.messages import time_now
 from inspector.recipes.model_file import load_model, save_model
+from inspector.recipes.model_format import FORMAT, StoredModel, from_format_1
 from inspector.recipes.version_folders import RULES as RULES
 from inspector.recipes.version_folders import is_leftover, new_version
 from inspector.recipes.version_folders import version_numbers as version_numbers
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import printable, read_grey, write_image
 from inspector.runtime.typed_toml import read_toml
-from inspector.teaching.good_boards import Lesson
-from inspector.teaching.repeated_marks import RepeatedMark
+from inspector.teaching.good_boards import Teaching
 from inspector.vision.classification.classifier import Classifier
-from inspector.vision.detectors.mcd import Gaussian
-from inspector.vision.geometry.registration import Pose
+from inspector.vision.detectors.detector import ChannelId
+from inspector.vision.detectors.table import DETECTORS, Scoring
 from inspector.vision.geometry.template import Template
 from inspector.vision.grading.rules import Rules, default_rules, default_rules_text
-from inspector.vision.kernels.bits import WORD
-from inspector.vision.model import Look, Taught
+from inspector.vision.model import Model
 from inspector.vision.recipe import Recipe
 from inspector.vision.thresholds.taught import Norms
 
 _MODEL, _PICTURE, _TOLERANCE, _SUMS = "model.json", "print.png", "tolerance.png", "SHA256SUMS"
-_CLASSIFIER = "classifier.model"
-_FORMAT = 2
-
-
-class _Stored(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
-    format: Literal[1, 2] = 2
-    software: str
-    taught_at: str
-    boards: int
-    left_out: dict[str, str]
-    false_rejects_asked: float
-    false_rejects_expected: tuple[float, float]
-    mm_per_px: tuple[PositiveFloat, PositiveFloat]
-    tile_px: PositiveInt = Field(le=WORD)
-    grey_step: PositiveInt
-    texture_centre: list[float]
-    texture_covariance: list[list[float]]
-    look_centre: list[float]
-    look_spread: list[float]
-    norms: Norms
-    print_pose: Pose | None
-    print_reach_px: int | None
-    scoring: Literal["fmcd", "svm"] = "fmcd"
-    # From format 2 on:
-    whole_boards: bool = False
-    edge_blur_px: float | None = Field(default=None, ge=0)
-    repeated_marks: tuple[RepeatedMark, ...] = ()
+_CLASSIFIER, _ARRAYS = "classifier.model", "detectors.npz"
+_DETECTORS = {detector.name: detector for detector in DETECTORS}
 
 
 def check_target(folder: Path) -> None:
@@ -75,36 +47,36 @@ def check_target(folder: Path) -> None:
     raise InputError(f"{folder} exists and is not a recipe. Choose a new folder.")
 
 
-def save_recipe(lesson: Lesson, folder: Path, classifier: Classifier | None = None) -> str:
+def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None = None) -> str:
     """Add a version, whole or not at all. Earlier versions and edited rules stay."""
-    model, template = lesson.model, lesson.model.template
-    stored = _Stored(
+    model, template = teaching.model, teaching.model.template
+    norms = model.thresholds
+    assert isinstance(norms, Norms)
+    stored = StoredModel(
         software=__version__,
         taught_at=time_now(),
-        boards=lesson.boards,
-        left_out=lesson.left_out,
-        false_rejects_asked=lesson.false_rejects_asked,
-        false_rejects_expected=lesson.false_rejects,
+        boards=teaching.boards,
+        left_out=teaching.left_out,
+        false_rejects_asked=teaching.false_rejects_asked,
+        false_rejects_expected=teaching.false_rejects,
         mm_per_px=model.pitch,
-        tile_px=model.tile_px,
-        grey_step=model.grey_step,
-        texture_centre=model.texture.centre.tolist(),
-        texture_covariance=model.texture.covariance.tolist(),
-        look_centre=model.look.centre.tolist(),
-        look_spread=model.look.spread.tolist(),
-        norms=model.norms,
+        detectors=[detector.name for detector in model.detectors],
+        norms=[((key.detector.name, *key[1:]), norm) for key, norm in norms.channels.items()],
+        threshold=norms.threshold,
         print_pose=template.pose if template else None,
         print_reach_px=template.reach_px if template else None,
-        scoring="svm" if model.tile_svm else "fmcd",
+        scoring=model.scoring,
         whole_boards=model.whole_boards,
         edge_blur_px=model.edge_blur_px,
-        repeated_marks=lesson.repeated_marks,
+        repeated_defects=teaching.repeated_defects,
     )
     check_target(folder)
     try:
-        rules = None if (folder / RULES).exists() else _first_rules_text(lesson).encode()
+        rules = None if (folder / RULES).exists() else _first_rules_text(teaching).encode()
         with new_version(folder, rules) as (draft, version):
             (draft / _MODEL).write_text(stored.model_dump_json(indent=1), "utf-8")
+            arrays = {f"{d.name}.{k}": v for d in model.detectors for k, v in d.state().items()}
+            np.savez(draft / _ARRAYS, **arrays)
             if template:
                 write_image(draft / _PICTURE, template.picture)
                 write_image(draft / _TOLERANCE, template.tolerance)
@@ -120,15 +92,17 @@ def existing_rules(folder: Path) -> Rules | None:
     return read_toml(folder / RULES, Rules) if (folder / RULES).exists() else None
 
 
-def first_rules(lesson: Lesson) -> Rules:
-    return Rules.model_validate(tomllib.loads(_first_rules_text(lesson)))
+def first_rules(teaching: Teaching) -> Rules:
+    return Rules.model_validate(tomllib.loads(_first_rules_text(teaching)))
 
 
-def _first_rules_text(lesson: Lesson) -> str:
+def _first_rules_text(teaching: Teaching) -> str:
     """The default rules, with each size that the good boards agree on."""
     text = default_rules_text()
-    for key, sizes in ("width_mm", lesson.widths_mm), ("length_mm", lesson.lengths_mm):
-        if len(sizes) == lesson.boards and np.ptp(sizes) <= default_rules().size.tolerance_mm:
+    widths_mm = [size.width_mm for size in teaching.sizes if size.whole_width]
+    lengths_mm = [size.length_mm for size in teaching.sizes if size.whole_length]
+    for key, sizes in ("width_mm", widths_mm), ("length_mm", lengths_mm):
+        if len(sizes) == teaching.boards and np.ptp(sizes) <= default_rules().size.tolerance_mm:
             text = re.sub(f"# {key} = .*", f"{key} = {np.median(sizes):.0f}  # as taught", text)
     return text
 
@@ -177,7 +151,7 @@ def load_line_recipe(path: Path, pitch: Pitch, rules: Rules | None = None) -> Re
 
 def taught_facts(version: Path) -> tuple[str, int]:
     """When, and from how many boards."""
-    stored = _read_model(version)
+    stored, _ = _read_model(version)
     return stored.taught_at, stored.boards
 
 
@@ -187,21 +161,25 @@ def recipe_kinds(folder: Path) -> list[str]:
     return Recipe(classifier=load_model(file)).kinds if file.exists() else []
 
 
-def newest_classifier(folder: Path) -> tuple[Classifier | None, bool]:
-    """That of the newest version, if it has one, and whether it scores the tiles."""
+def newest_classifier(folder: Path) -> tuple[Classifier | None, Scoring]:
+    """That of the newest version, if it has one, and its scoring."""
     newest = folder / f"v{max(version_numbers(folder), default=0)}"
     if not (newest / _CLASSIFIER).exists():
-        return None, False
+        return None, "fmcd"
     model, classifier = _load_version(newest)
-    return classifier, model.tile_svm is not None
+    return classifier, model.scoring
 
 
-def _read_model(folder: Path) -> _Stored:
+def _read_model(folder: Path) -> tuple[StoredModel, dict[str, Any]]:
+    """Also its detectors' arrays, if it is of a format that has no file for them."""
+    arrays: dict[str, Any] = {}
     try:
         values = json.loads((folder / _MODEL).read_bytes())
-        if values["format"] > _FORMAT:
+        if values["format"] == 1:
+            values, arrays = from_format_1(values)
+        if values["format"] > FORMAT or set(values["detectors"]) - _DETECTORS.keys():
             raise InputError(f"{folder} is from a newer release. Upgrade, or teach it again.")
-        return _Stored.model_validate(values)
+        return StoredModel.model_validate(values), arrays
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise _damaged(folder, error) from error
 
@@ -210,11 +188,14 @@ def _damaged(folder: Path, why: object) -> InputError:
     return InputError(f"{folder} is damaged ({why}). Restore it from a copy, or teach it again.")
 
 
-def _load_version(folder: Path) -> tuple[Taught, Classifier | None]:
-    stored = _read_model(folder)
+def _load_version(folder: Path) -> tuple[Model, Classifier | None]:
+    stored, arrays = _read_model(folder)
     try:
         if (folder / _SUMS).read_text("utf-8") != _sums(folder):
             raise ValueError("its files do not match their checksums")
+        if not arrays:
+            with np.load(folder / _ARRAYS) as file:
+                arrays = dict(file)
     except (OSError, ValueError) as error:
         raise _damaged(folder, error) from error
     template = None
@@ -223,15 +204,17 @@ def _load_version(folder: Path) -> tuple[Taught, Classifier | None]:
         picture, tolerance = (read_grey(folder / name).copy() for name in (_PICTURE, _TOLERANCE))
         template = Template(picture, tolerance, stored.print_pose, stored.print_reach_px)
     classifier = load_model(folder / _CLASSIFIER) if (folder / _CLASSIFIER).exists() else None
-    model = Taught(
+    states: dict[str, dict[str, Any]] = defaultdict(dict)
+    for key, array in arrays.items():
+        name, _, field = key.partition(".")
+        states[name][field] = array if array.ndim else array.item()
+    norms = {ChannelId(_DETECTORS[key[0]], *key[1:]): norm for key, norm in stored.norms}
+    model = Model(
+        stored.scoring,
+        tuple(_DETECTORS[name].restored(states[name], classifier) for name in stored.detectors),
+        Norms(norms, stored.threshold),
         Pitch(*stored.mm_per_px),
-        stored.tile_px,
-        stored.grey_step,
-        Gaussian(np.array(stored.texture_centre), np.array(stored.texture_covariance)),
-        Look(np.array(stored.look_centre), np.array(stored.look_spread)),
         template,
-        stored.norms,
-        classifier if stored.scoring == "svm" else None,
         stored.whole_boards,
         stored.edge_blur_px,
     )
@@ -240,7 +223,7 @@ def _load_version(folder: Path) -> tuple[Taught, Classifier | None]:
 
 def _sums(folder: Path) -> str:
     lines = []
-    for name in (_MODEL, _PICTURE, _TOLERANCE, _CLASSIFIER):
+    for name in (_MODEL, _PICTURE, _TOLERANCE, _CLASSIFIER, _ARRAYS):
         if (folder / name).exists():
             data = (folder / name).read_bytes()
             if name == _MODEL:  # Git on Windows changes line ends

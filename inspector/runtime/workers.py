@@ -21,7 +21,6 @@ class Workers:
         """`count` threads; 0 means one per core."""
         self.count = count or len(os.sched_getaffinity(0))
         self._pool = ThreadPoolExecutor(self.count, "worker")
-        self._beside = ThreadPoolExecutor(2, "beside")
 
     def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         items = list(items)
@@ -55,12 +54,6 @@ class Workers:
     def each(self, job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """As `map`, but yield each result as soon as those before it are in."""
         return self._pool.map(job, items)
-
-    def start(self, job: Callable[[], Result]) -> Callable[[], Result]:
-        """Begin a job beside the caller, and return a call that gives its result. One job's plain
-        Python then overlaps with another's kernels.
-        """
-        return job if self.count == 1 else self._beside.submit(job).result
 
     def spans(self, job: Callable[[slice], Result], total: int, each: int) -> list[Result]:
         """Call `job` on consecutive slices of `each` items, out of `total`."""

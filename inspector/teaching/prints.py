@@ -9,11 +9,11 @@ import numpy as np
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import Workers
 from inspector.teaching.samples import Sample
-from inspector.vision.detectors.channels import pyramid_of
 from inspector.vision.geometry.registration import Placement, Pose, Register
-from inspector.vision.geometry.template import UNSEEN, Template, affine_blocks
+from inspector.vision.geometry.template import SAME_PRINT, UNSEEN, Template, affine_blocks
 from inspector.vision.kernels.cells import cell_greys, cell_shape
-from inspector.vision.model import MOST_SHIFT_MM, SAME_PRINT
+from inspector.vision.kernels.halving import pyramid_of
+from inspector.vision.model import MOST_SHIFT_MM
 
 _MOST_BOARDS = 24  # more add memory and no detail
 _CANDIDATES = 3
@@ -51,15 +51,15 @@ def find_print(samples: Sequence[Sample], mm_per_px: float, workers: Workers) ->
     """None unless most boards show the same pattern in nearly the same place."""
     samples = samples[:: -(-len(samples) // _MOST_BOARDS)]
     for candidate in samples[:_CANDIDATES]:
-        outline, face = candidate.load()
-        if min(face.pixels.shape) < _LEAST_SIDE_PX:
+        surface = candidate.load()
+        if min(surface.pixels.shape) < _LEAST_SIDE_PX:
             continue
         # Two boards can be shifted opposite ways.
-        reach_px = min(round(1.7 * MOST_SHIFT_MM / mm_per_px), min(face.pixels.shape) // 4)
-        own = Pose.of(face, outline)
+        reach_px = min(round(1.7 * MOST_SHIFT_MM / mm_per_px), min(surface.pixels.shape) // 4)
+        own = Pose.of(surface)
         pose = Pose((own.corner_px[0] + reach_px, own.corner_px[1] + reach_px), own.turn)
-        picture = np.pad(face.pixels, reach_px, "edge")
-        register = Register(picture, np.pad(np.ones_like(face.pixels), reach_px), pose, reach_px)
+        picture = np.pad(surface.pixels, reach_px, "edge")
+        register = Register(picture, np.pad(np.ones_like(surface.pixels), reach_px), pose, reach_px)
         copies = _lay_all(samples, register, picture.shape, workers)
         if len(copies) > 0.6 * len(samples):
             # One noisy board is a poor reference; the mean of all is a good one.
@@ -73,25 +73,25 @@ def _lay_all(
     samples: Sequence[Sample], register: Register, shape: tuple[int, ...], workers: Workers
 ) -> list[Copy]:
     def lay(sample: Sample) -> Copy | None:
-        outline, face = sample.load()
-        placement = register.place(pyramid_of(face.pixels), Pose.of(face, outline))
+        surface = sample.load()
+        placement = register.place(pyramid_of(surface.pixels), Pose.of(surface))
         if placement.likeness < SAME_PRINT:
             return None
-        rows, columns = (np.arange(size) for size in face.pixels.shape)
-        learnt = face.on_board(rows, columns).view(np.uint8) > sample.left_out.mask(outline, face)
-        pixels = _lay(face.pixels, learnt.view(np.uint8), placement, shape)
+        rows, columns = (np.arange(size) for size in surface.pixels.shape)
+        learnt = surface.on_board(rows, columns).view(np.uint8) > sample.left_out.mask(surface)
+        pixels = _lay(surface.pixels, learnt.view(np.uint8), placement, shape)
         return Copy(sample, pixels, placement.shift_px)
 
     return [copy for copy in workers.map(lay, samples) if copy]
 
 
-def _lay(pixels: Image, surface: Image, placement: Placement, shape: tuple[int, ...]) -> Image:
+def _lay(pixels: Image, learnt: Image, placement: Placement, shape: tuple[int, ...]) -> Image:
     canvas = np.empty(shape, np.uint8)
-    for top, left, size, matrix in affine_blocks(placement.to_face, shape):
+    for top, left, size, matrix in affine_blocks(placement.to_surface, shape):
         # Cubic, as the template will be resampled once more for each board.
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         block = cv2.warpAffine(pixels, matrix, size, flags=flags, borderMode=cv2.BORDER_REFLECT)
-        real = cv2.warpAffine(surface, matrix, size, flags=cv2.WARP_INVERSE_MAP)
+        real = cv2.warpAffine(learnt, matrix, size, flags=cv2.WARP_INVERSE_MAP)
         block = np.maximum(cv2.convertScaleAbs(block, alpha=1 / placement.gain), 1)
         canvas[top : top + size[1], left : left + size[0]] = block * real
     return canvas

@@ -9,7 +9,7 @@ from inspector.config import Pitch
 from inspector.runtime.arrays import Floats, Image
 from inspector.vision.geometry.mending import mended
 from inspector.vision.geometry.outline import Outline
-from inspector.vision.geometry.surface import Face, find_face
+from inspector.vision.geometry.surface import Surface, find_surface
 from inspector.vision.grading.ignored import ignored_boxes_mm, paint_boxes
 from inspector.vision.grading.rules import Rules, default_rules
 
@@ -22,20 +22,20 @@ class LeftOut:
 
     pitch: Pitch = field(default_factory=Pitch)
     rules: Rules = field(default_factory=default_rules)
-    marks_mm: tuple[tuple[float, float, float, float], ...] = ()
+    repeated_mm: tuple[tuple[float, float, float, float], ...] = ()
 
     def boxes_mm(self, outline: Outline) -> Floats:
         ignored = ignored_boxes_mm(self.rules, outline, self.pitch)
-        return np.vstack([ignored, np.reshape(self.marks_mm, (-1, 4))])
+        return np.vstack([ignored, np.reshape(self.repeated_mm, (-1, 4))])
 
-    def mask(self, outline: Outline, face: Face) -> Image:
-        return paint_boxes(self.boxes_mm(outline), outline, face, self.pitch)[0]
+    def mask(self, surface: Surface) -> Image:
+        return paint_boxes(self.boxes_mm(surface.outline), surface, self.pitch)[0]
 
-    def cover(self, outline: Outline, face: Face, plain: Image | None = None) -> Face:
-        """The face with those places mended; the very same face if there are none."""
-        if not len(boxes_mm := self.boxes_mm(outline)):
-            return face
-        return mended(face, *paint_boxes(boxes_mm, outline, face, self.pitch), plain)
+    def cover(self, surface: Surface, plain: Image | None = None) -> Surface:
+        """The surface with those places mended; the very same surface if there are none."""
+        if not len(boxes_mm := self.boxes_mm(surface.outline)):
+            return surface
+        return mended(surface, *paint_boxes(boxes_mm, surface, self.pitch), plain)
 
 
 @dataclass(eq=False)
@@ -43,10 +43,10 @@ class Sample:
     name: str
     read: Callable[[], Image]
     left_out: LeftOut = field(default_factory=LeftOut)
-    kept: tuple[Outline, Face] | None = None
+    kept: Surface | None = None
 
-    def load(self) -> tuple[Outline, Face]:
+    def load(self) -> Surface:
         if self.kept:
             return self.kept
-        outline, face = find_face(self.read())
-        return outline, self.left_out.cover(outline, face)
+        surface = find_surface(self.read())
+        return self.left_out.cover(surface)

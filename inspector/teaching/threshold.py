@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from inspector.runtime.arrays import Floats
-from inspector.vision.thresholds.taught import robust_spread
+from inspector.vision.detectors.mcd import robust_spread
 
 _PRIOR_SCALE = 0.55  # in sigmas: about what good boards of real materials show
 _PRIOR_BOARDS = 20

@@ -1,44 +1,33 @@
-"""Everything that is measured on a board, before any limit is applied."""
+"""Everything that is measured on a board, before any threshold is applied."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from inspector.runtime.arrays import Flags, Image
-from inspector.vision.detectors.channels import Channel
-from inspector.vision.detectors.edges import EdgeDamage
-from inspector.vision.geometry.surface import Face
-
-EDGE = "edge"
+from inspector.vision.detectors.detector import Channel, ChannelId, Mismatch
+from inspector.vision.geometry.surface import Surface
+from inspector.vision.geometry.template import Plain
 
 
 class Limit(NamedTuple):
     """A response scores (response / threshold) ** power."""
 
     threshold: float
-    extent: float  # a finding extends over the adjoining cells that respond more than this
+    extent: float  # a defect extends over the adjoining cells that respond more than this
     power: float = 1.0
 
 
-class Mismatch(NamedTuple):
-    """A way in which the whole board may differ from its recipe: it does if `score` is over 1."""
-
-    kind: str
-    score: float
-    reason: str
+Limits = dict[ChannelId, Limit]
+Peaks = dict[ChannelId, float]
 
 
 @dataclass(frozen=True)
 class Evidence:
-    face: Face
-    pyramid: list[Image]
+    surface: Surface
+    plain: Plain
     channels: list[Channel]
-    edges: EdgeDamage
-    tile_px: int
-    mismatches: Sequence[Mismatch] = ()
-    unjudged: Flags | None = None  # cells of the face's map that lie too far beyond the template
+    mismatches: list[Mismatch]
 
     @property
     def mismatch(self) -> Mismatch | None:
@@ -46,10 +35,13 @@ class Evidence:
         return next((each for each in self.mismatches if not each.score <= 1), None)
 
     @property
-    def peaks(self) -> dict[str, float]:
-        return {each.name: each.peak for each in self.channels} | {EDGE: self.edges.deepest_px}
+    def peaks(self) -> Peaks:
+        return {each.id: each.peak for each in self.channels}
 
-
-def board_score(peaks: dict[str, float], limits: dict[str, Limit]) -> float:
-    scores = [(peaks[name] / limit.threshold) ** limit.power for name, limit in limits.items()]
-    return float(np.max(scores))  # unlike max(), this keeps a NaN
+    def score(self, limits: Limits) -> float:
+        """Of the strongest channel. Raises ArithmeticError if anything gave NaN."""
+        peaks = self.peaks
+        scores = [(peaks[key] / limit.threshold) ** limit.power for key, limit in limits.items()]
+        if np.isnan([*scores, *(each.score for each in self.mismatches)]).any():
+            raise ArithmeticError("a detector gave NaN")
+        return float(max(scores))

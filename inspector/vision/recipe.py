@@ -7,8 +7,7 @@ from functools import cached_property
 from inspector.config import Pitch
 from inspector.vision.classification.classifier import UNKNOWN, Classifier, is_clear
 from inspector.vision.grading.rules import Rules, default_rules
-from inspector.vision.model import Taught
-from inspector.vision.thresholds.untaught import Untaught
+from inspector.vision.model import Model
 
 UNTAUGHT = "untaught"
 
@@ -16,9 +15,9 @@ UNTAUGHT = "untaught"
 @dataclass(frozen=True)
 class Recipe:
     name: str = UNTAUGHT
-    model: Taught | Untaught = field(default_factory=Untaught)
+    model: Model = field(default_factory=Model)
     rules: Rules = field(default_factory=default_rules)
-    classifier: Classifier | None = None  # names the findings
+    classifier: Classifier | None = None  # names the defects
 
     @property
     def kinds(self) -> list[str]:
@@ -31,14 +30,10 @@ class Recipe:
     def check_rules(self, origin: str) -> None:
         self.rules.check_kinds(self.kinds, origin)
 
-    @property
-    def pitch(self) -> Pitch:
-        return self.model.pitch if isinstance(self.model, Taught) else Pitch()
-
     def other_pitch(self, pitch: Pitch) -> str | None:
         """In words, if it was taught on pixels of another size."""
-        taught = self.pitch
-        if not isinstance(self.model, Taught) or abs(taught.across / pitch.across - 1) <= 0.02:
+        taught = self.model.pitch
+        if not self.model.taught or abs(taught.across / pitch.across - 1) <= 0.02:
             return None
         return f"{self.name} was taught at {taught.across:g} mm per pixel, not {pitch.across:g}"
 

@@ -75,9 +75,9 @@ def test_a_dirty_lens_is_named_and_not_taken_for_the_press():
 
 def test_a_dirty_press_plate_is_named_and_the_alarm_ends(tmp_path):
     for number in range(4):
-        face = surface(shape=(1000, 700), seed=number)
-        face[400:412, 300:312] = 60
-        write_image(tmp_path / f"{number}.png", face)
+        pixels = surface(shape=(1000, 700), seed=number)
+        pixels[400:412, 300:312] = 60
+        write_image(tmp_path / f"{number}.png", pixels)
     for number in range(4, 12):
         write_image(tmp_path / f"{number:x}.png", surface(shape=(1000, 700), seed=number))
     line = run_line(small(), 12, files=tuple(sorted(tmp_path.iterdir())))

@@ -61,7 +61,7 @@ def on_belt(pixels, margin=40):
     return belt
 
 
-def lesson_from(images, workers=2, rules=None):
+def taught_on(images, workers=2, rules=None):
     samples = [Sample(str(at), partial(np.copy, each)) for at, each in enumerate(images)]
     return teach(samples, Pitch(), workers=Workers(workers), rules=rules)
 

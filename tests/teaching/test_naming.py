@@ -76,7 +76,7 @@ def test_the_default_on_real_crops(shared, tmp_path, name, macro_f, accuracy):
     assert "data:image/jpeg" in (tmp_path / "evaluation.html").read_text()
 
     classifier, crops = load_model(tmp_path / "m"), class_crops(folder / "val", pytest.fail)
-    namings = classifier.name_findings([crop.pixels for crop in crops])
+    namings = classifier.name_defects([crop.pixels for crop in crops])
     assert np.mean([naming.kind == "unknown" for naming in namings]) < 0.02
     assert "clear" not in {naming.kind for naming in namings}
     namings = classifier.classify([crop.pixels for crop in crops])
@@ -88,7 +88,7 @@ def test_the_default_on_real_crops(shared, tmp_path, name, macro_f, accuracy):
         assert confidence[part].mean() == pytest.approx(right[part].mean(), abs=0.07)
 
     chequers = (np.indices((48, 48)).sum(axis=0) // 3 % 2 * 255).astype(np.uint8)
-    assert classifier.name_findings([chequers])[0].kind == "unknown"
+    assert classifier.name_defects([chequers])[0].kind == "unknown"
     assert classifier.classify([chequers])[0].kind in classifier.kinds
 
 
@@ -257,7 +257,7 @@ def test_a_model_of_format_one_still_names_as_it_did(tmp_path):
     crops = class_crops(write_classes(tmp_path, 5), pytest.fail)
     pixels = [crop.pixels for crop in crops]
     assert [each.kind for each in classifier.classify(pixels)] == [crop.kind for crop in crops]
-    assert "unknown" not in [each.kind for each in classifier.name_findings(pixels)]
+    assert "unknown" not in [each.kind for each in classifier.name_defects(pixels)]
 
 
 def test_a_model_that_cannot_see_this_decor_does_not_score_it(labelled, tmp_path):

@@ -17,11 +17,11 @@ from tests.support.helpers import (
     board,
     inspector_of,
     json_lines,
-    lesson_from,
     on_belt,
     run,
     small,
     surface,
+    taught_on,
 )
 from tests.support.paths import STORED
 
@@ -32,7 +32,7 @@ def image(decor, seed, *flaws):
 
 @cache
 def lesson(decor):
-    return lesson_from(image(decor, seed) for seed in range(12))
+    return taught_on(image(decor, seed) for seed in range(12))
 
 
 def judge(decor, pixels):
@@ -105,7 +105,7 @@ def printed(seed, shift_px=None):
 
 @cache
 def print_inspector():
-    return inspector_of(lesson_from(map(printed, range(14))))
+    return inspector_of(taught_on(map(printed, range(14))))
 
 
 def test_a_printed_knot_passes_and_a_spot_beside_it_does_not():
@@ -140,7 +140,7 @@ def test_bad_boards_among_the_good_are_named_and_do_no_harm(decor):
     images[0] = image(decor, 0, ("detached", "gross"))
     images[5] = image("dark", 5)
     images[9] = image(decor, 9, ("spot", "clear"))
-    taught = lesson_from([*images, images[2], images[3] * 0])
+    taught = taught_on([*images, images[2], images[3] * 0])
     assert taught.left_out.keys() == {"0", "5", "9", "14", "15"}
     assert inspector_of(taught).inspect(image(decor, 30)).result.grade == "A"
     assert inspector_of(taught).inspect(image(decor, 31, ("spot", "faint"))).result.defects
@@ -148,9 +148,9 @@ def test_bad_boards_among_the_good_are_named_and_do_no_harm(decor):
 
 def test_too_few_boards_and_mixed_decors_are_refused():
     with pytest.raises(InputError, match="10 or more"):
-        lesson_from([image("white", seed % 9) for seed in range(20)])
+        taught_on([image("white", seed % 9) for seed in range(20)])
     with pytest.raises(InputError, match="one decor at a time"):
-        lesson_from([image("white" if seed % 5 < 3 else "grey", seed) for seed in range(15)])
+        taught_on([image("white" if seed % 5 < 3 else "grey", seed) for seed in range(15)])
 
 
 @pytest.mark.parametrize("boards", [10, 20, 300])
@@ -167,7 +167,7 @@ def test_the_threshold_keeps_its_promise_on_gaussian_sigmas(boards, asked):
 
 def test_teaching_does_not_depend_on_the_workers():
     images = [image("oak", seed) for seed in range(12)]
-    assert lesson_from(images, 1).model.norms == lesson("oak").model.norms
+    assert taught_on(images, 1).model.thresholds == lesson("oak").model.thresholds
 
 
 @pytest.mark.parametrize("decor", ["timber", "rustic"])
@@ -231,6 +231,27 @@ def test_a_recipe_of_format_two_still_knows_its_boards_edges():
     assert inspector.inspect(good).result.defects[0].box_px == (100, 100, 104, 104)
 
 
+def test_a_recipe_with_a_detector_that_this_release_lacks_is_refused(tmp_path):
+    save_recipe(lesson("white"), tmp_path)
+    file = tmp_path / "v1/model.json"
+    file.write_text(file.read_text().replace('"tone"', '"gloss"'))
+    with pytest.raises(InputError, match="newer release"):
+        load_recipe(tmp_path)
+
+
+def test_a_channel_without_a_threshold_is_a_fault_unless_the_image_is_larger():
+    taught = lesson("white")
+    norms = taught.model.thresholds
+
+    def without(unwanted):
+        kept = {key: norm for key, norm in norms.channels.items() if not unwanted(key)}
+        model = replace(taught.model, thresholds=replace(norms, channels=kept))
+        return inspector_of(replace(taught, model=model)).inspect(image("white", 30)).result
+
+    assert without(lambda key: key.detector.name == "tone").fault == "scoring_error"
+    assert without(lambda key: key.scale > 4).verdict == "accept"
+
+
 def test_from_files_to_a_recipe_and_the_same_verdicts_through_the_cameras(tmp_path):
     for seed in range(10):
         write_image(tmp_path / f"good/{seed}.png", image("rustic", seed))
@@ -254,7 +275,7 @@ def test_from_files_to_a_recipe_and_the_same_verdicts_through_the_cameras(tmp_pa
 
 @pytest.mark.parametrize("width_px", [5, 20])
 def test_a_dark_strip_along_an_edge_is_not_taken_for_blur(width_px):
-    taught = inspector_of(lesson_from(on_belt(surface(seed=seed)) for seed in range(10)))
+    taught = inspector_of(taught_on(on_belt(surface(seed=seed)) for seed in range(10)))
     pixels = surface(seed=20)
     pixels[:, :width_px] -= 45
     assert taught.inspect(on_belt(pixels)).result.verdict == "reject"
@@ -264,7 +285,7 @@ def test_a_fifth_of_bad_boards_does_not_blind_the_recipe():
     images = [surface(seed=seed) for seed in range(20)]
     for pixels in images[3::5]:
         pixels[200:230, 300:330] -= 80
-    assert lesson_from(images).left_out.keys() == {"3", "8", "13", "18"}
+    assert taught_on(images).left_out.keys() == {"3", "8", "13", "18"}
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ from tests.support.helpers import (
     board,
     inspector_of,
     json_lines,
-    lesson_from,
     on_belt,
     run,
     surface,
+    taught_on,
 )
 
 ZONE = Zone(x_mm=[20, 150], y_mm=[20, 90], ignore=True)
@@ -48,11 +48,11 @@ def stamped(image, seed):
 )
 def test_a_press_mark_is_named_and_still_found(decor, boards):
     images = [good(decor, seed) for seed in range(10)]
-    lesson = lesson_from([marked(each, 100, 120) for each in images[:boards]] + images[boards:])
-    (mark,) = lesson.repeated_marks
+    lesson = taught_on([marked(each, 100, 120) for each in images[:boards]] + images[boards:])
+    (mark,) = lesson.repeated_defects
     assert (mark.boards, lesson.left_out) == (boards, {})
     assert np.reshape(mark.box_mm, (2, 2)).mean(axis=0) == pytest.approx((53, 64), abs=2)
-    assert f"{boards} of the 10 boards have a spot" in next(lesson.warnings())
+    assert f"{boards} of the 10 boards have a spot" in lesson.warnings[0]
     inspector = inspector_of(lesson)
     assert inspector.inspect(good(decor, 20)).result.verdict == "accept"
     for place in (100, 120), (250, 300):
@@ -62,8 +62,8 @@ def test_a_press_mark_is_named_and_still_found(decor, boards):
 @pytest.mark.parametrize("decor", ["plain", "oak"])
 def test_an_ignored_stamp_does_not_blind_the_recipe(decor):
     rules = default_rules().model_copy(update={"zone": {"stamp": ZONE}})
-    lesson = lesson_from((stamped(good(decor, seed), seed) for seed in range(12)), rules=rules)
-    assert (lesson.left_out, lesson.repeated_marks) == ({}, ())
+    lesson = taught_on((stamped(good(decor, seed), seed) for seed in range(12)), rules=rules)
+    assert (lesson.left_out, lesson.repeated_defects) == ({}, ())
     inspector = inspector_of(lesson, rules)
     for seed in range(20, 26):
         image = stamped(good(decor, seed), seed)
@@ -78,7 +78,7 @@ def test_the_edge_margin_is_not_learnt():
         return on_belt(pixels)
 
     rules = default_rules().model_copy(update={"edge_margin_mm": 12.0})
-    inspector = inspector_of(lesson_from(map(ragged, range(10)), rules=rules), rules)
+    inspector = inspector_of(taught_on(map(ragged, range(10)), rules=rules), rules)
     assert inspector.inspect(ragged(11)).result.verdict == "accept"
     assert inspector.inspect(marked(ragged(11), 200, 300)).result.verdict == "reject"
 

@@ -28,9 +28,9 @@ def test_reaches_the_reference_determinants(shared):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("decor", ["timber", "rustic"])
 def test_is_as_good_as_scikit_learn_on_a_boards_tiles(decor):
-    face = board(decor, 1, [("detached", "gross")] * 4, Settings()).stretch[100:-100, 100:-100]
+    pixels = board(decor, 1, [("detached", "gross")] * 4, Settings()).stretch[100:-100, 100:-100]
     corners = np.argwhere(np.ones((96, 59))) * (47, 56)
-    rows = tiles.tile_features(face, corners, 60, 4)[:, tiles.GLDM]
+    rows = tiles.tile_features(pixels, corners, 60, 4)[:, tiles.GLDM]
     assert rows.shape == (5664, 15)
     theirs = MinCovDet(support_fraction=0.75, random_state=0).fit(rows).raw_support_
     assert log_det(rows[best_subset(rows, theirs.sum())]) <= log_det(rows[theirs]) + 0.005

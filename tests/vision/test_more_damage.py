@@ -10,7 +10,7 @@ import pytest
 from inspector.vision.grading.rules import default_rules
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
-from tests.support.helpers import board, lesson_from, on_belt, surface
+from tests.support.helpers import board, on_belt, surface, taught_on
 
 SHAPE = 560, 480
 FULL_BOARD_M2 = 1.83 * 2.5
@@ -42,7 +42,7 @@ def sound(material, seed):
 def inspector(material, taught):
     recipe = Recipe(rules=full_board_rules())
     if taught:
-        lesson = lesson_from(on_belt(sound(material, seed)) for seed in range(12))
+        lesson = taught_on(on_belt(sound(material, seed)) for seed in range(12))
         recipe = replace(recipe, model=lesson.model)
     return Inspector(recipe=recipe)
 

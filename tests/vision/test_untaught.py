@@ -8,7 +8,7 @@ from inspector.runtime.images import read_grey
 from inspector.runtime.workers import Workers
 from inspector.simulation.boards.defects import KINDS
 from inspector.simulation.boards.maker import belt_board
-from inspector.vision.detectors import channels
+from inspector.vision.detectors.detector import Channel
 from inspector.vision.pipeline import Inspector
 from tests.support.helpers import board, on_belt, surface
 
@@ -185,7 +185,7 @@ def test_the_result_does_not_depend_on_the_workers():
 
 @pytest.mark.parametrize("failure", [lambda _: np.nan, lambda _: 1 / 0])
 def test_a_failing_detector_is_a_fault(monkeypatch, failure):
-    monkeypatch.setattr(channels.Channel, "peak", property(failure))
+    monkeypatch.setattr(Channel, "peak", property(failure))
     result = judge(surface())
     assert (result.verdict, result.fault) == ("reject", "scoring_error")
 

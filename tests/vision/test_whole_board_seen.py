@@ -11,7 +11,7 @@ import pytest
 from inspector.api import InputError, Inspector
 from inspector.simulation.boards.noise import smooth_noise
 from inspector.vision.grading.rules import Size, default_rules
-from tests.support.helpers import inspector_of, lesson_from, on_belt, surface
+from tests.support.helpers import inspector_of, on_belt, surface, taught_on
 
 PAPER = 150 + 14 * smooth_noise((1200, 900), (40, 6), np.random.default_rng(1))
 
@@ -24,7 +24,7 @@ def printed(seed, shift_px=(0, 0), rows=700):
 
 @cache
 def print_inspector():
-    return inspector_of(lesson_from(map(printed, range(12))), default_rules())
+    return inspector_of(taught_on(map(printed, range(12))), default_rules())
 
 
 @pytest.mark.parametrize("side_px", [3, 4, 6])
@@ -50,7 +50,7 @@ def test_a_board_that_reaches_far_beyond_the_template_is_a_fault():
 
 @cache
 def dark_lesson():
-    return lesson_from(on_belt(surface(55, seed=seed)) for seed in range(10))
+    return taught_on(on_belt(surface(55, seed=seed)) for seed in range(10))
 
 
 def defocused(sigma_px, columns=np.s_[:]):
@@ -76,7 +76,7 @@ def test_edges_that_were_soft_in_teaching_are_no_fault():
             seed,
         )
 
-    inspector = inspector_of(lesson_from(map(rounded, range(10))))
+    inspector = inspector_of(taught_on(map(rounded, range(10))))
     assert inspector.inspect(rounded(20)).result.verdict == "accept"
 
 

@@ -126,7 +126,7 @@ def evaluate(
         raise typer.BadParameter("give one of --untaught, --recipe and --scoring svm.")
     naming = chosen_naming(model, scoring)
     if scored := class_folders(folder):
-        if untaught or recipe or naming.scores_tiles:
+        if untaught or recipe or naming.scoring == "svm":
             raise typer.BadParameter("--untaught, --recipe and --scoring are for sets of boards.")
         grid = PaperGrid() if preset == "paper" else None
         evaluate_classes(scored, report, naming.classifier, grid, json)

@@ -23,7 +23,6 @@ from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import Workers
 from inspector.service.monitoring.trigger_check import check_line1, listening_s
-from inspector.vision.model import Taught
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 
@@ -185,9 +184,9 @@ def _time_budget(settings: Settings, recipe: Recipe) -> Finding:
 def _sample_board(settings: Settings, recipe: Recipe) -> Image:
     """The recipe's own print if it has one: a board that lacks it would be dismissed early."""
     margin_px = settings.image.margin_px
-    if isinstance(recipe.model, Taught) and recipe.model.template:
-        face = recipe.model.template.picture
+    if recipe.model.template:
+        pixels = recipe.model.template.picture
     else:
         shape = np.subtract(settings.image_shape, 2 * margin_px).clip(64)
-        face = np.random.default_rng(0).integers(150, 156, shape, np.uint8)
-    return np.pad(face, margin_px, constant_values=settings.belt.grey)
+        pixels = np.random.default_rng(0).integers(150, 156, shape, np.uint8)
+    return np.pad(pixels, margin_px, constant_values=settings.belt.grey)

@@ -24,7 +24,7 @@ class Stamp:
     shade: Floats | float = 0.0  # grey levels darker, or lighter on a dark decor
     cover: Floats | float = 0.0  # how much of the decor `fill` hides
     fill: Floats | float = 0.0
-    place: Literal["face", "edge"] = "face"  # an edge's stamp is centred on it
+    place: Literal["surface", "edge"] = "surface"  # an edge's stamp is centred on it
 
     def press(self, image: Image, top: int, left: int, where: Flags | None = None) -> None:
         """Draw with the mask's first pixel at (top, left), only on the pixels in `where`."""

@@ -101,9 +101,9 @@ def make_board(
     pitch, wanted = settings.image.pitch, settings.simulation
     size_px = np.round(np.divide((wanted.board_width_mm, wanted.board_length_mm), pitch))
     to_belt, rows = _lay(size_px, settings, random)
-    face = _cut(decor, size_px, settings, random)
+    surface = _cut(decor, size_px, settings, random)
     stretch = cv2.warpAffine(
-        face, to_belt, (settings.cameras.strip_width_px, rows), borderValue=(settings.belt.grey,)
+        surface, to_belt, (settings.cameras.strip_width_px, rows), borderValue=(settings.belt.grey,)
     )
     flaws = []
     for kind, severity, stamp in orders:

@@ -15,7 +15,7 @@ from inspector.vision.classification.classifier import CLEAR, Box, crop_around
 from inspector.vision.classification.kinds import board_box
 from inspector.vision.detectors.tiling import lay_grid, tile_side_px
 from inspector.vision.geometry.silhouette import NotInspectable
-from inspector.vision.geometry.surface import find_face
+from inspector.vision.geometry.surface import find_surface
 from inspector.vision.pipeline import Inspector
 
 LEAST_SIDE_PX = 4
@@ -82,8 +82,8 @@ def board_crops(
     """Cut as the line will cut: around each label, around what the detector makes of it, and as
     tiles, which are clear where they touch no label.
     """
-    outline, face = find_face(image)
-    within = board_box(outline)
+    surface = find_surface(image)
+    within = board_box(surface.outline)
     labels = list(labels)
     owners = np.zeros(image.shape, np.uint16)
     for number, (kind, (x0, y0, x1, y1), mask) in enumerate(labels, 1):
@@ -99,11 +99,11 @@ def board_crops(
                 crop_around(image, defect.box_px, within).copy(), labels[touched[0] - 1][0], source
             )
 
-    grid = lay_grid(face, max(32, tile_side_px(face)))
+    grid = lay_grid(surface, max(32, tile_side_px(surface)))
     random, side = np.random.default_rng(list(source.encode()[-8:])), grid.side_px
     wanted = {CLEAR: _TILES_PER_BOARD, "defect": _TILES_PER_BOARD if labels else 0}
     for top, left in random.permutation(grid.corners_px):
-        y, x = top + face.top_px, left + face.left_px
+        y, x = top + surface.top_px, left + surface.left_px
         under = owners[y : y + side, x : x + side]
         covered = np.count_nonzero(under)
         if covered:
@@ -115,7 +115,7 @@ def board_crops(
         if wanted[sort]:
             wanted[sort] -= 1
             yield Crop(
-                face.pixels[top : top + side, left : left + side].copy(),
+                surface.pixels[top : top + side, left : left + side].copy(),
                 kind if covered else CLEAR,
                 source,
             )

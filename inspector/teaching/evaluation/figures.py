@@ -121,7 +121,7 @@ def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
         for kind, hit in trial.found:
             found[kind].append(hit)
     hits = [hit for kind in found.values() for hit in kind]
-    true = [hit for trial in trials for hit in trial.true_findings]
+    true = [hit for trial in trials for hit in trial.on_a_label]
     paper = run_protocol([trial.tiles for trial in trials if trial.tiles])
     mixed = [row for row in paper if row.kind == MIXED]
     named = [

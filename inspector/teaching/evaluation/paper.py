@@ -13,7 +13,7 @@ from scipy.special import chdtri
 from inspector.protocol.messages import MAP_CELL_PX, Message
 from inspector.runtime.arrays import Flags, Floats, Image
 from inspector.vision.detectors.mcd import fit_mcd
-from inspector.vision.geometry.surface import Face
+from inspector.vision.geometry.surface import Surface
 from inspector.vision.kernels import gldm, tiles
 
 METHODS = ("classical Mahalanobis", "MC-FMCD as published", "our default")
@@ -46,16 +46,17 @@ class PaperRow(Message):
 
 
 def score_tiles(
-    face: Face, truth: Flags, marked: Flags, labels: Image, kinds: list[str]
+    surface: Surface, truth: Flags, marked: Flags, labels: Image, kinds: list[str]
 ) -> TileScores | None:
     """`marked` and `labels` are on the defect map's grid; `kinds` names the labels."""
     tops, lefts = (
-        np.arange(size // _TILE_PX) * _TILE_PX + size % _TILE_PX // 2 for size in face.pixels.shape
+        np.arange(size // _TILE_PX) * _TILE_PX + size % _TILE_PX // 2
+        for size in surface.pixels.shape
     )
-    rows, columns = np.nonzero(face.on_board(tops + _TILE_PX // 2, lefts + _TILE_PX // 2))
+    rows, columns = np.nonzero(surface.on_board(tops + _TILE_PX // 2, lefts + _TILE_PX // 2))
     corners, tile_kinds, flagged = [], [], []
     for top, left in zip(tops[rows].tolist(), lefts[columns].tolist(), strict=True):
-        y, x = top + face.top_px, left + face.left_px
+        y, x = top + surface.top_px, left + surface.left_px
         labelled = np.count_nonzero(truth[y : y + _TILE_PX, x : x + _TILE_PX])
         if 0 < labelled < _DEFECTIVE_SHARE * _TILE_PX**2:
             continue
@@ -68,7 +69,7 @@ def score_tiles(
     if not corners:
         return None
     step = 256 // gldm.LEVELS
-    features = tiles.tile_features(face.pixels, np.array(corners), _TILE_PX, step, centred=False)
+    features = tiles.tile_features(surface.pixels, np.array(corners), _TILE_PX, step, centred=False)
     return TileScores(features[:, tiles.GLDM], np.array(tile_kinds), np.array(flagged))
 
 

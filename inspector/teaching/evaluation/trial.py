@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from inspector.protocol.messages import MAP_CELL_PX, MAP_FINDING, Defect, Result
+from inspector.protocol.messages import MAP_CELL_PX, MAP_DEFECT, Defect, Result
 from inspector.runtime.arrays import Flags, Image
 from inspector.runtime.images import read_grey
 from inspector.teaching.evaluation.paper import TileScores, score_tiles
 from inspector.teaching.labelled.sets import GOOD, Case
 from inspector.vision.classification.classifier import Box
-from inspector.vision.geometry.surface import find_face
+from inspector.vision.geometry.surface import find_surface
 from inspector.vision.pipeline import Inspector
 
 
@@ -20,7 +20,7 @@ class Trial:
     case: Case
     result: Result
     found: list[tuple[str, bool]]  # each labelled defect's kind, and whether a finding touches it
-    true_findings: list[bool]  # whether each finding touches a labelled defect
+    on_a_label: list[bool]  # whether each finding touches a labelled defect
     tiles: TileScores | None
     namings: list[tuple[str, Defect]]  # each true finding, after the kind that its label has
 
@@ -42,7 +42,7 @@ def try_case(case: Case, inspector: Inspector) -> Trial:
     if truth is None or (case.label != GOOD and not truth.any()):
         return Trial(case, result, [], [], None, [])
 
-    marked = (inspection.defect_map >= MAP_FINDING) & (result.fault is None)
+    marked = (inspection.defect_map >= MAP_DEFECT) & (result.fault is None)
     cells = cv2.dilate(truth.view(np.uint8), np.ones((MAP_CELL_PX,) * 2, np.uint8), anchor=(0, 0))
     cells = cells[::MAP_CELL_PX, ::MAP_CELL_PX]
     # On the map's grid, so that a thin mask that breaks into pieces is one defect.
@@ -58,7 +58,7 @@ def try_case(case: Case, inspector: Inspector) -> Trial:
         result,
         list(zip(kinds[1:], touched[1:].tolist(), strict=True)),
         [label > 0 for label in under],
-        None if result.fault else score_tiles(find_face(image)[1], truth, marked, labels, kinds),
+        None if result.fault else score_tiles(find_surface(image), truth, marked, labels, kinds),
         [(kinds[at], each) for at, each in zip(under, result.defects, strict=True) if at],
     )
 

@@ -69,7 +69,7 @@ class Classifier:
         margins, _ = self._margins(crops, workers)
         return self._namings(margins, None)
 
-    def name_findings(self, crops: Sequence[Image], workers: Workers = ALONE) -> list[Naming]:
+    def name_defects(self, crops: Sequence[Image], workers: Workers = ALONE) -> list[Naming]:
         """The best kind of *defect*, or unknown. A finding is never talked away as clear."""
         margins, distances_sq = self._margins(crops, workers)
         return [

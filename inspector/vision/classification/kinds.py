@@ -25,6 +25,6 @@ def name_defects(
         return []
     within = board_box(outline)
     crops = [crop_around(image, defect.box_px, within) for defect in defects[:MOST_NAMED]]
-    namings = [naming._asdict() for naming in classifier.name_findings(crops, workers)]
+    namings = [naming._asdict() for naming in classifier.name_defects(crops, workers)]
     namings += [{"kind": UNKNOWN}] * (len(defects) - len(namings))
     return [defect.model_copy(update=each) for defect, each in zip(defects, namings, strict=True)]

@@ -6,23 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from inspector.runtime.arrays import Floats, Image
+from inspector.vision.detectors.detector import Channel, ChannelId, Detector, Prior
+from inspector.vision.detectors.view import View
 from inspector.vision.findings.parts import BROKEN_EDGE
 from inspector.vision.geometry.outline import Outline, edge_points, reach_of, turned_views
 from inspector.vision.geometry.silhouette import LEFT, RIGHT, TRAILING
 
-LEAST_DAMAGE_PX = 3
+_LEAST_DAMAGE_PX = 3
 _STRETCH_PX = 32
 _MOST_ROUGHNESS_PX = 1.5
 
 
-@dataclass(frozen=True)
-class EdgeDamage:
-    outline: Outline
-    depths_px: tuple[Floats, ...]  # as seen from each side, one for each row or column
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EdgeDamage(Channel):
+    """Its response is a depth in pixels, for each row or column as seen from each side in turn."""
 
-    @property
-    def deepest_px(self) -> float:
-        return max(float(depths.max()) for depths in self.depths_px)
+    outline: Outline
+    depths_px: tuple[Floats, ...]
 
     @property
     def sound_roughness_px(self) -> float:
@@ -34,10 +34,9 @@ class EdgeDamage:
         roughness_px = 0.0
         for name in self.outline.sides:
             reach = self.outline.edge[name]
-            on_board = reach + self.outline.edge[name ^ 1] < self.outline.shape[name < 2]
-            points = edge_points(reach, name, self.outline.shape)[on_board]
+            points = edge_points(reach, name, self.outline.shape)[self.outline.meets_board(name)]
             depths_px = self.outline.sides[name].depth_px(points)
-            sound_px = depths_px[np.abs(depths_px) <= LEAST_DAMAGE_PX]
+            sound_px = depths_px[np.abs(depths_px) <= _LEAST_DAMAGE_PX]
             if (stretches := len(sound_px) // _STRETCH_PX) < 2:
                 return min(self.outline.roughness_px, _MOST_ROUGHNESS_PX)
             sound_px = sound_px[: stretches * _STRETCH_PX].reshape(stretches, -1)
@@ -70,15 +69,35 @@ class EdgeDamage:
                 yield box, float(deepest[runs[line]])
 
 
-def edge_damage(outline: Outline) -> EdgeDamage:
+class Edges(Detector):
+    name = "edge"
+
+    def respond(self, view: View) -> Iterator[Channel]:
+        outline = view.surface.outline
+        depths_px = _depths_px(outline)
+        yield EdgeDamage(EDGE, np.concatenate(depths_px), outline=outline, depths_px=depths_px)
+
+    @staticmethod
+    def prior(channel: ChannelId) -> Prior:
+        return Prior(least_peak=2.5, handicap=2.5)
+
+    @staticmethod
+    def own_threshold(channel: Channel) -> float:
+        assert isinstance(channel, EdgeDamage)
+        return _LEAST_DAMAGE_PX + 8 * channel.sound_roughness_px
+
+
+EDGE = ChannelId(Edges)
+
+
+def _depths_px(outline: Outline) -> tuple[Floats, ...]:
     depths = []
     for name, reach in enumerate(outline.edge):
         depth = np.zeros(len(reach))
         if outline.sides:
             points = edge_points(reach, name, outline.shape)
             inside = np.min([side.depth_px(points) for side in outline.sides.values()], axis=0)
-            meets_board = reach + outline.edge[name ^ 1] < outline.shape[name < 2]
             # Where the board runs out of the frame, the frame stands in for its side.
-            depth = np.where(meets_board, np.abs(np.minimum(inside, reach)), 0)
+            depth = np.where(outline.meets_board(name), np.abs(np.minimum(inside, reach)), 0)
         depths.append(depth)
-    return EdgeDamage(outline, tuple(depths))
+    return tuple(depths)

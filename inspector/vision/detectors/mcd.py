@@ -224,3 +224,9 @@ def _select(values: Floats, rank: int, scratch: Floats) -> tuple[float, int]:
             scratch[np.uint64(kept)] = value
             kept += sign * value < sign * pivot
         source, count = scratch, kept
+
+
+def robust_spread(values: Floats) -> tuple[Floats, Floats]:
+    """The median of each column, and its deviation as the median absolute one estimates it."""
+    centre = np.median(values, axis=0)
+    return centre, 1.4826 * np.median(np.abs(values - centre), axis=0)

@@ -3,42 +3,42 @@
 import numpy as np
 
 from inspector.config import Pitch
-from inspector.protocol.messages import MAP_CELL_PX, MAP_FINDING, TOP_SCORE, Defect, map_shape
+from inspector.protocol.messages import MAP_CELL_PX, MAP_DEFECT, TOP_SCORE, Defect, map_shape
 from inspector.runtime.arrays import Floats, Image, Ints
 from inspector.runtime.compiling import kernel
-from inspector.vision.findings.masks import Marks, group_cells, where
+from inspector.vision.findings.masks import Masks, group_cells, where
 from inspector.vision.findings.parts import Part, is_round, parts_of, solid_parts
 from inspector.vision.geometry.outline import Outline
-from inspector.vision.geometry.surface import Face
+from inspector.vision.geometry.surface import Surface
 
 
-def defect_map(marks: Marks) -> Image:
-    found = marks.scores > 0
-    grey = np.minimum(marks.closeness * (MAP_FINDING - 1), MAP_FINDING - 1).astype(np.uint8)
-    grey[found] = np.clip(MAP_FINDING + 32 * np.log2(marks.scores[found]), MAP_FINDING, 255)
+def defect_map(masks: Masks) -> Image:
+    found = masks.scores > 0
+    grey = np.minimum(masks.closeness * (MAP_DEFECT - 1), MAP_DEFECT - 1).astype(np.uint8)
+    grey[found] = np.clip(MAP_DEFECT + 32 * np.log2(masks.scores[found]), MAP_DEFECT, 255)
     return grey
 
 
-def whole_map(face: Face, shape: tuple[int, ...]) -> Image:
-    grey = np.zeros(map_shape(shape), np.uint8)
-    grey[face.map_window] = 255 * face.cells_on_board
+def whole_map(surface: Surface) -> Image:
+    grey = np.zeros(map_shape(surface.outline.shape), np.uint8)
+    grey[surface.map_window] = 255 * surface.cells_on_board
     return grey
 
 
 def list_defects(
-    marks: Marks, outline: Outline, pitch: Pitch
+    masks: Masks, outline: Outline, pitch: Pitch
 ) -> tuple[list[Defect], list[list[Part]]]:
     """The strongest first, and the shapes that each of them holds."""
-    found = marks.scores > 0
+    found = masks.scores > 0
     if not found.any():
         return [], []
     count, labels = group_cells(found)
     rows, columns = where(found)
     owners = labels[rows, columns].astype(np.int64) - 1
-    scores, edge_cells = np.zeros(count - 1), np.bincount(owners, marks.at_edge[rows, columns])
-    np.maximum.at(scores, owners, marks.scores[rows, columns])
+    scores, edge_cells = np.zeros(count - 1), np.bincount(owners, masks.at_edge[rows, columns])
+    np.maximum.at(scores, owners, masks.scores[rows, columns])
     areas_px, boxes_px, middles_px, extents_mm = _measure(
-        marks.pixels, rows, columns, owners, count - 1, pitch.across, pitch.along
+        masks.pixels, rows, columns, owners, count - 1, pitch.across, pitch.along
     )
     areas_mm2 = areas_px * pitch.across * pitch.along
     at_edge = edge_cells >= 0.25 * np.bincount(owners)
@@ -50,7 +50,7 @@ def list_defects(
         x0, y0, x1, y1 = boxes_px[at] + np.array([0, 0, 1, 1]) * (MAP_CELL_PX - 1)
         cells = np.s_[y0 // MAP_CELL_PX : y1 // MAP_CELL_PX, x0 // MAP_CELL_PX : x1 // MAP_CELL_PX]
         own = ((labels[cells] == at + 1) & found[cells]).repeat(MAP_CELL_PX, 0)
-        pixels = marks.pixels[y0 - y0 % MAP_CELL_PX :, x0 - x0 % MAP_CELL_PX :]
+        pixels = masks.pixels[y0 - y0 % MAP_CELL_PX :, x0 - x0 % MAP_CELL_PX :]
         pixels = pixels[: len(own), : own.shape[1] * MAP_CELL_PX]
         own = own.repeat(MAP_CELL_PX, 1)[: len(pixels), : pixels.shape[1]]
         return parts_of(pixels * own, extent_mm, at_edge[at], pitch)

@@ -8,16 +8,18 @@ import numpy as np
 from inspector.protocol.messages import MAP_CELL_PX, TOP_SCORE, map_shape
 from inspector.runtime.arrays import Flags, Floats, Image, Ints
 from inspector.runtime.compiling import kernel
-from inspector.vision.detectors.channels import Channel
-from inspector.vision.evidence import EDGE, Evidence, Limit
+from inspector.vision.detectors.detector import Channel
+from inspector.vision.detectors.edges import EdgeDamage
+from inspector.vision.evidence import Evidence, Limit, Limits
 from inspector.vision.findings import region_growing
-from inspector.vision.geometry.surface import Face
+from inspector.vision.geometry.surface import Surface
+from inspector.vision.kernels.halving import LEVELS
 
 _SPREAD_CELLS = 6  # how far a defect may reach beyond the cells that found it
 
 
 @dataclass(frozen=True)
-class Marks:
+class Masks:
     """In the image's own coordinates."""
 
     pixels: Image  # non-zero where defective
@@ -26,67 +28,53 @@ class Marks:
     closeness: Floats  # for each cell, the response nearest to its threshold, as a share of it
 
 
-def mark_defects(evidence: Evidence, limits: dict[str, Limit]) -> Marks:
-    face, shape = evidence.face, evidence.edges.outline.shape
-    grid = map_shape(shape)
-    marks = Marks(
-        np.zeros(shape, np.uint8),
+def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
+    """By the channels that have a limit."""
+    surface, window = evidence.surface, evidence.surface.map_window
+    grid = map_shape(surface.outline.shape)
+    masks = Masks(
+        np.zeros(surface.outline.shape, np.uint8),
         np.zeros(grid, np.float32),
         np.zeros(grid, np.bool_),
         np.zeros(grid, np.float32),
     )
-    window = face.map_window
-    channels = [channel for channel in evidence.channels if channel.name in limits]
-    marks.closeness[window] = _on_map(
-        {each: limits[each.name].threshold for each in channels},
-        face,
-    )
-
-    _mark_edges(evidence, limits[EDGE], marks)
-    if marks.closeness.max() <= 1:
-        return marks
-    reached = {
-        each.name: each.response > _least(each, limits[each.name])
-        for each in channels
-        if each.peak > _least(each, limits[each.name])
+    maps = {each: limits[each.id] for each in evidence.channels if each.id in limits}
+    for edges in [each for each in maps if isinstance(each, EdgeDamage)]:
+        _mask_edges(edges, maps.pop(edges), masks)
+    masks.closeness[window] = _on_map({each: maps[each].threshold for each in maps}, surface)
+    if masks.closeness.max() <= 1:
+        return masks
+    least = {
+        each: limit.extent if each.growth and each.growth.extends else limit.threshold
+        for each, limit in maps.items()
     }
-    channels = [each for each in channels if each.name in reached]
-    wide = _on_map({each: _least(each, limits[each.name]) for each in channels}, face) > 1
+    reached = {each: each.response > least[each] for each in maps if each.peak > least[each]}
+    wide = _on_map({each: least[each] for each in reached}, surface) > 1
     count, labels = cv2.connectedComponents(wide.view(np.uint8))
-    found = np.bincount(labels[marks.closeness[window] > 1].astype(np.intp), minlength=count) > 0
+    found = np.bincount(labels[masks.closeness[window] > 1].astype(np.intp), minlength=count) > 0
     extents = np.take(found, labels.astype(np.intp)) & wide
 
-    pixels, scores = marks.pixels[face.top_px :, face.left_px :], marks.scores[window]
-    seeds = [
-        _seeds(each, reached[each.name], extents, limits[each.name])
-        for each in channels
-        if each.background is not None
-    ]
-    if seeds:
+    pixels, scores = masks.pixels[surface.top_px :, surface.left_px :], masks.scores[window]
+    if seeds := [
+        _seeds(each, reached[each], extents, maps[each]) for each in reached if each.growth
+    ]:
         _grow_seeds(np.concatenate(seeds), evidence, extents, pixels, scores)
-    for each in channels:
-        if each.background is None:
-            _mark_tiles(
-                each, reached[each.name] & extents, limits[each.name], evidence, pixels, scores
-            )
-    return marks
+    for each in reached:
+        if not each.growth:
+            _mask_tiles(each, reached[each] & extents, maps[each], surface, pixels, scores)
+    return masks
 
 
 def group_cells(found: Flags) -> tuple[int, Image]:
-    """Marks with no more than an empty cell between them are one defect."""
+    """Cells with no more than an empty one between them are one defect."""
     return cv2.connectedComponents(cv2.dilate(found.view(np.uint8), np.ones((2, 2), np.uint8)))
 
 
-def keep_groups(marks: Marks, holding: Flags) -> None:
+def keep_groups(masks: Masks, holding: Flags) -> None:
     """Unmark every defect that has none of these cells."""
-    if marks.scores.any():
-        count, labels = group_cells(marks.scores > 0)
-        marks.scores[~np.take(np.bincount(labels[holding], minlength=count) > 0, labels)] = 0
-
-
-def _least(channel: Channel, limit: Limit) -> float:
-    """Only dark marks extend a finding: around a knot, sound wood shines and changes its tone."""
-    return limit.extent if channel.sign < 0 and channel.family != "tone" else limit.threshold
+    if masks.scores.any():
+        count, labels = group_cells(masks.scores > 0)
+        masks.scores[~np.take(np.bincount(labels[holding], minlength=count) > 0, labels)] = 0
 
 
 def where(flags: Flags) -> tuple[Ints, Ints]:
@@ -98,15 +86,18 @@ def _scores(responses: Floats, limit: Limit) -> Floats:
     return np.minimum((responses / limit.threshold) ** limit.power, TOP_SCORE)
 
 
-def _on_map(thresholds: dict[Channel, float], face: Face) -> Floats:
-    """In each cell of the face's defect map, the greatest response as a share of its threshold."""
+def _on_map(thresholds: dict[Channel, float], surface: Surface) -> Floats:
+    """In each cell of the map, the greatest response as a share of its threshold."""
     channels = sorted(thresholds, key=lambda channel: -channel.cell_px)
     total, cell_px = np.zeros(channels[0].response.shape, np.float32), channels[0].cell_px
     for channel in channels:
         total = _enlarged(total, cell_px // channel.cell_px, channel.response.shape)
         _raise(total, channel.response, np.float32(1 / thresholds[channel]))
         cell_px = channel.cell_px
-    return _enlarged(total, cell_px // MAP_CELL_PX, face.cells_on_board.shape) * face.cells_on_board
+    return (
+        _enlarged(total, cell_px // MAP_CELL_PX, surface.cells_on_board.shape)
+        * surface.cells_on_board
+    )
 
 
 @kernel
@@ -124,21 +115,21 @@ def _enlarged(cells: Floats, factor: int, shape: tuple[int, ...]) -> Floats:
     return np.ascontiguousarray(large[: shape[0], : shape[1]])
 
 
-def _mark_edges(evidence: Evidence, limit: Limit, marks: Marks) -> None:
-    if evidence.edges.deepest_px <= limit.threshold:
+def _mask_edges(edges: EdgeDamage, limit: Limit, masks: Masks) -> None:
+    if edges.peak <= limit.threshold:
         return
-    for box, depth_px in evidence.edges.paint(limit.threshold, marks.pixels):
+    for box, depth_px in edges.paint(limit.threshold, masks.pixels):
         x0, y0, x1, y1 = box
         cells = np.s_[
             y0 // MAP_CELL_PX : (y1 - 1) // MAP_CELL_PX + 1,
             x0 // MAP_CELL_PX : (x1 - 1) // MAP_CELL_PX + 1,
         ]
-        marks.scores[cells] = np.maximum(marks.scores[cells], _scores(np.array(depth_px), limit))
-        marks.at_edge[cells] = True
+        masks.scores[cells] = np.maximum(masks.scores[cells], _scores(np.array(depth_px), limit))
+        masks.at_edge[cells] = True
 
 
 def _seeds(channel: Channel, reached: Flags, extents: Flags, limit: Limit) -> Image:
-    assert channel.background is not None
+    assert channel.growth
     factor = channel.cell_px // MAP_CELL_PX
     rows, columns = where(reached)
     kept = extents[rows * factor, columns * factor] | (
@@ -148,9 +139,9 @@ def _seeds(channel: Channel, reached: Flags, extents: Flags, limit: Limit) -> Im
     seeds = np.empty(len(rows), region_growing.SEED)
     side = channel.cell_px >> channel.level
     seeds["row"], seeds["column"], seeds["side"] = rows * side, columns * side, side
-    seeds["level"], seeds["sign"] = channel.level, channel.sign
-    seeds["on_line"] = channel.family == "line"
-    seeds["background"] = channel.background[rows, columns]
+    seeds["level"], seeds["sign"] = channel.level, channel.id.sign
+    seeds["on_line"] = channel.growth.on_line
+    seeds["background"] = channel.growth.background[rows, columns]
     seeds["score"] = _scores(channel.response[rows, columns], limit)
     return seeds
 
@@ -162,31 +153,32 @@ def _grow_seeds(
     near = cv2.dilate(over.astype(np.uint8), spread)
     rims, _ = cv2.findContours(near, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     allowed = cv2.drawContours(near, rims, -1, (1,), cv2.FILLED)  # a large flaw shows at its rim
-    tone = float(np.median(evidence.pyramid[-1]))
-    noises = {each.level: each.noise_grey for each in evidence.channels if each.noise_grey}
+    pyramid = evidence.plain.pyramid
+    tone = float(np.median(pyramid[-1]))
+    noises = {each.level: each.growth.noise_grey for each in evidence.channels if each.growth}
     region_growing.grow(
         seeds[np.lexsort((-seeds["score"], seeds["on_line"]))],
         # The same type for every image, or each depth of pyramid would be compiled anew.
-        tuple(evidence.pyramid[min(level, len(evidence.pyramid) - 1)] for level in range(7)),
-        np.array([noises.get(level, 0.0) for level in range(7)]),
+        tuple(pyramid[min(level, len(pyramid) - 1)] for level in range(LEVELS)),
+        np.array([noises.get(level, 0.0) for level in range(LEVELS)]),
         tone,
         allowed,
-        (evidence.face.row_spans, evidence.face.column_spans),
+        (evidence.surface.row_spans, evidence.surface.column_spans),
         (np.empty(region_growing.QUEUE, np.int64), np.zeros(scores.shape, np.float32)),
         pixels,
         scores,
     )
 
 
-def _mark_tiles(
-    channel: Channel, odd: Flags, limit: Limit, evidence: Evidence, pixels: Image, scores: Floats
+def _mask_tiles(
+    channel: Channel, odd: Flags, limit: Limit, surface: Surface, pixels: Image, scores: Floats
 ) -> None:
     """An odd tile is marked whole, unless marked pixels nearby account for it."""
     over = odd.view(np.uint8)
-    tile_cells = -(-evidence.tile_px // MAP_CELL_PX)
+    tile_cells = -(-channel.tile_px // MAP_CELL_PX)
     tile = np.ones((2 * tile_cells + 1,) * 2, np.uint8)
     explained = cv2.dilate((scores > 0).astype(np.uint8), tile)
     whole = (over > explained) | (cv2.erode(over, tile, borderValue=(0,)) > 0)
     scored = whole | ((over > 0) & (scores > 0))
     scores[scored] = np.maximum(scores[scored], _scores(channel.response[scored], limit))
-    region_growing.fill_cells(whole, evidence.face.row_spans, evidence.face.column_spans, pixels)
+    region_growing.fill_cells(whole, surface.row_spans, surface.column_spans, pixels)

@@ -46,8 +46,10 @@ def parts_of(pixels: Image, extent_mm: float, at_edge: bool, pitch: Pitch) -> li
     broken = (pixels == BROKEN_EDGE).view(np.uint8)
     whole = (pixels > 0).view(np.uint8)
     if not at_edge:
-        chip = [Part("edge", _area_mm2(broken, pitch), _extent_mm(broken, pitch))]
-        return _surface_parts(whole, extent_mm, pitch) + chip * bool(broken.any())
+        parts = _surface_parts(whole, extent_mm, pitch)
+        if broken.any():
+            parts.append(Part("edge", _area_mm2(broken, pitch), _extent_mm(broken, pitch)))
+        return parts
     beside = cv2.subtract(whole, cv2.dilate(broken, _square(2 * _CHIP_RIM_PX + 1)))
     parts = [Part("edge", _area_mm2(whole, pitch), extent_mm)]
     if beside.any():
@@ -65,7 +67,7 @@ def _surface_parts(mask: Image, extent_mm: float, pitch: Pitch) -> list[Part]:
         tailed = thin_mm > _JOINED_PX * min(pitch) and thin_mm**2 > _LINE_SLENDERNESS * thin_mm2
         oblong = extent_mm**2 > _OBLONG_SLENDERNESS * area_mm2
         if tailed or oblong:
-            parts.append(Part("line", thin_mm2, max(thin_mm, extent_mm * oblong), tailed))
+            parts.append(Part("line", thin_mm2, max(thin_mm, extent_mm if oblong else 0), tailed))
         return parts
 
     width_mm = area_mm2 / max(extent_mm, thin_mm)

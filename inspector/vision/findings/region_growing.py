@@ -131,7 +131,7 @@ def grow(
             if not doubtful:  # beside glare, sound wood would be dark enough
                 over_tone = sign * (seed.background - tone) + contrast
                 rim = max(rim, sign * tone + _RIM * over_tone)
-            marks = float(score), 0.0 if doubtful else float(contrast)
+            strength = float(score), 0.0 if doubtful else float(contrast)
             _flood(
                 pyramid[level],
                 level,
@@ -139,7 +139,7 @@ def grow(
                 x,
                 sign,
                 rim,
-                marks,
+                strength,
                 allowed,
                 spans,
                 scratch,
@@ -156,14 +156,14 @@ def _flood(
     x: int,
     sign: int,
     rim: float,
-    marks: tuple[float, float],
+    strength: tuple[float, float],
     allowed: Image,
     spans: tuple[Ints, Ints],
     scratch: tuple[Ints, Floats],
     pixels: Image,
     scores: Floats,
 ) -> None:
-    (queue, contrasts), (score, contrast) = scratch, marks
+    (queue, contrasts), (score, contrast) = scratch, strength
     pixels[y << level, x << level] = 1
     queue[0] = y << 32 | x
     head, tail, last = 0, 1, (1 << level) - 1

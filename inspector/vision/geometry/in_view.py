@@ -12,6 +12,12 @@ from inspector.vision.grading.rules import Size
 _BESIDE_PX = 8
 
 
+def check_all_edges(outline: Outline) -> None:
+    if len(outline.sides) < 4:
+        reason = "part of the board is outside the cameras' view: check the guides"
+        raise NotInspectable(Fault.OUT_OF_VIEW, reason)
+
+
 def check_whole(outline: Outline, pitch: Pitch, size: Size, taught_whole: bool) -> None:
     """A recipe knows whole boards if it was taught on them, or if its rules give their size.
     An image that was cropped to just that size shows all of the board without its edges.
@@ -41,7 +47,7 @@ def check_not_blank(image: Image, outline: Outline) -> None:
     around = image[low[1] : high[1], low[0] : high[0]]
     # A black conveyor beside an endless plank cannot be told from lost columns.
     has_an_end = LEADING in outline.sides or TRAILING in outline.sides
-    for lines in (around, around.T)[: 1 + has_an_end]:
+    for lines in (around, around.T) if has_an_end else (around,):
         black = lines[:, lines.shape[1] // 2] == 0
         for at in np.flatnonzero(black[1:] != black[:-1]).tolist():
             # A row further on each side, as the data may end in the middle of one.

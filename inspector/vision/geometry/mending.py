@@ -7,23 +7,25 @@ import numpy as np
 
 from inspector.runtime.arrays import Image, Ints
 from inspector.runtime.compiling import kernel
-from inspector.vision.geometry.surface import Face, mirror_outside
+from inspector.vision.geometry.surface import Surface, mirror_outside
 
 
-def mended(face: Face, mask: Image, boxes_px: Iterable[Ints], plain: Image | None = None) -> Face:
-    """`mask` is of the face's size, and is set only within the boxes (x0, y0, x1, y1).
+def mended(
+    surface: Surface, mask: Image, boxes_px: Iterable[Ints], plain: Image | None = None
+) -> Surface:
+    """`mask` is of the surface's size, and is set only within the boxes (x0, y0, x1, y1).
 
-    `plain` is the face less its print. The mending is then done there, so that the print stays.
+    `plain` is the surface less its print. The mending is then done there, so that the print stays.
     """
-    pixels, plain = face.pixels.copy(), face.pixels if plain is None else plain
+    pixels, plain = surface.pixels.copy(), surface.pixels if plain is None else plain
     for x0, y0, x1, y1 in boxes_px:
         room = min(x1 - x0, y1 - y0) + 1
         window = np.s_[max(y0 - room, 0) : y1 + room, max(x0 - room, 0) : x1 + room]
         hidden = mask[window] > 0
         change = _covered(plain[window], hidden).astype(np.int16) - plain[window]
-        pixels[window][hidden] = np.clip(face.pixels[window] + change, 0, 255)[hidden]
-    mirror_outside(pixels, face.row_spans, face.column_spans)
-    return replace(face, pixels=pixels)
+        pixels[window][hidden] = np.clip(surface.pixels[window] + change, 0, 255)[hidden]
+    mirror_outside(pixels, surface.row_spans, surface.column_spans)
+    return replace(surface, pixels=pixels)
 
 
 def _covered(pixels: Image, hidden: Image) -> Image:

@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from inspector.config import Pitch
-from inspector.runtime.arrays import Floats, Image, Ints
+from inspector.runtime.arrays import Flags, Floats, Image, Ints
 from inspector.runtime.compiling import kernel
 from inspector.vision.geometry.silhouette import (
     LEADING,
     LEFT,
+    OPPOSITE,
     RIGHT,
     TRAILING,
     Side,
@@ -43,7 +44,7 @@ class Outline:
     shape: tuple[int, int]
     sides: dict[int, Side]  # without those where the frame cuts the board
     edge: Reach  # where the board really ends
-    surface: Reach  # the same, less the pixels in which board and belt blur together
+    inner: Reach  # the same, less the pixels in which board and belt blur together
     belt_grey: float
     roughness_px: float  # how far a sound edge of this board strays from straight
 
@@ -66,6 +67,11 @@ class Outline:
         normals = np.array([[sides[name].inward for name in pair] for pair in pairs])
         offsets = np.array([[sides[name].offset_px for name in pair] for pair in pairs])
         return np.asarray((np.linalg.pinv(normals) @ offsets[..., None])[..., 0])
+
+    def meets_board(self, name: int) -> Flags:
+        """Which rows or columns hold any board, as seen from this side."""
+        size = self.shape[1] if name in (LEFT, RIGHT) else self.shape[0]
+        return self.edge[name] + self.edge[OPPOSITE[name]] < size
 
     def size_mm(self, pitch: Pitch) -> tuple[float, float]:
         """Width and length of what is in view."""
@@ -98,13 +104,18 @@ class Outline:
         return np.array([[along[1], -along[0]], along])
 
 
+def frame_outline(rows: int, columns: int) -> Outline:
+    """Of an image that is all board."""
+    whole = Reach(*(np.zeros(count, np.int64) for count in (rows, rows, columns, columns)))
+    return Outline((rows, columns), {}, whole, whole, 0.0, 0.0)
+
+
 def find_outline(image: Image) -> Outline:
     """Raises NotInspectable if no board can be told from the belt."""
     rows, columns = image.shape
     rough = find_silhouette(image)
     if not rough.sides:
-        whole = Reach(*(np.zeros(count, np.int64) for count in (rows, rows, columns, columns)))
-        return Outline((rows, columns), {}, whole, whole, 0.0, 0.0)
+        return frame_outline(rows, columns)
 
     views, slack_px = turned_views(image), 2 * rough.cell_px + 2
     starts = reach_of(rough.sides, (rows, columns), -slack_px)
@@ -123,7 +134,7 @@ def find_outline(image: Image) -> Outline:
     starts = reach_of(sides, (rows, columns), -1)
     edges, blurs_px = [], []
     for name, view in enumerate(views):
-        ends = view.shape[1] - starts[name ^ 1]
+        ends = view.shape[1] - starts[OPPOSITE[name]]
         reach = _first_board_pixel(view, starts[name], ends, rough.board_above_grey)
         first, ends = _bright_reach(rough, name, view.shape), np.minimum(reach + 2, view.shape[1])
         beyond = _first_board_pixel(view, first, ends, rough.bright_above_grey)
@@ -132,7 +143,7 @@ def find_outline(image: Image) -> Outline:
     edge = Reach(*edges)
 
     window = np.ones((2 * max(blurs_px) + 1, 1), np.uint8)
-    surface = Reach(
+    inner = Reach(
         *(
             cv2.dilate(np.where(reach > 0, reach + max(blur, 1), 0).astype(np.float32), window)
             .ravel()
@@ -140,7 +151,7 @@ def find_outline(image: Image) -> Outline:
             for reach, blur in zip(edge, blurs_px, strict=True)
         )
     )
-    return Outline((rows, columns), sides, edge, surface, rough.belt_grey, float(max(strays)))
+    return Outline((rows, columns), sides, edge, inner, rough.belt_grey, float(max(strays)))
 
 
 def _past_breaks(side: Side, points: Floats, slack_px: float) -> Side:

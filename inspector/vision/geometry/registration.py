@@ -12,9 +12,8 @@ import numpy as np
 
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.compiling import kernel
-from inspector.vision.detectors.channels import pyramid_of
-from inspector.vision.geometry.outline import Outline
-from inspector.vision.geometry.surface import Face
+from inspector.vision.geometry.surface import Surface
+from inspector.vision.kernels.halving import pyramid_of
 
 _SEARCH_SIDE_PX = 400
 _BLOCKS = 30  # each way; every block gives its sharpest point across, and along
@@ -34,8 +33,9 @@ class Pose:
     turn: float
 
     @staticmethod
-    def of(face: Face, outline: Outline) -> "Pose":
-        x, y = outline.corners_px[0] - (face.left_px, face.top_px)
+    def of(surface: Surface) -> "Pose":
+        outline = surface.outline
+        x, y = outline.corners_px[0] - (surface.left_px, surface.top_px)
         inwards = [side.inward for side in outline.sides.values()]
         turns = [(np.arctan2(dy, dx) + np.pi / 4) % (np.pi / 2) - np.pi / 4 for dx, dy in inwards]
         return Pose((float(x), float(y)), float(np.median(turns or [0])))
@@ -60,7 +60,7 @@ class Warp:
 
 @dataclass(frozen=True)
 class Placement:
-    to_face: Warp
+    to_surface: Warp
     gain: float  # the board's brightness over the print's
     light: Warp  # the same at each point of the print, as far as it changes smoothly
     likeness: float  # correlation of their slopes: near 1 for the same print, near 0 for another

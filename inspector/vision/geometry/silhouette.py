@@ -10,6 +10,7 @@ from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Floats, Image
 
 LEFT, RIGHT, LEADING, TRAILING = range(4)
+OPPOSITE = RIGHT, LEFT, TRAILING, LEADING
 _MIN_STEP_GREY = 7  # a board is at least twice this much brighter than the belt
 _MIN_BORDER_SHARE = 0.3  # of one side of the frame is dark where there is belt
 _MIN_PIECE_SHARE = 0.03  # of the largest piece; anything smaller is dirt on the belt

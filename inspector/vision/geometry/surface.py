@@ -18,9 +18,10 @@ _SATURATED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
-class Face:
+class Surface:
     """The box around the surface. Where it is not board, it mirrors the board beside it."""
 
+    outline: Outline
     pixels: Image
     top_px: int  # in the image, on the defect map's grid
     left_px: int
@@ -64,7 +65,7 @@ def _crossings(rows: Ints, row_spans: Ints, columns: Ints, tops: Ints, bottoms: 
     return inside
 
 
-def find_face(image: Image) -> tuple[Outline, Face]:
+def find_surface(image: Image) -> Surface:
     """Raises InputError for an unusable array, and NotInspectable if it shows no surface."""
     if not isinstance(image, np.ndarray):
         raise InputError(
@@ -79,21 +80,20 @@ def find_face(image: Image) -> tuple[Outline, Face]:
         )
     image = np.ascontiguousarray(image).view()
     image.flags.writeable = False  # as a file's pixels are, so that kernels compile only once
-    outline = find_outline(image)
-    face = cut_face(image, outline)
-    some = face.pixels[:: len(face.pixels) // 200 | 1, :: face.pixels.shape[1] // 200 | 1]
+    surface = cut_surface(image, find_outline(image))
+    some = surface.pixels[:: len(surface.pixels) // 200 | 1, :: surface.pixels.shape[1] // 200 | 1]
     if np.count_nonzero(some >= 254) > _SATURATED_SHARE * some.size:
         raise NotInspectable(
             Fault.SATURATED, "overexposed, so defects would not show: shorten the exposure"
         )
-    return outline, face
+    return surface
 
 
-def cut_face(image: Image, outline: Outline) -> Face:
+def cut_surface(image: Image, outline: Outline) -> Surface:
     rows, columns = image.shape
-    surface = outline.surface
-    row_spans = np.stack([surface.left, columns - surface.right], axis=1)
-    column_spans = np.stack([surface.leading, rows - surface.trailing], axis=1)
+    inner = outline.inner
+    row_spans = np.stack([inner.left, columns - inner.right], axis=1)
+    column_spans = np.stack([inner.leading, rows - inner.trailing], axis=1)
     ys = np.flatnonzero(row_spans[:, 0] < row_spans[:, 1])
     xs = np.flatnonzero(column_spans[:, 0] < column_spans[:, 1])
     if min(len(ys), len(xs)) < MIN_SIDE_PX * 3 // 4 or len(ys) * len(xs) < MIN_PIXELS // 2:
@@ -103,7 +103,7 @@ def cut_face(image: Image, outline: Outline) -> Face:
     row_spans = np.clip(row_spans[top : ys[-1] + 1] - left, 0, pixels.shape[1])
     column_spans = np.clip(column_spans[left : xs[-1] + 1] - top, 0, pixels.shape[0])
     mirror_outside(pixels, row_spans, column_spans)
-    return Face(pixels, top, left, row_spans, column_spans)
+    return Surface(outline, pixels, top, left, row_spans, column_spans)
 
 
 @kernel

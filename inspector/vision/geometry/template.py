@@ -1,7 +1,9 @@
 """A printed decor's template. Taking it away leaves a plain board with only the defects on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,17 +12,28 @@ from inspector.protocol.messages import MAP_CELL_PX
 from inspector.runtime.arrays import Flags, Floats, Image
 from inspector.runtime.compiling import inner_kernel
 from inspector.runtime.workers import ALONE, Workers
-from inspector.vision.detectors.channels import pyramid_of
-from inspector.vision.geometry.new_paper import REACH_PX, PrintMarks
+from inspector.vision.geometry.new_paper import REACH_PX, PrintContrast
+from inspector.vision.geometry.outline import frame_outline
 from inspector.vision.geometry.registration import Placement, Pose, Register, Warp
-from inspector.vision.geometry.surface import Face, mirror_outside
+from inspector.vision.geometry.surface import Surface, cut_surface, mirror_outside
 from inspector.vision.kernels.bits import WORD, prefetch
 from inspector.vision.kernels.cells import CELL_PX, cell_shape
+from inspector.vision.kernels.halving import pyramid_of
 
 UNSEEN = 128  # added to the tolerance of cells that no taught board showed
+SAME_PRINT = 0.55  # likeness
 _BLOCK_PX = 384  # within which the warp is as good as affine
 _AHEAD_ROWS = 4
 _FLAGS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+
+
+class Plain(NamedTuple):
+    """A surface less its print, at each level. It is the surface itself if no print was found."""
+
+    pyramid: list[Image]
+    placement: Placement | None = None
+    unseen: Flags | None = None  # cells of the surface's map that show paper the template lacks
+    uneven_light: Callable[[Floats], Floats] | None = None  # at points (x, y); 1 where it is even
 
 
 @dataclass(frozen=True)
@@ -44,8 +57,8 @@ class Template:
         return (self.tolerance >= UNSEEN).view(np.uint8)
 
     @cached_property
-    def _marks(self) -> PrintMarks:
-        return PrintMarks.of(self.picture)
+    def _contrast(self) -> PrintContrast:
+        return PrintContrast.of(self.picture)
 
     @cached_property
     def _tone(self) -> float:
@@ -53,16 +66,29 @@ class Template:
 
     def warm_up(self) -> None:
         placement = self.register.place(pyramid_of(self.picture), self.pose)
-        self._marks.excess(self.picture[:64, :64], 1.0)
-        spans = np.tile((0, 64), (64, 1))
-        self.subtract(Face(self.picture[:64, :64].copy(), 0, 0, spans, spans), placement, ALONE)
+        self._contrast.excess(self.picture[:64, :64], 1.0)
+        self._subtract(cut_surface(self.picture[:64, :64], frame_outline(64, 64)), placement, ALONE)
 
-    def subtract(self, face: Face, placement: Placement, workers: Workers) -> tuple[Image, Flags]:
-        """The print's usual tone, plus whatever differs from it by more than the tolerance.
-        Also which cells of the face's defect map show paper that the template lacks.
-        """
-        pixels = face.pixels
-        blocks = affine_blocks(placement.to_face.inverse(self.picture.shape), pixels.shape)
+    def take_away(self, surface: Surface, pyramid: list[Image], workers: Workers) -> Plain:
+        placement = self.register.place(pyramid, Pose.of(surface))
+        if not np.isfinite([placement.likeness, *placement.shift_px]).all():
+            raise ArithmeticError("the search for the print gave NaN")
+        if placement.likeness < SAME_PRINT:
+            return Plain(pyramid, placement)
+        pixels, unseen = self._subtract(surface, placement, workers)
+        to_print = placement.to_surface.inverse(self.picture.shape)
+
+        def light(points: Floats) -> Floats:
+            return placement.light(to_print(points))[:, 0] / placement.gain
+
+        return Plain(pyramid_of(pixels), placement, unseen, light)
+
+    def _subtract(
+        self, surface: Surface, placement: Placement, workers: Workers
+    ) -> tuple[Image, Flags]:
+        """The print's usual tone, plus whatever differs from it by more than the tolerance."""
+        pixels = surface.pixels
+        blocks = affine_blocks(placement.to_surface.inverse(self.picture.shape), pixels.shape)
         plain = np.empty_like(pixels)
         # The light at each block's first pixel, and a block further across and along.
         ends = np.array([[0, _BLOCK_PX, 0], [0, 0, _BLOCK_PX], [1, 1, 1]])
@@ -87,7 +113,7 @@ class Template:
                 )
             slack = np.empty(cells.shape[1] * CELL_PX, np.uint8)
             rows = np.s_[top : top + _BLOCK_PX]
-            _subtract(
+            _subtract_band(
                 pixels[rows],
                 self.picture,
                 matrices[band],
@@ -99,7 +125,7 @@ class Template:
             )
 
         workers.spans(subtract_band, len(blocks), -(-pixels.shape[1] // _BLOCK_PX))
-        unseen = np.empty(face.cells_on_board.shape, np.uint8)
+        unseen = np.empty(surface.cells_on_board.shape, np.uint8)
         for (top, left, _, _), matrix in zip(blocks, to_cells, strict=True):
             cells = np.s_[
                 top // MAP_CELL_PX : (top + _BLOCK_PX) // MAP_CELL_PX,
@@ -111,12 +137,12 @@ class Template:
             cv2.warpAffine(
                 self._unseen, to_tolerance, block.shape[::-1], block, nearest, borderValue=(1,)
             )
-            if (shown := block & face.cells_on_board[cells]).any():
-                self._add_marks(pixels, placement.gain, shown, top, left, plain)
-        mirror_outside(plain, face.row_spans, face.column_spans)
+            if (shown := block & surface.cells_on_board[cells]).any():
+                self._add_spots(pixels, placement.gain, shown, top, left, plain)
+        mirror_outside(plain, surface.row_spans, surface.column_spans)
         return plain, unseen.view(np.bool_)
 
-    def _add_marks(
+    def _add_spots(
         self, pixels: Image, gain: float, cells: Image, top: int, left: int, plain: Image
     ) -> None:
         """Put into `plain` what stands out in these cells of new paper, and in those beside them,
@@ -125,7 +151,7 @@ class Template:
         x, y, width, height = (MAP_CELL_PX * each for each in cv2.boundingRect(cells))
         y0, x0 = (max(at - 2 * MAP_CELL_PX - REACH_PX, 0) for at in (top + y, left + x))
         y1, x1 = (at + 2 * MAP_CELL_PX + REACH_PX for at in (top + y + height, left + x + width))
-        excess = self._marks.excess(pixels[y0:y1, x0:x1], gain)
+        excess = self._contrast.excess(pixels[y0:y1, x0:x1], gain)
         rim = np.s_[
             REACH_PX * (y0 > 0) : y1 - y0 - REACH_PX, REACH_PX * (x0 > 0) : x1 - x0 - REACH_PX
         ]
@@ -153,7 +179,7 @@ def affine_blocks(
 
 
 @inner_kernel
-def _subtract(
+def _subtract_band(
     pixels: Image,
     picture: Image,
     matrices: Floats,

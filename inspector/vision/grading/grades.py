@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from inspector.config import Pitch
 from inspector.protocol.messages import Defect
 from inspector.vision.classification.classifier import UNKNOWN
 from inspector.vision.findings.parts import Part
+from inspector.vision.geometry.outline import Outline
 from inspector.vision.grading.rules import SHAPES, Grade, Rule, Rules, Zone
 
 _WORDS = {
@@ -21,6 +23,11 @@ class BoardSize(NamedTuple):
     whole_width: bool = True  # both of its edges are in view
     whole_length: bool = True
     out_of_square_degrees: float = 0.0
+
+    @classmethod
+    def of(cls, outline: Outline, pitch: Pitch) -> "BoardSize":
+        whole = outline.whole_width, outline.whole_length
+        return cls(*outline.size_mm(pitch), *whole, outline.out_of_square_degrees(pitch))
 
 
 class Grading(NamedTuple):
@@ -71,7 +78,8 @@ def grade_board(
         if mine and (breach := _breach(rule, [part for _, part in mine], area_m2)):
             largest = max(mine, key=lambda pair: pair[1].area_mm2)[0]
             within = rule.kind in SHAPES and largest.shape != rule.kind
-            breach += f", counting what lies in a {_words(largest.shape)[0]}" * within
+            if within:
+                breach += f", counting what lies in a {_words(largest.shape)[0]}"
             breaches[rule.grade].append(_Breach(breach, largest.shape, within))
     grade: Grade = "C" if breaches["B"] else "B" if breaches["A"] else "A"
     accepted = grade in rules.accept

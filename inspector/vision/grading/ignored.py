@@ -6,7 +6,7 @@ import numpy as np
 from inspector.config import Pitch
 from inspector.runtime.arrays import Floats, Image, Ints
 from inspector.vision.geometry.outline import Outline
-from inspector.vision.geometry.surface import Face
+from inspector.vision.geometry.surface import Surface
 from inspector.vision.grading.rules import Rules
 
 _PAST_EDGE_MM = 5.0  # so that a zone which ends at the edge takes in its last pixels
@@ -30,13 +30,15 @@ def ignored_boxes_mm(rules: Rules, outline: Outline, pitch: Pitch) -> Floats:
 
 
 def paint_boxes(
-    boxes_mm: Floats, outline: Outline, face: Face, pitch: Pitch, cell_px: int = 1
+    boxes_mm: Floats, surface: Surface, pitch: Pitch, cell_px: int = 1
 ) -> tuple[Image, Ints]:
-    """A mask of the face, in cells of this size, and the upright box around each in it."""
-    rows, columns = (-(-size // cell_px) for size in face.pixels.shape)
+    """A mask of the surface, in cells of this size, and the upright box around each in it."""
+    rows, columns = (-(-size // cell_px) for size in surface.pixels.shape)
     mask = np.zeros((rows, columns), np.uint8)
     corners_mm = boxes_mm[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
-    corners = (outline.image_px(corners_mm, pitch) - (face.left_px, face.top_px)) // cell_px
+    corners = (
+        surface.outline.image_px(corners_mm, pitch) - (surface.left_px, surface.top_px)
+    ) // cell_px
     for polygon in corners.astype(np.int32):
         cv2.fillConvexPoly(mask, polygon, (1,))
     boxes = np.hstack([corners.min(axis=1), corners.max(axis=1) + 1]).astype(np.int64)

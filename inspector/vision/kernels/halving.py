@@ -6,6 +6,17 @@ from inspector.runtime.arrays import Image
 from inspector.runtime.compiling import kernel
 from inspector.vision.kernels.cells import mirror
 
+LEVELS = 7
+_LEAST_SIDE_PX = 10
+
+
+def pyramid_of(pixels: Image) -> list[Image]:
+    """The image, and then each level half the size of the last."""
+    levels = [pixels]
+    while len(levels) < LEVELS and min(levels[-1].shape) >= 2 * _LEAST_SIDE_PX - 1:
+        levels.append(halve(levels[-1]))
+    return levels
+
 
 @kernel
 def halve(image: Image) -> Image:

@@ -1,0 +1,60 @@
+"""Whether the board as a whole has the good boards' texture and tone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from inspector.runtime.arrays import Floats
+from inspector.vision.detectors import tiling
+from inspector.vision.detectors.detector import ChannelId, Detector, Mismatch
+from inspector.vision.detectors.mcd import robust_spread
+from inspector.vision.detectors.view import GoodBoards, View
+from inspector.vision.kernels.tiles import SPREAD, TONE
+
+_LIGHT_DRIFT = 0.165  # as a logarithm: from 15% darker to 18% lighter
+_WIDE_TONE = 0.6
+_OTHER_TEXTURE_SIGMAS = 6.0
+
+
+@dataclass(frozen=True)
+class Decor(Detector):
+    name = "decor"
+    tile_px: int
+    grey_step: int
+    centre: Floats  # the median tile of a good board
+    spread: Floats  # how much that differs from board to board
+
+    @classmethod
+    def learn(cls, boards: GoodBoards, chosen: Sequence[int]) -> Self:
+        typical, _ = tiling.good_tiles(boards, chosen)
+        return cls(boards.tile_px, boards.grey_step, *robust_spread(typical))
+
+    @property
+    def _tone_allowed(self) -> float:
+        return max(_LIGHT_DRIFT, 0.1 + 3 * float(self.spread[TONE]))
+
+    def respond(self, view: View) -> Iterator[Mismatch]:
+        off = tiling.tiles_of(view, self.tile_px, self.grey_step).typical - self.centre
+        sigmas = np.abs(off) / np.hypot(self.spread, tiling.floors(self.centre))
+        sigmas[TONE], tone = 0, float(off[TONE])
+        yield Mismatch(
+            "wrong_decor",
+            float(np.sort(sigmas)[-3:].mean()) / _OTHER_TEXTURE_SIGMAS,
+            "wrong decor, or no paper: the whole surface is "
+            f"{'rougher' if off[SPREAD] > 0 else 'smoother'} than the recipe's",
+        )
+        yield Mismatch(
+            "wrong_tone",
+            abs(tone) / self._tone_allowed,
+            f"wrong tone: {abs(np.expm1(tone)):.0%} {'lighter' if tone > 0 else 'darker'} "
+            "than the recipe's; check the decor and the light",
+        )
+
+    def warnings(self, usual_peaks: dict[ChannelId, float]) -> Iterator[str]:
+        if (allowed := self._tone_allowed) > _WIDE_TONE:
+            yield (
+                f"These boards differ so much in tone that one {np.expm1(allowed):.0%} lighter "
+                "than usual will pass. If they are of several decors, teach each on its own."
+            )

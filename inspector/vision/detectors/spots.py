@@ -1,0 +1,73 @@
+"""Places that are darker or brighter than their surroundings, or than the whole board.
+
+Contrasts are logarithms of grey ratios, so that they do not change with the light.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from inspector.runtime.arrays import Floats
+from inspector.vision.detectors.crowds import held_below_crowds
+from inspector.vision.detectors.detector import (
+    BRIGHT,
+    DARK,
+    Channel,
+    ChannelId,
+    Detector,
+    Growth,
+    Prior,
+)
+from inspector.vision.detectors.view import BLACK_GREY, Cells, View
+
+_HANDICAPS = (0, 0, 0.5, 0.5, 1.5, 1.5, 1.5)  # by level: broad shading is common on good boards
+_TONE_LEVEL = 3
+
+
+class Spots(Detector):
+    name = "spot"
+
+    def respond(self, view: View) -> Iterator[Channel]:
+        for level in range(1, len(view.plain.pyramid)):  # single pixels are the sensor's business
+            cells = view.cells(level)
+            for sign, response in _contrasts(cells, cells.around):
+                # Only dark cells extend a defect: around a knot, sound wood shines.
+                growth = Growth(cells.around, cells.noise_grey, extends=sign == DARK)
+                yield Channel(ChannelId(Spots, sign, level), response, level, growth)
+
+    @staticmethod
+    def prior(channel: ChannelId) -> Prior:
+        return Prior(least_peak=0.02, handicap=_HANDICAPS[channel.scale], stretch=0.8)
+
+    @staticmethod
+    def own_threshold(channel: Channel) -> float:
+        """In step with the usual response on quiet surfaces, and with its root on lively ones."""
+        lively = (2.2 if channel.level == 1 else 1.5) * channel.usual**0.5
+        quiet = 0.03 + min(9 * channel.usual, 2.8 * channel.quantile(0.99))
+        return held_below_crowds(channel, min(lively, quiet))
+
+
+class Tone(Detector):
+    name = "tone"
+
+    def respond(self, view: View) -> Iterator[Channel]:
+        level = min(_TONE_LEVEL, len(view.plain.pyramid) - 1)
+        cells = view.cells(level)
+        median = np.full_like(cells.mean, np.median(cells.mean))
+        for sign, response in _contrasts(cells, median):
+            growth = Growth(median, cells.noise_grey, extends=False)
+            yield Channel(ChannelId(Tone, sign), response, level, growth)
+
+    @staticmethod
+    def prior(channel: ChannelId) -> Prior:
+        return Prior(least_peak=0.08, handicap=2.5)
+
+    @staticmethod
+    def own_threshold(channel: Channel) -> float:
+        return 0.25 + 4 * channel.usual
+
+
+def _contrasts(cells: Cells, background: Floats) -> Iterator[tuple[int, Floats]]:
+    for sign, extreme in (DARK, cells.darkest), (BRIGHT, cells.brightest):
+        contrast = sign * np.log((extreme + BLACK_GREY) / (background + BLACK_GREY))
+        yield sign, np.maximum(contrast, 0) * cells.visible

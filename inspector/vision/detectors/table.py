@@ -1,0 +1,29 @@
+"""The detectors, and the ways of scoring that use each."""
+
+from typing import Literal
+
+from inspector.vision.detectors.decor import Decor
+from inspector.vision.detectors.detector import Detector
+from inspector.vision.detectors.edges import Edges
+from inspector.vision.detectors.lines import Lines
+from inspector.vision.detectors.spots import Spots, Tone
+from inspector.vision.detectors.texture import OwnTexture, Texture
+from inspector.vision.detectors.tile_svm import TileSvm
+
+Scoring = Literal["untaught", "fmcd", "svm"]
+
+# The slowest come first, so that the workers end together.
+DETECTORS: dict[type[Detector], set[Scoring]] = {
+    TileSvm: {"svm"},
+    OwnTexture: {"untaught"},
+    Texture: {"fmcd"},
+    Lines: {"untaught", "fmcd"},
+    Spots: {"untaught", "fmcd"},
+    Tone: {"untaught", "fmcd"},
+    Edges: {"untaught", "fmcd", "svm"},
+    Decor: {"fmcd", "svm"},
+}
+
+
+def detectors_for(scoring: Scoring) -> list[type[Detector]]:
+    return [detector for detector, scorings in DETECTORS.items() if scoring in scorings]
