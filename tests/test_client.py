@@ -13,29 +13,12 @@ from inspector.client import Client, Delivery
 from inspector.runtime.errors import InputError
 from tests.support.helpers import run, until
 from tests.support.paths import ROOT
+from tests.support.verdicts import ids, take
 from tools.scripted_line import ScriptedLine
-
-
-def take(client, count):
-    verdicts = []
-
-    def more():
-        while len(verdicts) < count and (message := client.receive(0.05)):
-            if not isinstance(message, Delivery):
-                break
-            verdicts.append(message.verdict)
-        return len(verdicts) == count
-
-    until(more, 30)
-    return verdicts
 
 
 def nothing_more(client):
     return not any(isinstance(client.receive(0.1), Delivery) for _ in range(6))
-
-
-def ids(verdicts):
-    return [verdict.board_id for verdict in verdicts]
 
 
 def test_a_late_client_gets_everything_as_it_was_published(tmp_path):

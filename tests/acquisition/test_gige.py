@@ -14,7 +14,7 @@ from inspector.service.monitoring.doctor import examine
 from inspector.simulation.boards.maker import bare_belt
 from tests.support.helpers import board, json_lines, run, small, write_small_config
 from tests.support.paths import ROOT
-from tests.system.test_service_process import receive, service
+from tests.support.services import receive, service
 
 SERIALS = ["21734501", "21734502", "21734503"]
 CAMERAS = {"serials": SERIALS, "trigger": "line1"}

@@ -17,8 +17,8 @@ from inspector.simulation.rig.offline import OfflineRig
 from inspector.simulation.rig.optics import Optics
 from inspector.simulation.rig.views import camera_views
 from inspector.vision.pipeline import Inspector
-from tests.service.test_line import run_line, signal_handlers_restored  # noqa: F401
 from tests.support.helpers import small
+from tests.support.lines import run_line
 from tools import simulated_quality as simulated
 
 IMPERFECT = {"rig": "imperfect"}

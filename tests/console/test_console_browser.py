@@ -14,7 +14,7 @@ from inspector.teaching.labelled.sets import labelled_boards
 from tests.conftest import need
 from tests.support.consoles import NAME, PASSWORD, console
 from tests.support.helpers import json_lines, run, until, write_small_config
-from tests.system.test_service_process import service
+from tests.support.services import service
 
 SCREENS = {"desktop": (1440, 900), "tablet": (820, 1180)}
 PAGES = ("", "history", "quality", "recipes", "corrections", "login")

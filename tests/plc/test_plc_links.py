@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import psutil
@@ -24,26 +24,17 @@ from inspector.plc.transports.protocols import PROTOCOLS, Target, check_target, 
 from inspector.protocol.addresses import is_loopback, split_address
 from inspector.runtime.errors import InputError, LineError
 from inspector.simulation.plc.ports import loopback_target, open_plc_end
+from tests.support.plc_links import BACK, OUT, assert_exchange, both_ends, with_options
 from tests.support.plc_peers import SCRIPTS, independent_plc, running
 
 SERVERS = [("modbus", True), ("opcua", True)]
 CLIENTS = [(protocol, False) for protocol in PROTOCOLS]
-OUT = (1, 0xFFFF, 0x8000, 0x7FFF, 0x1234, 0x00FF, 0xFF00, 8, 9, 10, 0, 12)
-BACK = (0xFFFF, 2, 0x8000, 4, 0xABCD, 0x7FFF, 0, 8)
 GENEROUS_S = 3
 
 
 def roles(which):
     names = [f"{protocol}-{'server' if listens else 'client'}" for protocol, listens in which]
     return pytest.mark.parametrize(("protocol", "listens"), which, ids=names)
-
-
-@contextmanager
-def both_ends(target):
-    order = (open_link, open_plc_end) if target.listens else (open_plc_end, open_link)
-    with ExitStack() as stack:
-        ends = {opener: stack.enter_context(closing(opener(target))) for opener in order}
-        yield ends[open_link], ends[open_plc_end]
 
 
 @contextmanager
@@ -60,17 +51,6 @@ def promptly():
     start = time.monotonic()
     yield
     assert time.monotonic() - start < GENEROUS_S
-
-
-def assert_exchange(adapter, plc):
-    adapter.write(OUT)
-    plc.write(BACK)
-    assert plc.read() == OUT
-    assert adapter.read() == BACK
-
-
-def with_options(target, options):
-    return replace(target, address=f"{target.address}?{options}")
 
 
 def resources():

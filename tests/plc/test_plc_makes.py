@@ -17,8 +17,8 @@ from inspector.plc.transports.protocols import check_target, open_link
 from inspector.plc.transports.reconnecting import Wire
 from inspector.protocol.addresses import split_address
 from inspector.simulation.plc.ports import loopback_target, open_plc_end
-from tests.plc.test_plc_links import BACK, OUT, assert_exchange, both_ends, with_options
 from tests.support.helpers import until
+from tests.support.plc_links import BACK, OUT, assert_exchange, both_ends, with_options
 from tests.support.plc_peers import independent_plc
 
 INTERFACE_URI = "http://Line"

@@ -9,8 +9,8 @@ from inspector.plc.handshake import Handshake
 from inspector.protocol.messages import Status
 from inspector.protocol.requests import Answer
 from inspector.service.tracking.next_board import NextBoard
-from tests.service.test_decision import verdict
-from tests.system.test_service_process import receive, service
+from tests.support.services import receive, service
+from tests.support.verdicts import verdict
 
 ACCEPT, REJECT = VerdictCode.ACCEPT, VerdictCode.REJECT
 

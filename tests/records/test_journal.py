@@ -8,18 +8,13 @@ import pytest
 from inspector import __version__
 from inspector.client import Client
 from inspector.config import load_settings
-from inspector.records.journal.schema import FILE, open_to_read
+from inspector.records.journal.schema import FILE
 from inspector.records.journal.verdicts import Journal
 from inspector.runtime.errors import InputError, LineError
 from tests.support.helpers import until
-from tests.system.test_service_process import receive, service
-from tests.test_client import ids, take
+from tests.support.services import receive, service
+from tests.support.verdicts import ids, rows, take
 from tools.scripted_line import ScriptedLine
-
-
-def rows(folder, query="SELECT board_id FROM boards"):
-    with closing(open_to_read(folder)) as connection:
-        return [row if row[1:] else row[0] for row in connection.execute(query)]
 
 
 def test_published_verdicts_survive_a_kill_and_ids_never_repeat(tmp_path):

@@ -13,10 +13,9 @@ from inspector.client import Client
 from inspector.records.journal.schema import FILE
 from inspector.records.journal.verdicts import Journal
 from inspector.runtime.errors import LineError
-from tests.records.test_journal import rows
 from tests.support.helpers import until
-from tests.system.test_service_process import receive, service
-from tests.test_client import ids, take
+from tests.support.services import receive, service
+from tests.support.verdicts import ids, rows, take
 from tools.scripted_line import ScriptedLine
 
 EARLIER = 150  # boards of the run before, which only the file holds

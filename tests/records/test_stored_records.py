@@ -12,7 +12,7 @@ from inspector.records.corrections import Corrections
 from inspector.records.journal.reader import Reader, Search
 from tests.support.helpers import small
 from tests.support.paths import STORED
-from tests.test_client import ids, take
+from tests.support.verdicts import ids, take
 from tools.scripted_line import ScriptedLine
 
 

@@ -1,18 +1,13 @@
 import pytest
 import zmq
 
-from inspector.protocol.messages import Fault, Result, Verdict
+from inspector.protocol.messages import Fault, Result
 from inspector.records.journal.client_places import Places
 from inspector.service.decision import decide
 from inspector.service.tracking.announcements import Pairing
 from inspector.service.tracking.travel import Travel
+from tests.support.verdicts import verdict
 from tools.scripted_line import ScriptedLine
-
-
-def verdict(**fields):
-    line = {"boot_id": "b", "sequence": 1, "board_id": 1, "time": "", "simulated": False}
-    line |= {"latency_ms": 0, "belt_mm": 0, "gate_mm": 0, "mode": "live", "software": ""}
-    return Verdict(recipe="oak@1", rules="", reason="", image_px=(1, 1), **line, **fields)
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ from inspector.records.archive import Archive, image_path
 from inspector.runtime.images import read_grey, write_image
 from inspector.service.monitoring.drift import Drift
 from inspector.vision.pipeline import Inspector
-from tests.service.test_line import CLEAN, run_line, signal_handlers_restored  # noqa: F401
 from tests.support.helpers import board, run, small, surface, until
-from tests.system.test_service_process import receive, service
+from tests.support.lines import CLEAN, run_line
+from tests.support.services import receive, service
 from tools.troubles import Troubles
 
 PITCH_STRIPS = 1321 / 240

@@ -18,7 +18,7 @@ from inspector.service.tracking.plcs import Plcs
 from inspector.simulation.plc.ports import loopback_target
 from tests.support.helpers import board, run, until
 from tests.support.scripted_plc import ScriptedPlc, adapter
-from tests.system.test_service_process import receive, service
+from tests.support.services import receive, service
 from tools.chaos_run import audit, run_chaos
 
 

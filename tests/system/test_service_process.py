@@ -7,58 +7,25 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
-import zmq
 from PIL import Image
 
 from inspector.runtime.images import write_image
 from tests.conftest import need
 from tests.support.helpers import (
-    COMMAND,
     json_lines,
     on_belt,
     run,
     surface,
     until,
-    write_small_config,
 )
 from tests.support.paths import ROOT, STORED
-
-
-@contextmanager
-def service(folder, prefix=(), **changes):
-    endpoint = f"ipc://{folder}/v"
-    config = write_small_config(folder / "line.toml", publish={"endpoint": endpoint}, **changes)
-    with (
-        zmq.Context() as context,
-        context.socket(zmq.SUB) as socket,
-        (folder / "log").open("w") as log,
-    ):
-        socket.rcvtimeo, socket.linger = 60_000, 0
-        socket.subscribe(b"")
-        socket.connect(endpoint)
-        process = subprocess.Popen(
-            [*prefix, *COMMAND, "run", "--config", config],
-            stderr=log,
-            start_new_session=True,
-            env=os.environ | {"TMPDIR": str(folder)},
-        )
-        try:
-            yield process, socket
-        finally:
-            process.kill()
-            process.wait()
-
-
-def receive(socket, topic):
-    while (frames := socket.recv_multipart())[0] != topic:
-        pass
-    return json.loads(frames[1]), *frames[2:]
+from tests.support.services import receive, service
 
 
 def test_without_cameras_it_says_so_and_publishes_simulated_verdicts(tmp_path):
