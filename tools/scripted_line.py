@@ -6,7 +6,7 @@ import threading
 import time
 from pathlib import Path
 
-from inspector.acquisition.triggers.pulses import EncoderPulses
+from inspector.acquisition.triggers.clock import EncoderPulses
 from inspector.config import Settings
 from inspector.protocol.messages import Result, Status, Verdict, time_now
 from inspector.records.journal.verdicts import Journal

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from inspector.acquisition.basler.limits import refusals
-from inspector.acquisition.triggers.pulses import ClockPulses, Pulses
+from inspector.acquisition.triggers.clock import ClockPulses, Pulses
 from inspector.acquisition.triggers.wired import WiredPulses
 from inspector.config import Settings
 from inspector.runtime.errors import InputError

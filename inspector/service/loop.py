@@ -24,7 +24,7 @@ from inspector.runtime.files import scratch_folder
 from inspector.runtime.systemd import Watchdog
 from inspector.service.changeover import Changeover
 from inspector.service.decision import bar, decide
-from inspector.service.image_loans import Lender, Onlooker
+from inspector.service.image_saving import Lender, Onlooker
 from inspector.service.monitoring.alarms import Alarms
 from inspector.service.monitoring.drift import Drift
 from inspector.service.monitoring.health import Health

@@ -8,7 +8,7 @@ from typing import cast
 
 from inspector.acquisition.calibration.storage import save_calibration
 from inspector.acquisition.rig import Rig, emulated_device
-from inspector.acquisition.triggers.pulses import EncoderPulses
+from inspector.acquisition.triggers.clock import EncoderPulses
 from inspector.config import Settings
 from inspector.runtime.errors import LineError
 from inspector.runtime.files import scratch_folder

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from inspector.acquisition.triggers.pulses import EncoderPulses
+from inspector.acquisition.triggers.clock import EncoderPulses
 from inspector.config import Settings
 from inspector.simulation.boards.defects import spot_of
 from inspector.simulation.boards.maker import belt_board, make_board

@@ -11,7 +11,7 @@ import pytest
 
 from inspector.acquisition.rig import Rig, emulated_device
 from inspector.acquisition.supervision import Cameras
-from inspector.acquisition.triggers.pulses import ClockPulses, EncoderPulses
+from inspector.acquisition.triggers.clock import ClockPulses, EncoderPulses
 from inspector.config import Settings
 from inspector.records.journal.writer import Writer
 from inspector.runtime.errors import LineError

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from inspector.acquisition.triggers.pulses import ClockPulses
+from inspector.acquisition.triggers.clock import ClockPulses
 from inspector.config import Settings
 from inspector.plc.codes import FAULT_CODES, REASON_CODES
 from inspector.protocol.requests import Report

@@ -2,7 +2,7 @@
 
 import time
 
-from inspector.acquisition.triggers.pulses import EncoderPulses
+from inspector.acquisition.triggers.clock import EncoderPulses
 from inspector.config import Settings
 from inspector.runtime.processes import SPAWN
 from inspector.simulation.rig.drive import Leg

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from inspector.acquisition.rig import FEED_FRAMES
-from inspector.acquisition.triggers.pulses import EncoderPulses
+from inspector.acquisition.triggers.clock import EncoderPulses
 from inspector.config import Settings
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
