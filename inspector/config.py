@@ -67,7 +67,7 @@ class CameraSettings(Section):
 
     @property
     def strip_rows(self) -> int:
-        """Rows by which the belt advances from one pulse to the next."""
+        """Rows by which the belt advances from one trigger to the next."""
         return self.height_px - self.strip_overlap_px
 
     def first_column(self, camera: int) -> int:

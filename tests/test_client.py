@@ -1,4 +1,4 @@
-"""The client, against the real sockets, desk and journal."""
+"""The client, against the real sockets, request server and journal."""
 
 import json
 import re

@@ -173,11 +173,11 @@ def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
     accepted = {board_at(each.belt_mm) for each in seen if each.verdict == "accept"}
     paired = [verdict for verdict in seen if verdict.plc_board_id]
     passed = {board_at(each.edge_mm) for each in run.at_gate if each.passed}
-    clean = {number for number, truth in enumerate(run.truths) if not truth.flaws}
+    clean = {number for number, truth in enumerate(run.truths) if not truth.defects}
 
     def is_bad(number: int) -> bool:
         """Judged again from the simulator's own pixels. They are framed as the line frames them,
-        since a flaw right at the threshold can fall either way with a row's shift.
+        since a defect right at the threshold can fall either way with a row's shift.
         """
         settings = run.settings
         belt = bare_belt(settings, 200)

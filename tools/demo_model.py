@@ -22,7 +22,7 @@ def crops_of(number: int) -> list[Crop]:
     kind, severity = list(KINDS)[number % len(KINDS)], random.choice(list(SEVERITIES))
     decor = random.choice(SETTINGS.simulation.decors)
     board = make_board(SETTINGS, decor, [order(kind, severity, SETTINGS, random)], random)
-    labels = [(flaw.kind, flaw.box_px, flaw.mask) for flaw in board.flaws]
+    labels = [(laid.kind, laid.box_px, laid.mask) for laid in board.defects]
     # The demo names whole findings, so the tiles at the end are of no use to it.
     crops = board_crops(board.stretch, labels, f"{number:05d}")
     return [crop for crop in crops if crop.pixels.shape != (60, 60)]

@@ -1,18 +1,18 @@
-"""The service's real journal, sockets and desk, with verdicts and pulses on demand: for tests and
-benchmarks of whatever listens to a line.
+"""The service's real journal, sockets and request server, with verdicts and triggers on demand: for
+tests and benchmarks.
 """
 
 import threading
 import time
 from pathlib import Path
 
-from inspector.acquisition.triggers.clock import EncoderPulses
+from inspector.acquisition.triggers.clock import SimulatedTriggers
 from inspector.config import Settings
 from inspector.protocol.messages import Result, Status, Verdict, time_now
 from inspector.records.journal.verdicts import Journal
 from inspector.service.decision import Decision, bar
 from inspector.service.publisher import Publisher
-from inspector.service.request_server import Desk
+from inspector.service.request_server import RequestServer
 from inspector.service.sockets import Sockets
 from inspector.service.tracking.odometer import Odometer
 
@@ -25,12 +25,14 @@ class ScriptedLine:
         self.settings = Settings.model_validate(
             {"line": {"simulated": True} | line, "publish": publish}
         )
-        self.pulses = EncoderPulses(0)
+        self.triggers = SimulatedTriggers(0)
         self.sockets = Sockets(self.settings.publish)
         self.endpoint = self.sockets.local_endpoint
         self.journal = Journal(folder / "records", maps_kept)
-        self.odometer = Odometer(self.pulses, self.settings.strip_mm, 0.0)
-        self.desk = Desk(self.sockets.router, self.journal, self.odometer, 1.0, lambda: None)
+        self.odometer = Odometer(self.triggers, self.settings.strip_mm, 0.0)
+        self.requests = RequestServer(
+            self.sockets.router, self.journal, self.odometer, 1.0, lambda: None
+        )
         self.publisher = Publisher(self.settings, self.sockets.publisher, self.journal, True)
         self.status: dict[str, object] | None = {}  # changes to it; None for silence
         self._sending, self._closed = threading.Lock(), threading.Event()
@@ -43,7 +45,7 @@ class ScriptedLine:
     def __exit__(self, *_: object) -> None:
         self._closed.set()
         self._heart.join()
-        for part in self.desk, self.journal, self.sockets:
+        for part in self.requests, self.journal, self.sockets:
             part.close()
 
     def board(self, verdict: str = "accept", plc_board_id: int | None = None, **more) -> Verdict:
@@ -57,7 +59,7 @@ class ScriptedLine:
 
     def run_past_the_gate(self) -> None:
         for _ in range(int(self.settings.belt.gate_distance_mm / self.settings.strip_mm) + 1):
-            self.pulses.send()
+            self.triggers.send()
 
     def _beat(self) -> None:
         beats = 0

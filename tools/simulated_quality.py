@@ -73,9 +73,9 @@ def measured_areas(
         )
         defects = inspector.inspect(rig.image_of(board.stretch, random)).result.defects
         return [
-            sum(each.area_mm2 for each in defects if flaw.touches(each.box_px))
-            / (flaw.mask.sum() * MM_PER_PX**2)
-            for flaw in board.flaws
+            sum(each.area_mm2 for each in defects if laid.touches(each.box_px))
+            / (laid.mask.sum() * MM_PER_PX**2)
+            for laid in board.defects
         ]
 
     return np.concatenate(WORKERS.map(one_board, range(boards)))

@@ -12,13 +12,13 @@ _BOARDS_PER_MISHAP = 12
 
 @dataclass
 class Troubles:
-    """For a Load's `tamper`. The kinds are by pulse and camera."""
+    """For a Load's `tamper`. The kinds are by trigger and camera."""
 
     kinds: dict[tuple[int, int], str]
     _last: dict[int, Image] = field(default_factory=dict)
 
-    def __call__(self, pulse: int, camera: int, frame: Image) -> None:
-        kind = self.kinds.get((pulse, camera))
+    def __call__(self, trigger: int, camera: int, frame: Image) -> None:
+        kind = self.kinds.get((trigger, camera))
         file = frame
         while isinstance(file.base, type(frame)):
             file = file.base
@@ -31,7 +31,7 @@ class Troubles:
             frame[:] = self._last[camera]
         elif kind == "dirt":
             frame[100:108, 150:158] //= 3
-        if self.kinds.get((pulse + 1, camera)) == "frozen":
+        if self.kinds.get((trigger + 1, camera)) == "frozen":
             self._last[camera] = frame.copy()
 
 
@@ -41,7 +41,7 @@ def uneven_travel(
     """For a Load's `travel`, and how often each mishap is in it."""
     dice, wanted = random.Random(f"{seed} travel"), settings.simulation
     board_strips = (wanted.board_length_mm + wanted.gap_mm) / settings.strip_mm
-    travel, counts, pulse, strips = dict[int, float](), Counter[str](), 0, 0.0
+    travel, counts, trigger, strips = dict[int, float](), Counter[str](), 0, 0.0
     while True:
         calm = round(board_strips * dice.uniform(1, 2 * _BOARDS_PER_MISHAP - 1))
         spell = dice.randint(1, round(3 * board_strips))
@@ -56,6 +56,6 @@ def uneven_travel(
         strips += calm + sum(mishaps[name])
         if strips > boards * board_strips:
             return travel, counts
-        travel.update(enumerate(mishaps[name], pulse + calm))
-        pulse += calm + len(mishaps[name])
+        travel.update(enumerate(mishaps[name], trigger + calm))
+        trigger += calm + len(mishaps[name])
         counts[name] += 1

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from inspector.acquisition.basler.limits import refusals
-from inspector.acquisition.triggers.clock import ClockPulses, Pulses
-from inspector.acquisition.triggers.wired import WiredPulses
+from inspector.acquisition.triggers.clock import ClockTriggers, Triggers
+from inspector.acquisition.triggers.wired import WiredTriggers
 from inspector.config import Settings
 from inspector.runtime.errors import InputError
 
@@ -24,8 +24,8 @@ class Device:
 @dataclass(frozen=True)
 class Rig:
     devices: tuple[Device, ...]  # from left to right
-    pulses: Pulses
-    encoder: bool = False  # the pulses count the belt's travel, and not the time
+    triggers: Triggers
+    encoder: bool = False  # the triggers count the belt's travel, and not the time
 
     @property
     def emulated(self) -> bool:
@@ -46,6 +46,8 @@ def gige_rig(settings: Settings) -> Rig:
         raise InputError("\n".join(refused))
     cameras, period_s = settings.cameras, settings.strip_period_s
     if cameras.trigger == "line1":
-        return Rig(configured_devices(settings), WiredPulses(cameras.count, period_s), encoder=True)
-    clock = ClockPulses(time.monotonic(), period_s, cameras.strip_rows)
+        return Rig(
+            configured_devices(settings), WiredTriggers(cameras.count, period_s), encoder=True
+        )
+    clock = ClockTriggers(time.monotonic(), period_s, cameras.strip_rows)
     return Rig(configured_devices(settings), clock)

@@ -109,8 +109,8 @@ def _visit(
         with closing(Camera(device, cameras, index)) as camera:
             visit = Visit(device.serial, frames, camera.facts())
             try:
-                for pulse, frame in enumerate(frames):
-                    camera.capture(pulse, frame)
+                for trigger, frame in enumerate(frames):
+                    camera.capture(trigger, frame)
             except FrameLost as error:
                 visit = visit._replace(frames=[], problem=f"lost a frame: {error}")
     except CameraError as error:

@@ -1,4 +1,4 @@
-"""Keep the camera processes alive, and collect their frames into strips by pulse."""
+"""Keep the camera processes alive, and collect their frames into strips by trigger."""
 
 import logging
 import math
@@ -9,10 +9,10 @@ from contextlib import ExitStack
 from multiprocessing.connection import Connection
 
 from inspector.acquisition.assembly.strips import FRAME_FAULTS, Band, Strip, StripRing
-from inspector.acquisition.camera_process import Report, serve_camera
+from inspector.acquisition.camera_process import CameraNews, serve_camera
 from inspector.acquisition.correction import load_correction
 from inspector.acquisition.rig import FEED_FRAMES, Rig
-from inspector.acquisition.triggers.wired import SAME_PULSE_S, WiredPulses
+from inspector.acquisition.triggers.wired import SAME_TRIGGER_S, WiredTriggers
 from inspector.config import Settings
 from inspector.protocol.messages import CameraState, CameraStatus, Fault
 from inspector.runtime.files import scratch_folder
@@ -32,7 +32,7 @@ class _Watched:
 
     def __init__(self, index: int, rig: Rig, settings: Settings, ring: StripRing) -> None:
         self.serial = rig.devices[index].serial
-        self.report = Report(CameraState.STARTING)
+        self.news = CameraNews(CameraState.STARTING)
         self.frames = self.lost_frames = self.failures = 0
         self.skew_ms = self.brightness = 0.0
         self._trouble, self._trouble_s = "", -math.inf
@@ -56,14 +56,14 @@ class _Watched:
         except (EOFError, OSError):
             self._replace("its process ended")
             return
-        grabbing = self.report.state is CameraState.GRABBING
+        grabbing = self.news.state is CameraState.GRABBING
         if time.monotonic() - self._heard_s > (_SILENCE_S if grabbing else _OPENING_S):
             self._replace("its process hung")
 
-    def count(self, band: Band, pulse_s: float) -> None:
+    def count(self, band: Band, trigger_s: float) -> None:
         if band.fault is not Fault.MISSING_FRAME:
             self.frames += 1
-            self.skew_ms = round((band.exposed_s - pulse_s) * 1000, 2)
+            self.skew_ms = round((band.exposed_s - trigger_s) * 1000, 2)
             self.brightness = round(band.brightness, 1)
         if band.fault and self.frames:  # until its first frame, it is only starting
             self.lost_frames += 1
@@ -71,44 +71,44 @@ class _Watched:
 
     @property
     def problem(self) -> str:
-        if self.report.state in (CameraState.MISSING, CameraState.FAILED):
-            return f"camera {self.serial} is {self.report.state}: {self.report.problem.rstrip('.')}"
+        if self.news.state in (CameraState.MISSING, CameraState.FAILED):
+            return f"camera {self.serial} is {self.news.state}: {self.news.problem.rstrip('.')}"
         lately = time.monotonic() - self._trouble_s < _TROUBLE_SHOWN_S
         return f"camera {self.serial} {self._trouble}" * lately
 
-    def _hear(self, report: Report) -> None:
-        self.failures += self.report.state is CameraState.GRABBING != report.state
-        if report.problem and report.problem != self.report.problem:
+    def _hear(self, news: CameraNews) -> None:
+        self.failures += self.news.state is CameraState.GRABBING != news.state
+        if news.problem and news.problem != self.news.problem:
             remedy = " Check its power, its cable and cameras.serials."
-            missing = report.state is CameraState.MISSING
+            missing = news.state is CameraState.MISSING
             log.warning(
                 "camera %s is %s: %s.%s",
                 self.serial,
-                report.state,
-                report.problem.rstrip("."),
+                news.state,
+                news.problem.rstrip("."),
                 remedy if missing else "",
             )
-        self.report, self._heard_s = report, time.monotonic()
+        self.news, self._heard_s = news, time.monotonic()
 
     def _replace(self, why: str) -> None:
-        self._hear(Report(CameraState.FAILED, problem=f"{why}; starting a new one"))
+        self._hear(CameraNews(CameraState.FAILED, problem=f"{why}; starting a new one"))
         self.connection.close()
         end(self.process)
 
 
 class Cameras:
     def __init__(self, rig: Rig, settings: Settings) -> None:
-        self._pulses = rig.pulses
+        self._triggers = rig.triggers
         self._ring = StripRing(settings.cameras)
         # Wired cameras expose together. Others are late by a known amount, which is corrected.
-        self._most_skew_s = SAME_PULSE_S if isinstance(rig.pulses, WiredPulses) else math.inf
+        self._most_skew_s = SAME_TRIGGER_S if isinstance(rig.triggers, WiredTriggers) else math.inf
         for index in range(len(rig.devices)):
             load_correction(settings, index)  # a bad calibration is refused here, once
         self._files = ExitStack()
         if file := settings.cameras.calibration:  # a replaced camera must get the same one
             copy = shutil.copy(file, self._files.enter_context(scratch_folder("cameras")))
             settings = settings.changed(cameras={"calibration": str(copy)})
-        self._next_pulse: int | None = None
+        self._next_trigger: int | None = None
         self._watched = [
             _Watched(index, rig, settings, self._ring) for index in range(len(rig.devices))
         ]
@@ -120,7 +120,7 @@ class Cameras:
 
     @property
     def all_grabbing(self) -> bool:
-        return all(camera.report.state is CameraState.GRABBING for camera in self._watched)
+        return all(camera.news.state is CameraState.GRABBING for camera in self._watched)
 
     @property
     def problem(self) -> str:
@@ -130,9 +130,9 @@ class Cameras:
         return tuple(
             CameraStatus(
                 serial=camera.serial,
-                state=camera.report.state,
+                state=camera.news.state,
                 pid=None if camera.connection.closed else camera.process.pid,
-                detail=camera.report.problem,
+                detail=camera.news.problem,
                 frames=camera.frames,
                 lost_frames=camera.lost_frames,
                 failures=camera.failures,
@@ -143,26 +143,28 @@ class Cameras:
         )
 
     def strips(self) -> Iterator[Strip]:
-        """One strip for each new pulse, in order, once no further frame of it can be expected."""
+        """One strip for each new trigger, in order, once no further frame of it can be expected."""
         for camera in self._watched:
             camera.tend()
-        latest = self._pulses.latest()
-        if self._next_pulse is None:
-            self._next_pulse = latest + 1
-        while (pulse := self._next_pulse) <= latest:
+        latest = self._triggers.latest()
+        if self._next_trigger is None:
+            self._next_trigger = latest + 1
+        while (trigger := self._next_trigger) <= latest:
             awaited = any(
-                camera.report.state is CameraState.GRABBING and camera.report.done_pulse < pulse
+                camera.news.state is CameraState.GRABBING and camera.news.done_trigger < trigger
                 for camera in self._watched
             )
-            pulse_s = self._pulses.time_s(pulse)
+            trigger_s = self._triggers.time_s(trigger)
             # On a fast belt the other cameras would overwrite the ring within the timeout.
-            patient = time.monotonic() - pulse_s < _FRAME_TIMEOUT_S and latest - pulse < FEED_FRAMES
+            patient = (
+                time.monotonic() - trigger_s < _FRAME_TIMEOUT_S and latest - trigger < FEED_FRAMES
+            )
             if awaited and patient:
                 return
-            self._next_pulse += 1
-            strip = self._ring.read(pulse, pulse_s, self._most_skew_s)
+            self._next_trigger += 1
+            strip = self._ring.read(trigger, trigger_s, self._most_skew_s)
             for index, band in strip.bands.items():
-                self._watched[index].count(band, pulse_s)
+                self._watched[index].count(band, trigger_s)
             yield strip
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from inspector.acquisition.calibration.fitting import Report, check_shot, fit_calibration
+from inspector.acquisition.calibration.fitting import CalibrationReport, check_shot, fit_calibration
 from inspector.acquisition.calibration.geometry import LEAST_TRAVEL
 from inspector.acquisition.calibration.shots import (
     Shot,
@@ -120,7 +120,7 @@ def _guided(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
                 break
 
 
-def _print_report(report: Report, settings: Settings) -> None:
+def _print_report(report: CalibrationReport, settings: Settings) -> None:
     heading = ["Camera", "Residual", "mm/px", "Turned", "Light", "Bad pixels", "Spare rows"]
     rows = [
         [

@@ -38,7 +38,7 @@ from inspector.vision.findings.pictures import annotate
 from inspector.vision.recipe import Recipe
 
 _BOARDS = 12
-_GATE_DISTANCE_MM = 13_600  # ten metres after a board's last frame, to the next whole pulse
+_GATE_DISTANCE_MM = 13_600  # ten metres after a board's last frame, to the next whole trigger
 _UNSEEN_AFTER_S = 10.0
 _MOST_PICTURES = 500
 
@@ -185,8 +185,8 @@ def _describe(truth: Truth | None) -> str:
         return "nothing"
     if truth.source:
         return Path(truth.source).name
-    flaws = ", ".join(f"{flaw.severity} {flaw.kind}" for flaw in truth.flaws)
-    return f"{truth.decor}: {flaws or 'clean'}"
+    defects = ", ".join(f"{laid.severity} {laid.kind}" for laid in truth.defects)
+    return f"{truth.decor}: {defects or 'clean'}"
 
 
 def _destinations(watcher: _Watcher) -> Table:
@@ -217,8 +217,8 @@ def _summary(tally: Tally, finished: Finished | None, pictures: Path) -> Table:
         if total := rejected + tally.boards[kind, "accept"]:
             table.add_row(f"{name} rejected", f"{rejected} of {total}")
     for severity in reversed(SEVERITIES):
-        found = tally.flaws[severity, True]
-        if total := found + tally.flaws[severity, False]:
+        found = tally.defects[severity, True]
+        if total := found + tally.defects[severity, False]:
             table.add_row(f"{severity.capitalize()} defects found", f"{found} of {total}")
     if any(tally.named.values()):
         table.add_row(

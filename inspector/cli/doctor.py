@@ -17,13 +17,13 @@ _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 def run_doctor(config: Path | None, json: bool) -> None:
     output.start_logging()
     compile_once()
-    findings = list(examine(load_settings(config)))
+    checks = list(examine(load_settings(config)))
     table = Table("", "Check", "Finding", box=None, pad_edge=False)
-    for each in findings:
+    for each in checks:
         if json:
             output.print_json(each)
         words = Text.assemble(each.finding, (each.remedy and f"\n{each.remedy}", "bold"))
         table.add_row(Text(each.state.upper(), _STYLES[each.state]), Text(each.check), words)
     if not json:
         output.out.print(table)
-    raise typer.Exit(any(each.state == "fail" for each in findings))
+    raise typer.Exit(any(each.state == "fail" for each in checks))

@@ -21,7 +21,7 @@ class Decision(NamedTuple):
 
 def decide(inspected: Result, travel: Travel, pairing: Pairing, barred: Bar | None) -> Decision:
     """`inspected` has the fault of a board that was not scored. An accept stands only if nothing
-    speaks against it. Otherwise the first objection is named, and the findings are kept.
+    speaks against it. Otherwise the first objection is named, and the defects are kept.
     """
     objections = (
         # First, since a board in pieces is likely to have other faults because of that.

@@ -1,4 +1,4 @@
-"""Lend board images to slow work, such as saving them, after their verdicts."""
+"""Save board images, which is slow, after their verdicts."""
 
 import logging
 from collections.abc import Callable
@@ -10,30 +10,30 @@ from inspector.runtime.arrays import Image
 
 log = logging.getLogger(__name__)
 
-Onlooker = Callable[[Verdict, Image], None]
+ImageSaver = Callable[[Verdict, Image], None]
 
 
-class Lender:
-    """While the onlookers are busy they miss boards: they can never hold more than one slot."""
+class ImageSaving:
+    """While the savers are busy they miss boards: they can never hold more than one slot."""
 
-    def __init__(self, onlookers: list[Onlooker], slots: BoardSlots) -> None:
-        self._onlookers, self._slots = onlookers, slots
-        self._looking: Future[None] | None = None
-        self._thread = ThreadPoolExecutor(1, "onlooker")
+    def __init__(self, savers: list[ImageSaver], slots: BoardSlots) -> None:
+        self._savers, self._slots = savers, slots
+        self._saving: Future[None] | None = None
+        self._thread = ThreadPoolExecutor(1, "saver")
 
     def pass_on(self, verdict: Verdict, slot: Image) -> None:
-        if self._onlookers and (self._looking is None or self._looking.done()):
-            self._looking = self._thread.submit(self._lend, verdict, slot)
+        if self._savers and (self._saving is None or self._saving.done()):
+            self._saving = self._thread.submit(self._save, verdict, slot)
         else:
             self._slots.release(slot)
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _lend(self, verdict: Verdict, slot: Image) -> None:
+    def _save(self, verdict: Verdict, slot: Image) -> None:
         try:
-            for onlooker in self._onlookers:
-                onlooker(verdict, slot)
+            for saver in self._savers:
+                saver(verdict, slot)
         except Exception as error:
             log.warning("the picture of board %d was not kept: %s", verdict.board_id, error)
         finally:

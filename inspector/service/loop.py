@@ -24,15 +24,15 @@ from inspector.runtime.files import scratch_folder
 from inspector.runtime.systemd import Watchdog
 from inspector.service.changeover import Changeover
 from inspector.service.decision import bar, decide
-from inspector.service.image_saving import Lender, Onlooker
+from inspector.service.image_saving import ImageSaver, ImageSaving
 from inspector.service.monitoring.alarms import Alarms
 from inspector.service.monitoring.drift import Drift
 from inspector.service.monitoring.health import Health
 from inspector.service.monitoring.metrics import Metrics
 from inspector.service.monitoring.patterns import Patterns
 from inspector.service.publisher import Publisher
-from inspector.service.request_server import Desk
-from inspector.service.scoring_queue import Judge, Outcome
+from inspector.service.request_server import RequestServer
+from inspector.service.scoring_queue import Outcome, ScoringQueue
 from inspector.service.sockets import Sockets
 from inspector.service.threads import ThreadWatch
 from inspector.service.tracking.announcements import Pairing
@@ -54,14 +54,14 @@ class Service:
     """
 
     def __init__(
-        self, settings: Settings, rig: Rig, inspector: Inspector, onlooker: Onlooker | None = None
+        self, settings: Settings, rig: Rig, inspector: Inspector, saver: ImageSaver | None = None
     ) -> None:
         self.settings, self._rig = settings, rig
         self._stopping = False
         # A file object, so that it stays open for as long as a late scoring can still ring it.
         self._bell = os.fdopen(os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC), "rb", 0)
         self._slots = BoardSlots(settings.line.board_slots, settings.image_shape)
-        self._odometer = Odometer(rig.pulses, settings.strip_mm, time.monotonic())
+        self._odometer = Odometer(rig.triggers, settings.strip_mm, time.monotonic())
         with ExitStack() as stack:
             self._threads = stack.enter_context(closing(ThreadWatch()))
             self._sockets = stack.enter_context(closing(Sockets(settings.publish)))
@@ -74,8 +74,8 @@ class Service:
             )
             self._archive = stack.enter_context(closing(Archive(self.records, settings.records)))
             previews = Previews(self.records).save if settings.records.images_gb else None
-            onlookers = list(filter(None, (previews, onlooker)))
-            self._lender = stack.enter_context(closing(Lender(onlookers, self._slots)))
+            savers = list(filter(None, (previews, saver)))
+            self._saving = stack.enter_context(closing(ImageSaving(savers, self._slots)))
             self._changeover = Changeover(settings, inspector, self._journal)
             stack.callback(self._changeover.close)
             self._parts = stack.pop_all()
@@ -86,10 +86,10 @@ class Service:
         self._stitcher, self._assembler = Stitcher(settings), Assembler(settings, self._slots)
         self._travel = TravelCheck(settings, rig.encoder)
         self._bar = partial(bar, settings, rig.emulated)
-        self._judge = Judge(settings, self._changeover, self._slots, self._wake)
+        self._scoring = ScoringQueue(settings, self._changeover, self._slots, self._wake)
         self._next_board = NextBoard()
         self._plcs = Plcs(
-            settings, self._journal.boot_id, rig.pulses, self._odometer, self._changeover
+            settings, self._journal.boot_id, rig.triggers, self._odometer, self._changeover
         )
 
     def stop(self) -> None:
@@ -101,15 +101,15 @@ class Service:
         with self._parts as stack:
             cameras = stack.enter_context(closing(Cameras(self._rig, self.settings)))
             speed_m_s, router = self.settings.belt.speed_m_s, self._sockets.router
-            desk = Desk(router, self._journal, self._odometer, speed_m_s, self._wake)
-            stack.callback(desk.close)
+            requests = RequestServer(router, self._journal, self._odometer, speed_m_s, self._wake)
+            stack.callback(requests.close)
             health = Health(
                 self.settings,
                 self._sockets,
                 self._publisher,
                 self._journal,
                 cameras,
-                self._judge,
+                self._scoring,
                 self._changeover,
                 self._plcs,
                 self._archive,
@@ -125,16 +125,16 @@ class Service:
             while not self._stopping and not self._threads.fatal:
                 wait([self._bell.fileno(), *cameras.connections], _TICK_S)
                 self._bell.read(8)
-                self._turn(cameras, desk)
+                self._turn(cameras, requests)
                 if status := health.beat():
                     self._metrics.status(status)
                     watchdog.say(f"{status.fault or 'ready'}, {status.mode}, {status.recipe}")
-                if not self._judge.stalled:
+                if not self._scoring.stalled:
                     watchdog.feed()
             watchdog.stopping()
             for capture in self._assembler.abandon():
-                self._judge.submit(capture)
-            for outcome in self._judge.close(self._odometer.furthest_mm()):
+                self._scoring.submit(capture)
+            for outcome in self._scoring.close(self._odometer.furthest_mm()):
                 self._publish(outcome)
             health.beat(stopping=True)
             if death := self._threads.fatal:
@@ -143,22 +143,24 @@ class Service:
     def _wake(self) -> None:
         os.eventfd_write(self._bell.fileno(), 1)
 
-    def _turn(self, cameras: Cameras, desk: Desk) -> None:
+    def _turn(self, cameras: Cameras, requests: RequestServer) -> None:
         self._odometer.update()
-        while desk.reports:
-            self._hear(desk.reports.popleft())
+        while requests.reports:
+            self._hear(requests.reports.popleft())
         self._plcs.pace_triggers()
         self._changeover.tend()
         for strip in cameras.strips():
             for capture in self._assembler.add(self._stitcher.join(strip)):
                 if not self._plcs.steady_under(*self._ends_mm(capture)):
                     capture.spoil(Fault.BELT_SPEED, "the belt's speed changed under the cameras")
-                self._judge.submit(capture)
-        for outcome in self._judge.outcomes(self._odometer.furthest_mm()):
+                self._scoring.submit(capture)
+        for outcome in self._scoring.outcomes(self._odometer.furthest_mm()):
             self._publish(outcome)
-        rows = [self._assembler.settled_row, *(each.leading_row for each in self._judge.waiting)]
+        rows = [self._assembler.settled_row, *(each.leading_row for each in self._scoring.waiting)]
         for unseen in self._plcs.tracking.unseen(min(rows) * self.settings.image.mm_per_px_along):
-            refusal = self._judge.refuse(Fault.NOT_SEEN, "announced, but the cameras saw no board")
+            refusal = self._scoring.refuse(
+                Fault.NOT_SEEN, "announced, but the cameras saw no board"
+            )
             pairing, barred = Pairing(unseen.plc_board_id), self._bar(refusal.result.recipe)
             decision = decide(refusal.result, Travel(), pairing, barred)
             ends_mm = unseen.leading_mm, unseen.leading_mm
@@ -179,25 +181,25 @@ class Service:
 
     def _next_end_mm(self, ends_mm: tuple[float, float]) -> float:
         settled_mm = self._assembler.settled_row * self.settings.image.mm_per_px_along
-        seen_end_mm = next((self._ends_mm(each)[1] for each in self._judge.waiting), None)
+        seen_end_mm = next((self._ends_mm(each)[1] for each in self._scoring.waiting), None)
         return self._next_board.earliest_end_mm(ends_mm, settled_mm, seen_end_mm)
 
     def _publish(self, outcome: Outcome) -> None:
-        capture, judged, ends_mm = outcome.capture, outcome.judged, self._ends_mm(outcome.capture)
-        travel = self._travel.check(capture.seams, judged.result, judged.size)
-        pairing, barred = self._plcs.pair(*ends_mm), self._bar(judged.result.recipe)
-        decision = decide(judged.result, travel, pairing, barred)
+        capture, scored, ends_mm = outcome.capture, outcome.scored, self._ends_mm(outcome.capture)
+        travel = self._travel.check(capture.seams, scored.result, scored.size)
+        pairing, barred = self._plcs.pair(*ends_mm), self._bar(scored.result.recipe)
+        decision = decide(scored.result, travel, pairing, barred)
         verdict = self._publisher.verdict(
-            decision, judged.map_png, ends_mm, capture.exposed_s, self._next_end_mm(ends_mm)
+            decision, scored.map_png, ends_mm, capture.exposed_s, self._next_end_mm(ends_mm)
         )
         if verdict.verdict == "accept":
             self._next_board.add_accepted(ends_mm)
         self._count(verdict, outcome.stages_s(time.monotonic()))
         if (image := outcome.image) is not None:
-            if judged.result.fault is None and not travel.broken:
-                self._alarms.update(self._drift.add(image, verdict.recipe, judged.tone_share))
+            if scored.result.fault is None and not travel.broken:
+                self._alarms.update(self._drift.add(image, verdict.recipe, scored.tone_share))
             self._archive.offer(verdict, image)
-            self._lender.pass_on(verdict, image)
+            self._saving.pass_on(verdict, image)
 
     def _count(self, verdict: Verdict, stages_s: dict[str, float]) -> None:
         self._metrics.verdict(verdict, stages_s, verdict.gate_mm - self._odometer.furthest_mm())

@@ -35,7 +35,7 @@ _REST = 9  # seconds for each second of work, once the allowance is spent
 _ALLOWANCE_S = 0.1
 
 
-class Desk:
+class RequestServer:
     def __init__(
         self,
         router: zmq.Socket[bytes],
@@ -52,7 +52,7 @@ class Desk:
         self._reader = ThreadPoolExecutor(1, "replay")
         self._reads: dict[bytes, Future[list[bytes]]] = {}
         self._closing = False
-        self._thread = threading.Thread(target=self._run, name="desk", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="requests", daemon=True)
         self._thread.start()
 
     def close(self) -> None:

@@ -24,7 +24,7 @@ _LAST_WAIT_S = 2.0
 _STALL_S = 10.0
 
 
-class Judged(NamedTuple):
+class Scored(NamedTuple):
     result: Result
     map_png: bytes
     tone_share: float
@@ -35,14 +35,14 @@ class Judged(NamedTuple):
 @dataclass(frozen=True)
 class Outcome:
     capture: Capture
-    judged: Judged
+    scored: Scored
     submitted_s: float
     image: Image | None  # the slot, if it has passed to the receiver, who must release it
 
     def stages_s(self, published_s: float) -> dict[str, float]:
-        if self.judged.scored_s is None:
+        if self.scored.scored_s is None:
             return {}
-        times_s = self.capture.exposed_s, self.submitted_s, *self.judged.scored_s, published_s
+        times_s = self.capture.exposed_s, self.submitted_s, *self.scored.scored_s, published_s
         spans_s = (end_s - start_s for start_s, end_s in pairwise(times_s))
         return dict(zip(("acquire", "queue", "score", "publish"), spans_s, strict=True))
 
@@ -50,12 +50,12 @@ class Outcome:
 @dataclass(frozen=True)
 class _Pending:
     capture: Capture
-    scoring: Future[Judged] | None
+    scoring: Future[Scored] | None
     gate_mm: float
     submitted_s: float
 
 
-class Judge:
+class ScoringQueue:
     """Scores boards one after another on its own thread. The board slots bound its queue."""
 
     def __init__(
@@ -69,7 +69,7 @@ class Judge:
         self._changeover = changeover
         self._slots = slots
         self._wake = wake
-        self._thread = ThreadPoolExecutor(1, "judge")
+        self._thread = ThreadPoolExecutor(1, "scoring")
         self._pending: list[_Pending] = []
         self._scoring_since_s: float | None = None
 
@@ -111,18 +111,18 @@ class Judge:
         yield from self.outcomes(belt_mm)
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    def refuse(self, fault: Fault, reason: str) -> Judged:
+    def refuse(self, fault: Fault, reason: str) -> Scored:
         inspector = self._changeover.inspector
         return _encoded(inspector.refuse(self._settings.image_shape, fault, reason), inspector)
 
-    def _score(self, image: Image, loading: Future[Inspector]) -> Judged:
+    def _score(self, image: Image, loading: Future[Inspector]) -> Scored:
         started_s = self._scoring_since_s = time.monotonic()
         try:
             if error := loading.exception():
                 return self.refuse(Fault.RECIPE, str(error))
             inspector = loading.result()
-            judged = _encoded(inspector.inspect(image, whole_in_view=True), inspector)
-            return judged._replace(scored_s=(started_s, time.monotonic()))
+            scored = _encoded(inspector.inspect(image, whole_in_view=True), inspector)
+            return scored._replace(scored_s=(started_s, time.monotonic()))
         finally:
             self._scoring_since_s = None
 
@@ -141,6 +141,6 @@ class Judge:
         return Outcome(capture, refusal, board.submitted_s, slot)
 
 
-def _encoded(inspection: Inspection, inspector: Inspector) -> Judged:
+def _encoded(inspection: Inspection, inspector: Inspector) -> Scored:
     map_png, size = png_bytes(inspection.defect_map), inspector.recipe.rules.size
-    return Judged(inspection.result, map_png, inspection.tone_share, size)
+    return Scored(inspection.result, map_png, inspection.tone_share, size)

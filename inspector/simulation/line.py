@@ -8,7 +8,7 @@ from typing import cast
 
 from inspector.acquisition.calibration.storage import save_calibration
 from inspector.acquisition.rig import Rig, emulated_device
-from inspector.acquisition.triggers.clock import EncoderPulses
+from inspector.acquisition.triggers.clock import SimulatedTriggers
 from inspector.config import Settings
 from inspector.runtime.errors import LineError
 from inspector.runtime.files import scratch_folder
@@ -48,18 +48,18 @@ class SimulatedLine:
 def simulated_line(settings: Settings, load: Load) -> Iterator[SimulatedLine]:
     if not load.files:
         check_fit(settings)
-    pulses = EncoderPulses(settings.cameras.count)
-    sensors = Sensors(settings, pulses)
+    triggers = SimulatedTriggers(settings.cameras.count)
+    sensors = Sensors(settings, triggers)
     with feed_folders(settings.cameras) as folders:
         started, start = SPAWN.Pipe(duplex=False)
         # Two pipes, because two of the belt's threads write.
         ours, theirs = zip(SPAWN.Pipe(duplex=False), SPAWN.Pipe(duplex=False), strict=True)
-        belt = spawn("belt", run_belt, settings, load, folders, pulses, sensors, started, *theirs)
+        belt = spawn("belt", run_belt, settings, load, folders, triggers, sensors, started, *theirs)
         for connection in theirs:
             connection.close()
         devices = tuple(emulated_device(index, folder) for index, folder in enumerate(folders))
         # A belt's speed can be wrong only where a clock times the triggers.
-        rig = Rig(devices, pulses, load.encoder and not settings.simulation.speed_error)
+        rig = Rig(devices, triggers, load.encoder and not settings.simulation.speed_error)
         try:
             with _calibrated(settings) as given:  # while the belt's process starts
                 yield SimulatedLine(given, rig, sensors, start, list(ours))

@@ -41,11 +41,11 @@ def rehearse() -> None:
         samples = [Sample(str(at), partial(np.asarray, image)) for at, image in enumerate(good)]
         model = teach(samples, untaught.pitch).model
         orders = [order(kind, "clear", settings, random) for kind in KINDS]
-        flawed = make_board(settings, decor, orders, random).stretch
+        defective = make_board(settings, decor, orders, random).stretch
         for inspector in untaught, replace(untaught, recipe=Recipe(model=model)):
             inspector.warm_up()
-            inspector.inspect(flawed)
-    crops = [flawed[at : at + 60, 200:260] for at in range(100, 1100, 20)]
+            inspector.inspect(defective)
+    crops = [defective[at : at + 60, 200:260] for at in range(100, 1100, 20)]
     learn_appearance(crops).describe(crops)
     for method in METHODS:
         Histograms(method, 8, 3.0).describe(crops[:1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from inspector.config import Settings
 from inspector.protocol.messages import Defect, Verdict
-from inspector.simulation.boards.maker import Flaw
+from inspector.simulation.boards.maker import LaidDefect
 from inspector.simulation.rig.belt import Truth
 
 
@@ -17,7 +17,7 @@ class Tally:
     surplus: int = 0  # verdicts that belong to no board, or to one that has had its own
     faults: int = 0
     boards: Counter[tuple[str, str]] = field(default_factory=Counter)  # by class and verdict
-    flaws: Counter[tuple[str, bool]] = field(default_factory=Counter)  # by severity and "found"
+    defects: Counter[tuple[str, bool]] = field(default_factory=Counter)  # by severity and "found"
     named: Counter[bool] = field(default_factory=Counter)  # by "rightly"
     latencies_ms: list[float] = field(default_factory=list)
 
@@ -32,25 +32,25 @@ class Tally:
         for at, truth in enumerate(self.awaited):
             if truth.start_mm - 1 <= verdict.belt_mm < truth.end_mm:
                 del self.awaited[at]
-                kind = "file" if truth.source else "defective" if truth.flaws else "clean"
+                kind = "file" if truth.source else "defective" if truth.defects else "clean"
                 self.boards[kind, verdict.verdict] += 1
-                for flaw in truth.flaws:
-                    found = self._found(flaw, truth, verdict)
-                    self.flaws[flaw.severity, found is not None] += 1
+                for laid in truth.defects:
+                    found = self._found(laid, truth, verdict)
+                    self.defects[laid.severity, found is not None] += 1
                     if found and found.confidence is not None:
-                        self.named[found.kind == flaw.kind] += 1
+                        self.named[found.kind == laid.kind] += 1
                 return truth
         self.surplus += 1
         return None
 
-    def _found(self, flaw: Flaw, truth: Truth, verdict: Verdict) -> Defect | None:
-        """The largest finding on this flaw."""
+    def _found(self, laid: LaidDefect, truth: Truth, verdict: Verdict) -> Defect | None:
+        """The largest of those found that touches it."""
         image = self.settings.image
         down = round((verdict.belt_mm - truth.start_mm) / image.mm_per_px_along) - image.margin_px
         touching = (
             defect
             for defect in verdict.defects
             for x0, y0, x1, y1 in [defect.box_px]
-            if flaw.touches((x0, y0 + down, x1, y1 + down))
+            if laid.touches((x0, y0 + down, x1, y1 + down))
         )
         return max(touching, key=lambda defect: defect.area_mm2, default=None)

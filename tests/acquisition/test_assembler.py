@@ -25,12 +25,12 @@ def assemble(belt, missing=None, slots=12):
         slot[:] = 77  # an earlier board's pixels
         pool.release(slot)
     assembler, captures = Assembler(SETTINGS, pool), []
-    for pulse, pixels in enumerate(np.split(belt.copy(), len(belt) // ROWS)):
-        lost = (missing or {}).get(pulse, ())
+    for trigger, pixels in enumerate(np.split(belt.copy(), len(belt) // ROWS)):
+        lost = (missing or {}).get(trigger, ())
         for camera in lost:
             pixels[:, SETTINGS.cameras.band(camera)] = 0
         captures += assembler.add(
-            Strip(pulse, pixels, float(pulse), dict.fromkeys(lost, Band(Fault.MISSING_FRAME)))
+            Strip(trigger, pixels, float(trigger), dict.fromkeys(lost, Band(Fault.MISSING_FRAME)))
         )
     return captures + assembler.abandon()
 
@@ -52,10 +52,10 @@ def test_any_boards_come_out_exactly_and_as_early_as_possible(seed):
 
 
 @pytest.mark.parametrize("lost", [(0,), (1,), (0, 2), (0, 1, 2)])
-@pytest.mark.parametrize("pulse", range(5, 10))
-def test_a_missing_frame_spoils_just_the_boards_that_it_touches(pulse, lost):
+@pytest.mark.parametrize("trigger", range(5, 10))
+def test_a_missing_frame_spoils_just_the_boards_that_it_touches(trigger, lost):
     boards = (100, 1100), (1400, 2300), (2700, 3700)
-    faults = [capture.fault for capture in assemble(belt_with(*boards), {pulse: lost})]
+    faults = [capture.fault for capture in assemble(belt_with(*boards), {trigger: lost})]
     assert faults == [None, "missing_frame", None]
 
 
@@ -89,12 +89,12 @@ def test_a_board_darker_than_the_belt_is_seen():
     assert len(assemble(belt_with((100, 600), grey=3))) == 1
 
 
-def test_the_ring_matches_frames_by_pulse_and_corrects_a_late_trigger():
+def test_the_ring_matches_frames_by_trigger_and_corrects_a_late_trigger():
     cameras = SETTINGS.cameras
     scene, ring = surface(shape=(400, COLUMNS), noise=30), StripRing(cameras)
 
-    def write(pulse, camera, frame, late=0, exposed_s=0.0):
-        with ring.writing(pulse, camera, Band(None, exposed_s)) as band:
+    def write(trigger, camera, frame, late=0, exposed_s=0.0):
+        with ring.writing(trigger, camera, Band(None, exposed_s)) as band:
             Crop(cameras, camera).apply(frame, band, late)
 
     for camera, late in (2, 0), (0, 5), (1, 16):

@@ -8,7 +8,7 @@ import pytest
 
 from inspector.acquisition.rig import gige_rig
 from inspector.acquisition.snapshot import record_line1, visit_cameras
-from inspector.acquisition.triggers.wired import WiredPulses
+from inspector.acquisition.triggers.wired import WiredTriggers
 from inspector.runtime.errors import InputError
 from inspector.service.monitoring.doctor import examine
 from inspector.simulation.boards.maker import bare_belt
@@ -46,9 +46,9 @@ def features(folder, camera):
 def test_wired_cameras_stay_in_step_through_every_trouble(tmp_path, world):
     """Each counter wraps on the way. A slipped camera would show as a seam in the print."""
 
-    def at(board_number, camera, trouble, pulses=1):
+    def at(board_number, camera, trouble, triggers=1):
         first = board_number * STRIPS + 3
-        return {f"{SERIALS[camera]} {first + more}": trouble for more in range(pulses)}
+        return {f"{SERIALS[camera]} {first + more}": trouble for more in range(triggers)}
 
     troubles = at(3, 0, "dropped") | at(5, 1, "incomplete") | at(7, 2, "damaged")
     troubles |= at(9, 1, "ignored") | at(11, 0, "no_trigger") | at(13, 2, "unplugged", 3)
@@ -76,20 +76,20 @@ def test_wired_cameras_stay_in_step_through_every_trouble(tmp_path, world):
     assert third["GevSCFTD"] == 2 * 1538 < third["GevSCPD"] < 3 * 1538
 
 
-def test_no_board_is_joined_across_pulses_that_nobody_counted():
-    pulses, start_s = WiredPulses(2, 0.1), time.monotonic() - 10
-    assert pulses.latest() == -1
-    assert [pulses.number(camera, start_s, None) for camera in (0, 1)] == [0, 0]
+def test_no_board_is_joined_across_triggers_that_nobody_counted():
+    triggers, start_s = WiredTriggers(2, 0.1), time.monotonic() - 10
+    assert triggers.latest() == -1
+    assert [triggers.number(camera, start_s, None) for camera in (0, 1)] == [0, 0]
     time.sleep(0.15)  # both are reopened
-    assert [pulses.number(camera, start_s + 5, None) for camera in (1, 0)] == [2, 2]
-    assert start_s < pulses.time_s(1) <= pulses.time_s(2) == start_s + 5
-    assert pulses.latest() == 2
+    assert [triggers.number(camera, start_s + 5, None) for camera in (1, 0)] == [2, 2]
+    assert start_s < triggers.time_s(1) <= triggers.time_s(2) == start_s + 5
+    assert triggers.latest() == 2
     time.sleep(1.6)
-    assert pulses.latest() > 15
-    pulses.listening(0, counting=False)  # and the belt stands still
-    guessed = pulses.latest()
+    assert triggers.latest() > 15
+    triggers.listening(0, counting=False)  # and the belt stands still
+    guessed = triggers.latest()
     time.sleep(0.3)
-    assert 15 < guessed == pulses.latest()
+    assert 15 < guessed == triggers.latest()
 
 
 def test_a_frame_from_before_its_trigger_is_not_used(world):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from inspector.acquisition.triggers.clock import EncoderPulses
+from inspector.acquisition.triggers.clock import SimulatedTriggers
 from inspector.config import Settings
 from inspector.simulation.boards.defects import spot_of
 from inspector.simulation.boards.maker import belt_board, make_board
@@ -102,9 +102,9 @@ def test_stops_and_speed_changes_leave_the_verdicts_as_they_were():
     assert {verdict.verdict for verdict in first.verdicts} == {"accept", "reject"}
     for number, (one, two) in enumerate(zip(first.verdicts, second.verdicts, strict=True)):
         assert (one.verdict, one.belt_mm) == (two.verdict, two.belt_mm)
-        assert belt_board(steady, number).flaws or one.verdict == "accept"
-    assert second.tally.flaws == first.tally.flaws
-    assert not second.tally.flaws["gross", False]
+        assert belt_board(steady, number).defects or one.verdict == "accept"
+    assert second.tally.defects == first.tally.defects
+    assert not second.tally.defects["gross", False]
 
 
 def test_frames_of_a_bare_belt_never_repeat():
@@ -122,10 +122,10 @@ def test_the_belt_stops_under_the_chosen_boards_and_its_speed_swings():
     drive = Drive(settings)
     for number in range(4):
         drive.lay(number, 500 + 700 * number)
-    legs = [drive.leg_after(pulse) for pulse in range(30)]
+    legs = [drive.leg_after(trigger) for trigger in range(30)]
     stops_mm = [
-        (pulse + 1 + leg.stop_after_s / leg.period_s) * settings.strip_mm
-        for pulse, leg in enumerate(legs)
+        (trigger + 1 + leg.stop_after_s / leg.period_s) * settings.strip_mm
+        for trigger, leg in enumerate(legs)
         if leg.stop_s
     ]
     assert stops_mm == pytest.approx([1200, 2600])
@@ -134,11 +134,11 @@ def test_the_belt_stops_under_the_chosen_boards_and_its_speed_swings():
 
 
 def test_the_plcs_sensors_follow_a_stop(monkeypatch):
-    settings, pulses = small(), EncoderPulses(1)
-    sensors = Sensors(settings, pulses)
+    settings, triggers = small(), SimulatedTriggers(1)
+    sensors = Sensors(settings, triggers)
     assert (sensors.position_mm(), sensors.moving()) == (0, False)
     sensors.plan(0, Leg(2.0, stop_after_s=0.5, stop_s=10.0))
-    pulses.send()
+    triggers.send()
     for since_s, strips, moving in (
         (0.2, 1.1, True),
         (5, 1.25, False),
@@ -146,6 +146,6 @@ def test_the_plcs_sensors_follow_a_stop(monkeypatch):
         (99, 2, False),
     ):
         with monkeypatch.context() as patch:
-            patch.setattr(time, "monotonic", lambda since_s=since_s: pulses.time_s(0) + since_s)
+            patch.setattr(time, "monotonic", lambda since_s=since_s: triggers.time_s(0) + since_s)
             assert sensors.position_mm() == pytest.approx(strips * settings.strip_mm)
             assert sensors.moving() is moving

@@ -76,7 +76,7 @@ def test_a_paired_board_never_goes_out_under_our_own_id(verdict):
     assert result_words(verdict.model_copy(update={"plc_board_id": 7}), False, 1).board_id == 7
 
 
-class Pulses:
+class Triggers:
     def __init__(self):
         self.times_s = []
         self.time_s = self.times_s.__getitem__
@@ -87,9 +87,9 @@ class Pulses:
 
 def tracking(*announced_s, stop_at_s=99):
     """At 1 m/s with the eye 1 m ahead, a board announced at t seconds is at t + 1 metres."""
-    pulses = Pulses()
-    odometer = Odometer(pulses, 500, 0.0)
-    pulses.times_s += [s / 2 + 100 * (s / 2 > stop_at_s) for s in range(1, 60)]
+    triggers = Triggers()
+    odometer = Odometer(triggers, 500, 0.0)
+    triggers.times_s += [s / 2 + 100 * (s / 2 > stop_at_s) for s in range(1, 60)]
     odometer.update()
     tracker = Tracking(PlcSettings(photo_eye_mm=1000), odometer)
     for number, at_s in enumerate(announced_s, 1):
@@ -128,7 +128,7 @@ def test_an_announcement_from_before_the_start_pairs_with_nothing():
 
 
 @pytest.mark.parametrize("announced_s", [2.05, 102.45])
-def test_a_belt_that_stops_between_pulses_keeps_its_pairs(announced_s):
+def test_a_belt_that_stops_between_triggers_keeps_its_pairs(announced_s):
     tracker = tracking(announced_s, 104.9, stop_at_s=2.2)
     assert pairs(tracker, 1000 + announced_s % 100 * 1000, 5900) == [1, 2]
 

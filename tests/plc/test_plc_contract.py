@@ -51,7 +51,7 @@ def holds_results_until_acknowledged(line, plc):
 def passes_on_what_the_plc_says(line, plc):
     plc.set(announcement=1, board_id=0x8001_F002, recipe=9, belt=1, speed_mm_s=800)
     until(lambda: plc.inputs.echo == 1)
-    report = until(lambda: next((r for r in list(line.desk.reports) if r.announcements), None))
+    report = until(lambda: next((r for r in list(line.requests.reports) if r.announcements), None))
     assert (report.recipe_number, report.speed_mm_s, report.announcing) == (9, 800, True)
     assert report.announcements[0].plc_board_id == 0x8001_F002
     line.board(plc_board_id=0x8001_F002), line.board()

@@ -42,9 +42,9 @@ def test_each_bad_frame_costs_its_board_and_no_other(tmp_path):
 
 
 def test_a_camera_that_stays_frozen_is_reopened():
-    pulses = range(middle_of(1), middle_of(2))
+    triggers = range(middle_of(1), middle_of(2))
     line = run_line(
-        small(simulation=CLEAN), 6, tamper=Troubles({(at, 1): "frozen" for at in pulses})
+        small(simulation=CLEAN), 6, tamper=Troubles({(at, 1): "frozen" for at in triggers})
     )
     assert line.faults[:2] == [None, "frozen_frame"]
     assert line.faults[4:] == [None, None]

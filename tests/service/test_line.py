@@ -11,13 +11,13 @@ import pytest
 
 from inspector.acquisition.rig import Rig, emulated_device
 from inspector.acquisition.supervision import Cameras
-from inspector.acquisition.triggers.clock import ClockPulses, EncoderPulses
+from inspector.acquisition.triggers.clock import ClockTriggers, SimulatedTriggers
 from inspector.config import Settings
 from inspector.records.journal.writer import Writer
 from inspector.runtime.errors import LineError
 from inspector.service.loop import Service
 from inspector.service.publisher import Publisher
-from inspector.service.request_server import Desk
+from inspector.service.request_server import RequestServer
 from inspector.simulation.boards.maker import belt_board
 from inspector.vision.pipeline import Inspector
 from tests.support.helpers import small, until
@@ -95,23 +95,23 @@ def test_boards_that_find_no_slot_are_rejected_as_overload():
     assert run.faults[-1] is None
 
 
-def test_a_stalled_onlooker_costs_no_board():
-    run = run_line(small(simulation=CLEAN), 8, onlooker=lambda *_: time.sleep(3))
+def test_a_stalled_saver_costs_no_board():
+    run = run_line(small(simulation=CLEAN), 8, saver=lambda *_: time.sleep(3))
     assert run.faults == [None] * 8
 
 
 def test_cameras_on_a_shared_clock_deliver_whole_strips():
     settings = small(cameras={"strip_overlap_px": 128})
-    pulses = ClockPulses(time.monotonic(), 0.2, settings.cameras.strip_rows)
-    cameras = Cameras(Rig(tuple(map(emulated_device, range(3))), pulses), settings)
+    triggers = ClockTriggers(time.monotonic(), 0.2, settings.cameras.strip_rows)
+    cameras = Cameras(Rig(tuple(map(emulated_device, range(3))), triggers), settings)
     strips = []
     try:
         until(lambda: strips.extend(cameras.strips()) or sum(not s.faults for s in strips) >= 5)
     finally:
         cameras.close()
-    assert np.all(np.diff([strip.pulse for strip in strips]) == 1)
+    assert np.all(np.diff([strip.trigger for strip in strips]) == 1)
     assert strips[-1].pixels.any()
-    assert ClockPulses(0, 0.2, settings.cameras.strip_rows).rows_late(5, 1.05) == 32
+    assert ClockTriggers(0, 0.2, settings.cameras.strip_rows).rows_late(5, 1.05) == 32
 
 
 @pytest.mark.parametrize(("speed_error", "fault"), [(0.1, "belt_travel"), (-0.1, None)])
@@ -132,7 +132,7 @@ def test_a_lost_trigger_and_a_reversal_each_cost_one_board():
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
-@pytest.mark.parametrize("part", [Desk, Writer])
+@pytest.mark.parametrize("part", [RequestServer, Writer])
 def test_the_line_stops_when_a_thread_that_it_needs_dies(monkeypatch, part):
     struck, statuses = threading.Event(), []
 
@@ -147,7 +147,7 @@ def test_the_line_stops_when_a_thread_that_it_needs_dies(monkeypatch, part):
 
     monkeypatch.setattr(part, "_run", die)
     monkeypatch.setattr(Publisher, "status", lambda _, status: strike(status))
-    rig = Rig(tuple(map(emulated_device, range(3))), EncoderPulses(3))
+    rig = Rig(tuple(map(emulated_device, range(3))), SimulatedTriggers(3))
     with pytest.raises(LineError, match="thread died of MemoryError"):
         Service(small(), rig, Inspector()).run()
     assert (statuses[-1].ready, statuses[-1].fault) == (False, "stalled")

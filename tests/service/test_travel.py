@@ -18,7 +18,7 @@ from tests.support.helpers import board, small, surface
 LINE = small()
 ROWS = LINE.cameras.strip_rows
 NO_LENGTH, LENGTH = Size(), Size(length_mm=600)
-SECOND_BOARD = range(6, 13)  # pulses, from the gap before it to the gap after it
+SECOND_BOARD = range(6, 13)  # triggers, from the gap before it to the gap after it
 
 
 @cache
@@ -64,18 +64,18 @@ def test_a_belt_so_fast_that_the_frames_leave_gaps_proves_no_board(decor, size):
 
 
 @pytest.mark.parametrize("strips", [2, 4, 1.2])
-@pytest.mark.parametrize("pulse", SECOND_BOARD)
-def test_lost_triggers_and_a_slipping_encoder_hide_nothing(pulse, strips):
-    captures = list(captures_of(LINE, boards(), travel={pulse: strips}))
+@pytest.mark.parametrize("trigger", SECOND_BOARD)
+def test_lost_triggers_and_a_slipping_encoder_hide_nothing(trigger, strips):
+    captures = list(captures_of(LINE, boards(), travel={trigger: strips}))
     proven = [each for each in captures if is_proven(each, encoder=True)]
     assert proven
     assert all(any(shows_exactly(each, stretch) for stretch in boards()) for each in proven)
 
 
 @pytest.mark.parametrize("back", [[0], [-0.4, 0.7], [-1, -1, 0.2], [-0.3, -1, -1, -1, 0.5]])
-@pytest.mark.parametrize("pulse", SECOND_BOARD)
-def test_a_belt_that_backs_up_gives_each_board_once(pulse, back):
-    captures = captures_of(LINE, boards(), travel=dict(enumerate(back, pulse)))
+@pytest.mark.parametrize("trigger", SECOND_BOARD)
+def test_a_belt_that_backs_up_gives_each_board_once(trigger, back):
+    captures = captures_of(LINE, boards(), travel=dict(enumerate(back, trigger)))
     proven = 0
     for capture, stretch in zip(captures, boards(), strict=True):
         proven += is_proven(capture)
@@ -83,11 +83,11 @@ def test_a_belt_that_backs_up_gives_each_board_once(pulse, back):
     assert proven >= 2
 
 
-@pytest.mark.parametrize("pulse", [2, 4])
-def test_strips_without_an_overlap_rest_on_the_encoder(pulse):
+@pytest.mark.parametrize("trigger", [2, 4])
+def test_strips_without_an_overlap_rest_on_the_encoder(trigger):
     line = small(cameras={"strip_overlap_px": 0})
     (whole,), (short,) = (
-        captures_of(line, boards()[:1], lead_rows=650, travel=lost) for lost in ({}, {pulse: 2})
+        captures_of(line, boards()[:1], lead_rows=650, travel=lost) for lost in ({}, {trigger: 2})
     )
     assert is_proven(whole, line, encoder=True)
     assert not is_proven(whole, line)

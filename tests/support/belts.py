@@ -27,8 +27,8 @@ def _imperfect(settings_json):
 
 
 def strips_of(settings, stretches, travel=None, stops=(), sensor=None, late=0, speeding_up=1):
-    """`stops` are pulses that come after a pause. `sensor` may change each frame in place. The
-    belt's speed is multiplied by `speeding_up` at each pulse.
+    """`stops` are triggers that come after a pause. `sensor` may change each frame in place. The
+    belt's speed is multiplied by `speeding_up` at each trigger.
     """
     cameras, course = settings.cameras, Course(settings, travel)
     optics, corrections = None, [Crop(cameras, at) for at in range(cameras.count)]
@@ -38,8 +38,10 @@ def strips_of(settings, stretches, travel=None, stops=(), sensor=None, late=0, s
     ring, random, time_s = StripRing(cameras), np.random.default_rng(0), 0.0
     frames = list(np.empty((cameras.count, cameras.height_px, cameras.width_px), np.uint8))
     views = camera_views(settings, stretches, optics.border_px if optics else 0, course)
-    for pulse, view in enumerate(views):
-        time_s += course.periods_before(pulse) / speeding_up**pulse + (9 if pulse in stops else 0)
+    for trigger, view in enumerate(views):
+        time_s += course.periods_before(trigger) / speeding_up**trigger + (
+            9 if trigger in stops else 0
+        )
         if optics:
             optics.expose(view, frames, settings.belt.speed_m_s, random)
         for camera, frame in enumerate(frames):
@@ -47,9 +49,9 @@ def strips_of(settings, stretches, travel=None, stops=(), sensor=None, late=0, s
                 frame[:] = view[:, cameras.first_column(camera) :][:, : cameras.width_px]
             if sensor:
                 sensor(frame, random)
-            with ring.writing(pulse, camera, Band()) as band:
+            with ring.writing(trigger, camera, Band()) as band:
                 corrections[camera].apply(frame, band, late)
-        yield ring.read(pulse, time_s)
+        yield ring.read(trigger, time_s)
 
 
 def captures_of(settings, boards, lead_rows=150, gap_rows=60, **course):

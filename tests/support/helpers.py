@@ -44,10 +44,10 @@ def write_small_config(path, **changes):
     return path
 
 
-def board(decor="oak", seed=0, flaws=(), settings=None):
+def board(decor="oak", seed=0, defects=(), settings=None):
     settings = settings or small()
     random = np.random.default_rng(seed)
-    orders = [order(kind, severity, settings, random) for kind, severity in flaws]
+    orders = [order(kind, severity, settings, random) for kind, severity in defects]
     return make_board(settings, decor, orders, random)
 
 

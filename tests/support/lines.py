@@ -27,9 +27,7 @@ class Run:
         return [verdict.fault for verdict in self.verdicts]
 
 
-def run_line(
-    settings, boards, inspector=None, after_verdict=lambda run: None, onlooker=None, **load
-):
+def run_line(settings, boards, inspector=None, after_verdict=lambda run: None, saver=None, **load):
     run = Run(Tally(settings))
 
     def carry_on(happening):
@@ -51,7 +49,7 @@ def run_line(
         run.images[verdict.board_id] = image.copy()
 
     with simulated_line(settings, Load(boards, **load)) as line:
-        service = Service(line.settings, line.rig, inspector or Inspector(), onlooker or keep)
+        service = Service(line.settings, line.rig, inspector or Inspector(), saver or keep)
         run_simulated(service, line, carry_on)
     assert [verdict.sequence for verdict in run.verdicts] == list(range(1, boards + 1))
     assert run.tally.surplus == 0

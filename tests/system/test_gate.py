@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from inspector.acquisition.triggers.clock import ClockPulses
+from inspector.acquisition.triggers.clock import ClockTriggers
 from inspector.config import Settings
 from inspector.plc.codes import FAULT_CODES, REASON_CODES
 from inspector.protocol.requests import Report
@@ -101,20 +101,20 @@ def test_a_real_panel_line_must_be_taught_to_go_live(line, recipe, bar):
 
 def test_clock_triggers_follow_the_plcs_belt_and_spoil_the_board_under_them():
     settings = Settings()
-    pulses = ClockPulses(time.monotonic() - 10, settings.strip_period_s, 960)
-    odometer = Odometer(pulses, settings.strip_mm, 0.0)
-    plcs = Plcs(settings, "", pulses, odometer, SimpleNamespace())
+    triggers = ClockTriggers(time.monotonic() - 10, settings.strip_period_s, 960)
+    odometer = Odometer(triggers, settings.strip_mm, 0.0)
+    plcs = Plcs(settings, "", triggers, odometer, SimpleNamespace())
     for speed_mm_s, period_s in (1005, 0.506), (0, math.inf), (500, 1.018):
         assert plcs.steady_under(9000, 11_500) == (speed_mm_s != 500)
         plcs.hear(Report(name="plc", connected=True, speed_mm_s=speed_mm_s))
         plcs.pace_triggers()
-        coming = pulses.latest() + 1
+        coming = triggers.latest() + 1
         if speed_mm_s:
-            assert pulses.time_s(coming + 1) - pulses.time_s(coming) == pytest.approx(
+            assert triggers.time_s(coming + 1) - triggers.time_s(coming) == pytest.approx(
                 period_s, abs=0.001
             )
         else:
-            assert pulses.time_s(coming) == period_s
+            assert triggers.time_s(coming) == period_s
     assert plcs.steady_under(5000, 7500)
     assert plcs.steady_under(13_000, 15_500)
 

@@ -210,7 +210,7 @@ def labelled(tmp_path_factory):
         made = board("grey", seed, [(kind, "clear")])
         write_image(folder / f"test/{kind}/{seed}.png", made.stretch)
         write_image(folder / f"ground_truth/{kind}/{seed}_mask.png", made.mask())
-        rows.append(f"test/{kind}/{seed}.png,{kind},{','.join(map(str, made.flaws[0].box_px))}")
+        rows.append(f"test/{kind}/{seed}.png,{kind},{','.join(map(str, made.defects[0].box_px))}")
     (folder / "labels.csv").write_text("\n".join(rows))
     assert run("train", folder, "--out", folder / "m").returncode == 0
     return folder
@@ -224,8 +224,8 @@ def test_from_labelled_boards_to_a_recipe_that_names_and_grades_by_kind(
     assert (
         run("teach", labelled / "train/good", "--out", "r", *options, cwd=tmp_path).returncode == 0
     )
-    for at, flaws in enumerate([[], [("crack", "clear")], [("detached", "clear")]]):
-        write_image(tmp_path / f"new/{at}.png", board("grey", 200 + at, flaws).stretch)
+    for at, defects in enumerate([[], [("crack", "clear")], [("detached", "clear")]]):
+        write_image(tmp_path / f"new/{at}.png", board("grey", 200 + at, defects).stretch)
     rules = tmp_path / "r/rules.toml"
     rules.write_text(
         rules.read_text().replace(

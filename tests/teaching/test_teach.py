@@ -26,8 +26,8 @@ from tests.support.helpers import (
 from tests.support.paths import STORED
 
 
-def image(decor, seed, *flaws):
-    return board(decor, seed, flaws).stretch
+def image(decor, seed, *defects):
+    return board(decor, seed, defects).stretch
 
 
 @cache
@@ -261,8 +261,8 @@ def test_from_files_to_a_recipe_and_the_same_verdicts_through_the_cameras(tmp_pa
     assert all(words in taught.stdout for words in ("rustic@1", "share a print", "90% interval"))
     assert run("teach", "good", "--out", "good", cwd=tmp_path).returncode == 2
 
-    flaws = [(), (("spot", "faint"),), (("crack", "clear"),), (), (("edge_chip", "clear"),)]
-    for seed, some in enumerate(flaws, 20):
+    defects = [(), (("spot", "faint"),), (("crack", "clear"),), (), (("edge_chip", "clear"),)]
+    for seed, some in enumerate(defects, 20):
         write_image(tmp_path / f"new/{seed}.png", board("rustic", seed, some, small()).stretch)
     files = json_lines(run("inspect", "new", "--recipe", "rustic", "--json", cwd=tmp_path))
     line = json_lines(

@@ -24,19 +24,22 @@ def test_two_hundred_boards_clean_ones_pass_and_gross_defects_are_found():
 
     def try_board(number):
         made = belt_board(settings, number)
-        return made.flaws, judge(made.stretch)
+        return made.defects, judge(made.stretch)
 
     outcomes = Workers().map(try_board, range(200))
-    clean = [result.verdict for flaws, result in outcomes if not flaws]
+    clean = [result.verdict for defects, result in outcomes if not defects]
     assert len(clean) > 100
     assert clean.count("reject") <= 0.02 * len(clean)
     gross = [
-        (flaw, result) for flaws, result in outcomes for flaw in flaws if flaw.severity == "gross"
+        (laid, result)
+        for defects, result in outcomes
+        for laid in defects
+        if laid.severity == "gross"
     ]
     assert len(gross) > 30
-    for flaw, result in gross:
+    for laid, result in gross:
         assert result.verdict == "reject"
-        assert any(flaw.touches(defect.box_px) for defect in result.defects), flaw.kind
+        assert any(laid.touches(defect.box_px) for defect in result.defects), laid.kind
 
 
 @pytest.mark.parametrize("decor", DECORS)
@@ -45,7 +48,7 @@ def test_every_kind_of_gross_defect_is_found_on_a_small_board(decor):
         made = board(decor, seed, [(kind, "gross")])
         result = judge(made.stretch)
         assert result.verdict == "reject", kind
-        assert any(made.flaws[0].touches(defect.box_px) for defect in result.defects), kind
+        assert any(made.defects[0].touches(defect.box_px) for defect in result.defects), kind
 
 
 @pytest.mark.parametrize("belt", [True, False])
@@ -173,7 +176,7 @@ def test_the_map_marks_the_findings_at_an_eighth():
     assert inspection.defect_map.shape == tuple(-(-size // 8) for size in made.stretch.shape)
     rows, columns = np.nonzero(inspection.defect_map >= 128)
     marked = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]) * 8
-    np.testing.assert_allclose(marked, made.flaws[0].box_px, atol=12)
+    np.testing.assert_allclose(marked, made.defects[0].box_px, atol=12)
 
 
 def test_the_result_does_not_depend_on_the_workers():

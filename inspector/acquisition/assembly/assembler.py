@@ -20,7 +20,7 @@ _LEAST_ROWS = 24  # anything shorter is debris or a belt joint
 @dataclass
 class Capture:
     """One board on its way to a verdict. Its leading row counts along the belt from the first
-    pulse, as the pulses have it. Its trailing row is as far from there as in its image.
+    trigger, as the triggers have it. Its trailing row is as far from there as in its image.
     """
 
     leading_row: int
@@ -46,7 +46,7 @@ class Assembler:
         self._settings = settings
         self._slots = slots
         self._margin = settings.image.margin_px
-        # Rows here are stitched rows, which are ahead of the pulses' by the sum of all shifts.
+        # Rows here are stitched rows, which are ahead of the triggers' by the sum of all shifts.
         self._recent: deque[tuple[int, Strip]] = deque()  # by first row: the last, and a margin
         self._seams: deque[tuple[int, Seam]] = deque()  # by row, for an image's length
         self._end_row = self._shift_rows = self._open_shift_rows = 0
@@ -112,7 +112,7 @@ class Assembler:
 
     def _note(self, strip: Strip) -> tuple[int, int]:
         """Remember the strip and its seam. Return its first row, and the one after its last."""
-        first_row = self._end_row if self._recent else strip.pulse * len(strip.pixels)
+        first_row = self._end_row if self._recent else strip.trigger * len(strip.pixels)
         self._end_row = first_row + len(strip.pixels)
         self._shift_rows += strip.shift_rows
         self._recent.append((first_row, strip))

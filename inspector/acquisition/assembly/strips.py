@@ -35,7 +35,7 @@ class Band(NamedTuple):
 
 @dataclass(frozen=True)
 class Strip:
-    pulse: int
+    trigger: int
     pixels: Image  # black where no frame came
     exposed_s: float
     bands: Mapping[int, Band] = field(default_factory=dict)  # by camera, from the left
@@ -50,7 +50,7 @@ class Strip:
 
 
 class StripRing:
-    """Cameras never wait for the reader. Each band is stamped with its pulse instead, and the
+    """Cameras never wait for the reader. Each band is stamped with its trigger instead, and the
     reader checks the stamp on both sides of its copy: a band overwritten meanwhile is missing.
     """
 
@@ -61,25 +61,25 @@ class StripRing:
         self._pixel_memory = SPAWN.RawArray("B", int(np.prod(self._shape)))
         self._stamp_memory = SPAWN.RawArray("d", [_NOTHING, 0, 0, 0] * RING_STRIPS * cameras.count)
 
-    def _slot(self, pulse: int) -> tuple[Image, Floats]:
+    def _slot(self, trigger: int) -> tuple[Image, Floats]:
         pixels = np.frombuffer(self._pixel_memory, np.uint8).reshape(self._shape)
         stamps = np.frombuffer(self._stamp_memory).reshape(RING_STRIPS, -1, 4)
-        return pixels[pulse % RING_STRIPS], stamps[pulse % RING_STRIPS]
+        return pixels[trigger % RING_STRIPS], stamps[trigger % RING_STRIPS]
 
     @contextmanager
-    def writing(self, pulse: int, camera: int, band: Band) -> Iterator[Image]:
+    def writing(self, trigger: int, camera: int, band: Band) -> Iterator[Image]:
         """The camera's columns of the overlap and, below that, of the strip."""
-        pixels, stamps = self._slot(pulse)
+        pixels, stamps = self._slot(trigger)
         stamps[camera, 0] = _NOTHING
         yield pixels[:, self._cameras.band(camera)]
         stamps[camera, 1:] = _CODES.index(band.fault), band.exposed_s, band.brightness
-        stamps[camera, 0] = pulse
+        stamps[camera, 0] = trigger
 
-    def read(self, pulse: int, exposed_s: float, most_skew_s: float = math.inf) -> Strip:
-        pixels, stamps = self._slot(pulse)
-        there = stamps[:, 0] == pulse
+    def read(self, trigger: int, exposed_s: float, most_skew_s: float = math.inf) -> Strip:
+        pixels, stamps = self._slot(trigger)
+        there = stamps[:, 0] == trigger
         copy, notes, bands = pixels.copy(), stamps[:, 1:].tolist(), {}
-        there &= stamps[:, 0] == pulse
+        there &= stamps[:, 0] == trigger
         for camera, (code, band_s, brightness) in enumerate(notes):
             if there[camera] and abs(band_s - exposed_s) <= most_skew_s:
                 bands[camera] = Band(_CODES[int(code)], band_s, brightness)
@@ -90,4 +90,4 @@ class StripRing:
         # A late trigger leaves the first rows of its camera's overlap black.
         lit = [overlap[:, self._cameras.band(camera)].any(axis=1) for camera in bands]
         first = int(np.argmax(np.append(np.all(lit, axis=0), True)))
-        return Strip(pulse, own, exposed_s, bands, overlap[first:])
+        return Strip(trigger, own, exposed_s, bands, overlap[first:])

@@ -78,11 +78,11 @@ class Camera:
                 self._epoch_s = before_s + took_s / 2 - ticks / self._ticks_per_s
         self._latched_s = time.monotonic()
 
-    def capture(self, pulse: int, out: Image) -> float:
+    def capture(self, trigger: int, out: Image) -> float:
         """Trigger now and copy the frame to `out`. Return the monotonic time of its exposure."""
         with translated(self._pylon):
-            # The emulator turns to its next file at each trigger: leaf past the missed pulses.
-            while self._device.feed is not None and self._next_file != pulse % FEED_FRAMES:
+            # The emulator turns to its next file at each trigger: leaf past the missed triggers.
+            while self._device.feed is not None and self._next_file != trigger % FEED_FRAMES:
                 self._trigger()
                 self._retrieve(_TIMEOUT_MS).Release()
             triggered_s = self._trigger()

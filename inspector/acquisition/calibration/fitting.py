@@ -35,7 +35,7 @@ class CameraReport(BaseModel):
     most_rows_late: int
 
 
-class Report(BaseModel):
+class CalibrationReport(BaseModel):
     file: str = ""
     simulated: bool = False
     residual_px: float  # of the worst camera
@@ -59,7 +59,7 @@ def check_shot(name: ShotName, shot: Shot, settings: Settings) -> None:
 
 def fit_calibration(
     shots: Shots, settings: Settings, print_scale: tuple[float, float] = (1.0, 1.0)
-) -> tuple[Calibration, Report]:
+) -> tuple[Calibration, CalibrationReport]:
     """`print_scale` is the printed target's size over its drawn size, across and along."""
     cameras = settings.cameras
     geometry = fit_geometry(
@@ -104,7 +104,7 @@ def fit_calibration(
                 most_rows_late=correction.most_rows_late,
             )
         )
-    return Calibration(layout=layout_of(settings), cameras=fitted), Report(
+    return Calibration(layout=layout_of(settings), cameras=fitted), CalibrationReport(
         residual_px=max(each.residual_px for each in reports),
         seam_px=geometry.seam_px,
         target_askew_degrees=geometry.askew_degrees,

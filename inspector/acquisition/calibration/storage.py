@@ -21,7 +21,7 @@ _AGAIN = "Run `inspector calibrate` again."
 
 Gain = Annotated[float, Field(ge=1, le=MOST_GAIN)]
 Pixel = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=2, max_length=2)]
-Layout = dict[str, int | float | list[str]]
+CalibratedFor = dict[str, int | float | list[str]]
 
 
 class CameraCalibration(Section):
@@ -39,11 +39,11 @@ class CameraCalibration(Section):
 class Calibration(Section):
     kind: str = _KIND
     format: int = FORMAT
-    layout: Layout
+    layout: CalibratedFor
     cameras: list[CameraCalibration]
 
 
-def layout_of(settings: Settings) -> Layout:
+def layout_of(settings: Settings) -> CalibratedFor:
     """The settings for which a calibration holds."""
     cameras = settings.cameras
     return {

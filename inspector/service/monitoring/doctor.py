@@ -31,21 +31,19 @@ State = Literal["ok", "warn", "fail"]
 _JOURNAL_BYTES = 2e9
 
 
-class Finding(Message):
+class Check(Message):
     check: str
     state: State
     finding: str
     remedy: str = ""
 
 
-def _found(
-    check: str, finding: str, remedy: str, warn: bool = False, fail: bool = False
-) -> Finding:
+def _found(check: str, finding: str, remedy: str, warn: bool = False, fail: bool = False) -> Check:
     state: State = "fail" if fail else "warn" if warn else "ok"
-    return Finding(check=check, state=state, finding=finding, remedy=remedy * (state != "ok"))
+    return Check(check=check, state=state, finding=finding, remedy=remedy * (state != "ok"))
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings) -> Iterator[Check]:
     yield (room := _memory(settings))
     if room.state == "fail":
         return  # the other checks would run out of it
@@ -76,7 +74,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     yield _time_budget(settings, recipe)
 
 
-def _cameras(settings: Settings, visits: list[Visit]) -> Iterator[Finding]:
+def _cameras(settings: Settings, visits: list[Visit]) -> Iterator[Check]:
     if not settings.cameras.serials:
         remedy = "For real cameras, set cameras.serials."
         yield _found("cameras", "none is configured, so the emulator is used", remedy, warn=True)
@@ -89,7 +87,7 @@ def _cameras(settings: Settings, visits: list[Visit]) -> Iterator[Finding]:
         yield _found(f"camera {visit.serial}", finding, remedy, fail=bool(visit.problem))
 
 
-def _network(settings: Settings, visits: list[Visit]) -> Iterator[Finding]:
+def _network(settings: Settings, visits: list[Visit]) -> Iterator[Check]:
     cameras, ports = settings.cameras, psutil.net_if_stats()
     used = [
         port
@@ -119,14 +117,14 @@ def _network(settings: Settings, visits: list[Visit]) -> Iterator[Finding]:
     yield _found("bandwidth", finding, remedy, share > 0.8, share > 1)
 
 
-def _line1(settings: Settings, visits: list[Visit]) -> Finding:
+def _line1(settings: Settings, visits: list[Visit]) -> Check:
     if any(visit.problem for visit in visits):
         return _found("Line1", "it was not tried", "Mend the cameras' failures first.", warn=True)
     check = check_line1(settings, *record_line1(settings, listening_s(settings)))
-    return Finding(check="Line1", **check._asdict())
+    return Check(check="Line1", **check._asdict())
 
 
-def _optics(settings: Settings) -> Iterator[Finding]:
+def _optics(settings: Settings) -> Iterator[Check]:
     blur = limits.blur_px(settings)
     remedy = f"Set cameras.exposure_us to {settings.cameras.exposure_us / blur:.0f} or less."
     yield _found("motion blur", f"{blur:.1f} rows", remedy, blur > 1, blur > limits.MOST_BLUR_PX)
@@ -140,14 +138,14 @@ def _optics(settings: Settings) -> Iterator[Finding]:
         yield _found("calibration", file or "none: seams will look like defects", remedy, not file)
 
 
-def _memory(settings: Settings) -> Finding:
+def _memory(settings: Settings) -> Check:
     needed, free = memory.line_bytes(settings), memory.free_bytes()
     finding = f"about {needed / 1e9:.1f} GB is needed, and {free / 1e9:.1f} GB is free"
     remedy = f"Stop other programs. {memory.LESS_MEMORY} Teaching needs 1.5 GB more."
     return _found("memory", finding, remedy, free < needed + 1.5e9, free < needed)
 
 
-def _disk(settings: Settings) -> Finding:
+def _disk(settings: Settings) -> Check:
     records = Path(settings.records.folder)
     there = next(folder for folder in (records, *records.parents) if folder.exists())
     if not os.access(there, os.W_OK) or not there.is_dir():
@@ -161,7 +159,7 @@ def _disk(settings: Settings) -> Finding:
     return _found("disk", finding, remedy, free < needed, free < _JOURNAL_BYTES / 10)
 
 
-def _time_budget(settings: Settings, recipe: Recipe) -> Finding:
+def _time_budget(settings: Settings, recipe: Recipe) -> Check:
     inspector = Inspector(settings.image.pitch, Workers(settings.line.workers), recipe)
     inspector.warm_up()
     image, times_s = _sample_board(settings, recipe), []

@@ -13,7 +13,7 @@ from inspector.service.changeover import Changeover
 from inspector.service.decision import bar
 from inspector.service.monitoring.alarms import Alarms
 from inspector.service.publisher import Publisher
-from inspector.service.scoring_queue import Judge
+from inspector.service.scoring_queue import ScoringQueue
 from inspector.service.sockets import Sockets
 from inspector.service.threads import ThreadWatch
 from inspector.service.tracking.odometer import Odometer
@@ -32,7 +32,7 @@ class Health:
     publisher: Publisher
     journal: Journal
     cameras: Cameras
-    judge: Judge
+    scoring: ScoringQueue
     changeover: Changeover
     plcs: Plcs
     archive: Archive
@@ -75,7 +75,7 @@ class Health:
             plcs=self.plcs.status(),
             alarms=self.alarms.active,
             belt_mm=round(max(0, self.odometer.furthest_mm() - self.settings.strip_mm), 1),
-            boards_waiting=len(self.judge.waiting),
+            boards_waiting=len(self.scoring.waiting),
             journal_backlog=self.journal.backlog,
             archive_bytes=self.archive.size_bytes,
             disk_free_bytes=self.archive.disk.free,
@@ -94,7 +94,7 @@ class Health:
         return self.travel.problem(self.changeover.inspector.recipe)
 
     def _fault(self) -> LineFault | None:
-        if self.judge.stalled or self.threads.fatal:
+        if self.scoring.stalled or self.threads.fatal:
             return "stalled"
         if not self.cameras.all_grabbing:
             return "camera"

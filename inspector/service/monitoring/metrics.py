@@ -138,7 +138,7 @@ def _line(status: Status) -> Iterator[Metric]:
         "adapter",
         ((plc.name, plc.connected) for plc in status.plcs[:MOST_PLCS]),
     )
-    # A gauge, since a belt position estimated between pulses can be corrected backwards.
+    # A gauge, since a belt position estimated between triggers can be corrected backwards.
     yield _gauge("belt_position_meters", "Belt travel since the start.", status.belt_mm / 1000)
     yield _gauge("boards_waiting", "Boards queued or being scored.", status.boards_waiting)
 

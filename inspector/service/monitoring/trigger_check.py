@@ -8,13 +8,13 @@ import numpy as np
 
 from inspector.acquisition.basler.driver import TRIGGER_COUNTS
 from inspector.acquisition.snapshot import Line1Record
-from inspector.acquisition.triggers.wired import SAME_PULSE_S
+from inspector.acquisition.triggers.wired import SAME_TRIGGER_S
 from inspector.config import Settings
 
 _STRIPS = 6
 _LEAST_S, _MOST_S = 2.0, 120.0
 _SPEED_TOLERANCE = 0.05
-_MOST_INTERVAL_RATIO = 1.5  # a lost pulse doubles an interval, and a stray one at least halves it
+_MOST_INTERVAL_RATIO = 1.5  # a lost trigger doubles an interval, and a stray one at least halves it
 
 
 class TriggerCheck(NamedTuple):
@@ -46,23 +46,23 @@ def check_line1(
             )
     times_s = {each.serial: np.array([at.time_s for at in each.exposures]) for each in records}
     heard_s = np.sort(np.concatenate([*times_s.values()]))
-    pulses_s = heard_s[np.diff(heard_s, prepend=-np.inf) > SAME_PULSE_S]
-    pulses_s = pulses_s[(start_s < pulses_s) & (pulses_s < end_s - SAME_PULSE_S)]
-    if len(pulses_s) < 2:
+    triggers_s = heard_s[np.diff(heard_s, prepend=-np.inf) > SAME_TRIGGER_S]
+    triggers_s = triggers_s[(start_s < triggers_s) & (triggers_s < end_s - SAME_TRIGGER_S)]
+    if len(triggers_s) < 2:
         return TriggerCheck(
             "fail",
-            f"{'only one' if len(pulses_s) else 'no'} trigger came in {end_s - start_s:.0f} s",
+            f"{'only one' if len(triggers_s) else 'no'} trigger came in {end_s - start_s:.0f} s",
             "Run the doctor with the belt moving forward. If it was, check the encoder, the "
             f"divider and the wiring: Line1 needs {wanted}.",
         )
     for serial, own_s in times_s.items():
-        if missed := sum(not (abs(own_s - at_s) <= SAME_PULSE_S).any() for at_s in pulses_s):
+        if missed := sum(not (abs(own_s - at_s) <= SAME_TRIGGER_S).any() for at_s in triggers_s):
             return TriggerCheck(
                 "fail",
-                f"camera {serial} missed {missed} of {len(pulses_s)} triggers",
+                f"camera {serial} missed {missed} of {len(triggers_s)} triggers",
                 "Check its wiring, and that the source can give each camera 15 mA.",
             )
-    return _check_pace(settings, np.diff(pulses_s).tolist(), wanted)
+    return _check_pace(settings, np.diff(triggers_s).tolist(), wanted)
 
 
 def _check_pace(settings: Settings, intervals_s: list[float], wanted: str) -> TriggerCheck:

@@ -1,4 +1,4 @@
-"""Where the belt was at a given time, from the pulses. Positions are of the belt at the start of
+"""Where the belt was at a given time, from the triggers. Positions are of the belt at the start of
 the cameras' view, so a board's leading edge gets there when the position equals its `belt_mm`.
 """
 
@@ -7,31 +7,31 @@ import itertools
 import math
 from collections import deque
 
-from inspector.acquisition.triggers.clock import Pulses
+from inspector.acquisition.triggers.clock import Triggers
 
 _REMEMBERED = 1000
 _FASTER = 1.05  # than in the neighbouring strips, at most
 
 
 class Odometer:
-    def __init__(self, pulses: Pulses, strip_mm: float, started_s: float) -> None:
+    def __init__(self, triggers: Triggers, strip_mm: float, started_s: float) -> None:
         self._started_s = started_s
-        self._pulses, self._strip_mm = pulses, strip_mm
-        self._latest = max(-1, pulses.latest() - 2)
+        self._triggers, self._strip_mm = triggers, strip_mm
+        self._latest = max(-1, triggers.latest() - 2)
         self._times_s: deque[float] = deque(maxlen=_REMEMBERED)
 
     def furthest_mm(self) -> float:
-        """The belt is short of the next pulse. Any thread may ask."""
-        return (self._pulses.latest() + 2) * self._strip_mm
+        """The belt is short of the next trigger. Any thread may ask."""
+        return (self._triggers.latest() + 2) * self._strip_mm
 
     def update(self) -> None:
-        latest = self._pulses.latest()
-        for pulse in range(max(self._latest, latest - _REMEMBERED) + 1, latest + 1):
-            self._times_s.append(self._pulses.time_s(pulse))
+        latest = self._triggers.latest()
+        for trigger in range(max(self._latest, latest - _REMEMBERED) + 1, latest + 1):
+            self._times_s.append(self._triggers.time_s(trigger))
         self._latest = max(latest, self._latest)
 
     def span_mm(self, time_s: float) -> tuple[float, float]:
-        """The least and most that the position can have been. Between two pulses the belt may
+        """The least and most that the position can have been. Between two triggers the belt may
         have stood still at any point, so the span is wide where they are far apart.
         """
         times = self._times_s

@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 
-from inspector.acquisition.triggers.clock import Pulses
+from inspector.acquisition.triggers.clock import Triggers
 from inspector.config import MIN_STRIP_PERIOD_S, Settings
 from inspector.protocol.messages import PlcStatus
 from inspector.protocol.requests import Report
@@ -26,16 +26,16 @@ class Plcs:
         self,
         settings: Settings,
         boot_id: str,
-        pulses: Pulses,
+        triggers: Triggers,
         odometer: Odometer,
         changeover: Changeover,
     ) -> None:
-        self._settings, self._boot_id, self._pulses = settings, boot_id, pulses
+        self._settings, self._boot_id, self._triggers = settings, boot_id, triggers
         self._odometer, self._changeover = odometer, changeover
         self.tracking = Tracking(settings.plc, odometer)
         self._reports: dict[str, tuple[Report, float]] = {}
         self._announcers: dict[str, int] = {}  # with the boards since each last said so
-        self._waited = -1, time.monotonic()  # for the pulse after this one, since then
+        self._waited = -1, time.monotonic()  # for the trigger after this one, since then
         self._asked: dict[str, int] = {}
         self._steady_mm_s = settings.belt.speed_m_s * 1000
         self._unsteady_mm: deque[float] = deque(maxlen=1000)
@@ -87,10 +87,10 @@ class Plcs:
 
     @property
     def triggers_missing(self) -> bool:
-        """By the PLC's word, the belt has run for several strips since the last pulse."""
-        now_s, pulse = time.monotonic(), self._pulses.latest()
-        if pulse != self._waited[0] or not (speed_mm_s := self._reported_mm_s()):
-            self._waited = pulse, now_s
+        """By the PLC's word, the belt has run for several strips since the last trigger."""
+        now_s, trigger = time.monotonic(), self._triggers.latest()
+        if trigger != self._waited[0] or not (speed_mm_s := self._reported_mm_s()):
+            self._waited = trigger, now_s
             return False
         return (now_s - self._waited[1]) * speed_mm_s > _STRIPS_OVERDUE * self._settings.strip_mm
 
@@ -99,7 +99,7 @@ class Plcs:
         reported = self._reported_mm_s()
         speed_mm_s = self._settings.belt.speed_m_s * 1000 if reported is None else reported
         period_s = self._settings.strip_mm / speed_mm_s if speed_mm_s else math.inf
-        if not self._pulses.pace(max(period_s, MIN_STRIP_PERIOD_S)):
+        if not self._triggers.pace(max(period_s, MIN_STRIP_PERIOD_S)):
             return
         changed = abs(speed_mm_s - self._steady_mm_s) > _STEADY * self._steady_mm_s
         if changed or period_s < MIN_STRIP_PERIOD_S:

@@ -41,7 +41,7 @@ def write_dataset(
         if orders:
             mask = _padded(board.mask(), settings)
             write_image(folder / "ground_truth" / kind / f"{number:04d}_mask.png", mask)
-        rows = [[name, flaw.kind, *flaw.box_px, flaw.severity] for flaw in board.flaws]
+        rows = [[name, laid.kind, *laid.box_px, laid.severity] for laid in board.defects]
         return rows or [[name, *[""] * 6]]
 
     jobs = [(part, number) for part, count in enumerate(counts) for number in range(count)]

@@ -23,7 +23,7 @@ _LEAST_BELT_PX = 16  # beside a board that has wandered and turned as far as it 
 
 
 @dataclass(frozen=True)
-class Flaw:
+class LaidDefect:
     kind: str
     severity: str
     box_px: tuple[int, int, int, int]
@@ -38,14 +38,14 @@ class Flaw:
 class Board:
     stretch: Image  # the belt's whole width, from one margin before the board to one after it
     decor: str
-    flaws: tuple[Flaw, ...] = ()
+    defects: tuple[LaidDefect, ...] = ()
     source: str | None = None
 
     def mask(self) -> Image:
         mask = np.zeros_like(self.stretch)
-        for flaw in self.flaws:
-            x0, y0, x1, y1 = flaw.box_px
-            mask[y0:y1, x0:x1][flaw.mask] = 255
+        for laid in self.defects:
+            x0, y0, x1, y1 = laid.box_px
+            mask[y0:y1, x0:x1][laid.mask] = 255
         return mask
 
 
@@ -105,19 +105,19 @@ def make_board(
     stretch = cv2.warpAffine(
         surface, to_belt, (settings.cameras.strip_width_px, rows), borderValue=(settings.belt.grey,)
     )
-    flaws = []
+    defects = []
     for kind, severity, stamp in orders:
         mask, top, left = _press(stamp, stretch, size_px, to_belt, random)
         x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
         box = (left + x, top + y, left + x + width, top + y + height)
         if width:
-            flaws.append(Flaw(kind, severity, box, mask[y : y + height, x : x + width]))
+            defects.append(LaidDefect(kind, severity, box, mask[y : y + height, x : x + width]))
     light = 1 + random.uniform(-_LIGHT_DRIFT, _LIGHT_DRIFT)
     if wanted.rig == "perfect":
         expose(stretch, random, light)
     else:  # its cameras add the noise, frame by frame
         cv2.convertScaleAbs(stretch, stretch, light)
-    return Board(stretch, decor, tuple(flaws))
+    return Board(stretch, decor, tuple(defects))
 
 
 def _lay(size_px: Floats, settings: Settings, random: Generator) -> tuple[Floats, int]:

@@ -2,7 +2,7 @@
 
 import time
 
-from inspector.acquisition.triggers.clock import EncoderPulses
+from inspector.acquisition.triggers.clock import SimulatedTriggers
 from inspector.config import Settings
 from inspector.runtime.processes import SPAWN
 from inspector.simulation.rig.drive import Leg
@@ -13,8 +13,8 @@ _REMEMBERED = 1024
 class Sensors:
     """The belt's process writes; any other reads. The eye is at the start of the cameras' view."""
 
-    def __init__(self, settings: Settings, pulses: EncoderPulses) -> None:
-        self._pulses = pulses
+    def __init__(self, settings: Settings, triggers: SimulatedTriggers) -> None:
+        self._triggers = triggers
         self._strip_mm = settings.strip_mm
         self._legs = SPAWN.RawArray("d", [*Leg(settings.strip_period_s)] * _REMEMBERED)
         self._edges_mm = SPAWN.RawArray("d", _REMEMBERED)
@@ -31,21 +31,21 @@ class Sensors:
     def edges(self) -> int:
         return int(self._edges.value)
 
-    def plan(self, pulse: int, leg: Leg) -> None:
-        """Say how the belt will move after this pulse, before it is sent."""
-        self._legs[_place(pulse)] = leg
+    def plan(self, trigger: int, leg: Leg) -> None:
+        """Say how the belt will move after this trigger, before it is sent."""
+        self._legs[_place(trigger)] = leg
 
     def _motion(self) -> tuple[float, float]:
         """Position in mm and speed in m/s."""
-        if (pulse := self._pulses.latest()) < 0:
+        if (trigger := self._triggers.latest()) < 0:
             return 0.0, 0.0
-        leg = Leg(*self._legs[_place(pulse)])
-        since_s = time.monotonic() - self._pulses.time_s(pulse)
+        leg = Leg(*self._legs[_place(trigger)])
+        since_s = time.monotonic() - self._triggers.time_s(trigger)
         stood_s = min(max(since_s - leg.stop_after_s, 0), leg.stop_s)
         periods = (since_s - stood_s) / leg.period_s
         moving = periods < 3 and not 0 < stood_s < leg.stop_s
         speed_m_s = self._strip_mm / 1000 / leg.period_s
-        return (pulse + 1 + min(periods, 1)) * self._strip_mm, speed_m_s * moving
+        return (trigger + 1 + min(periods, 1)) * self._strip_mm, speed_m_s * moving
 
     def position_mm(self) -> float:
         return self._motion()[0]
@@ -57,6 +57,6 @@ class Sensors:
         return self.speed_m_s() > 0
 
 
-def _place(pulse: int) -> slice:
-    start = pulse % _REMEMBERED * len(Leg._fields)
+def _place(trigger: int) -> slice:
+    start = trigger % _REMEMBERED * len(Leg._fields)
     return slice(start, start + len(Leg._fields))

@@ -1,4 +1,4 @@
-"""The belt and its encoder: lay the frames for each pulse, then send the pulse, on time."""
+"""The belt and its encoder: lay the frames for each trigger, then send the trigger, on time."""
 
 import itertools
 import logging
@@ -13,13 +13,13 @@ import cv2
 import numpy as np
 
 from inspector.acquisition.rig import FEED_FRAMES
-from inspector.acquisition.triggers.clock import EncoderPulses
+from inspector.acquisition.triggers.clock import SimulatedTriggers
 from inspector.config import Settings
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import printable
 from inspector.simulation.boards.files import file_board
-from inspector.simulation.boards.maker import Board, Flaw, bare_belt, belt_board
+from inspector.simulation.boards.maker import Board, LaidDefect, bare_belt, belt_board
 from inspector.simulation.plc.sensors import Sensors
 from inspector.simulation.rig.course import Course
 from inspector.simulation.rig.drive import Drive
@@ -37,14 +37,14 @@ class Load:
     bit_depth: int | None = None  # of those files that have 16 bits and do not state it
     to_the_gate: bool = False  # start before the photo-eye, and run until the last board is sorted
     touching: frozenset[int] = frozenset()  # boards, from 0, with no gap before them
-    tamper: Callable[[int, int, Image], None] | None = None  # given pulse, camera and laid frame
+    tamper: Callable[[int, int, Image], None] | None = None  # given trigger, camera and laid frame
     travel: Mapping[int, float] = field(default_factory=dict)  # see Course
     encoder: bool = True  # the line is told that it has one
 
 
 @dataclass(frozen=True)
 class Truth:
-    """What was laid where, as the pulses count. It goes to whoever started the belt, never to the
+    """What was laid where, as the triggers count. It goes to whoever started the belt, never to the
     service.
     """
 
@@ -52,7 +52,7 @@ class Truth:
     end_mm: float
     decor: str
     source: str | None
-    flaws: tuple[Flaw, ...]  # boxes count from the stretch's first row
+    defects: tuple[LaidDefect, ...]  # boxes count from the stretch's first row
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def run_belt(
     settings: Settings,
     load: Load,
     folders: list[Path],
-    pulses: EncoderPulses,
+    triggers: SimulatedTriggers,
     sensors: Sensors,
     start: Connection,
     news: Connection,
@@ -100,30 +100,30 @@ def run_belt(
     stretches = _stretches(settings, load, boards, sensors, drive, course, news)
     views = camera_views(settings, stretches, optics.border_px if optics else 0, course)
     started_s = due_s = stood_s = 0.0
-    pulse = 0
-    for pulse, view in enumerate(views):
-        frames, leg = [ring[pulse % FEED_FRAMES] for ring in rings], drive.leg_after(pulse)
+    trigger = 0
+    for trigger, view in enumerate(views):
+        frames, leg = [ring[trigger % FEED_FRAMES] for ring in rings], drive.leg_after(trigger)
         if optics:
             optics.expose(view, frames, settings.strip_mm / 1000 / leg.period_s, random)
         else:
             for camera, frame in enumerate(frames):
                 frame[:] = view[:, cameras.first_column(camera) :][:, : cameras.width_px]
-        if pulse == 0:  # only now, with every kernel loaded
+        if trigger == 0:  # only now, with every kernel loaded
             start.recv()
             started_s = due_s = time.monotonic()
         if load.tamper:
             for camera, frame in enumerate(frames):
-                load.tamper(pulse, camera, frame)
-        leg = leg._replace(period_s=leg.period_s * course.periods_before(pulse + 1))
-        sensors.plan(pulse, leg)
+                load.tamper(trigger, camera, frame)
+        leg = leg._replace(period_s=leg.period_s * course.periods_before(trigger + 1))
+        sensors.plan(trigger, leg)
         time.sleep(max(0, due_s - time.monotonic()))
-        pulses.send()
+        triggers.send()
         if leg.stop_s:  # a belt that is behind its time must not catch up by cutting a stop short
-            due_s = pulses.time_s(pulse)
+            due_s = triggers.time_s(trigger)
             time.sleep(leg.stop_s)
         due_s, stood_s = due_s + leg.period_s + leg.stop_s, stood_s + leg.stop_s
     moved_s = time.monotonic() - started_s - stood_s
-    moved_rows = sum(abs(course.rows_before(each + 1)) for each in range(pulse))
+    moved_rows = sum(abs(course.rows_before(each + 1)) for each in range(trigger))
     news.send(Finished(moved_rows * settings.image.mm_per_px_along / 1000 / moved_s))
     start.recv()  # an exit would look like a crash
 
@@ -180,7 +180,7 @@ def _stretches(
         start_mm = (course.counted_row(row + margin_px) - margin_px) * mm_per_row
         row += len(stretch)
         end_mm = (course.counted_row(row - margin_px) + margin_px) * mm_per_row
-        news.send(Truth(start_mm, end_mm, board.decor, board.source, board.flaws))
+        news.send(Truth(start_mm, end_mm, board.decor, board.source, board.defects))
         sensors.lay_edge(start_mm + margin_px * mm_per_row)
         drive.lay(number, (start_mm + end_mm) / 2)
         yield stretch

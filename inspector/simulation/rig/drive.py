@@ -1,4 +1,4 @@
-"""How the belt moves from each pulse to the next."""
+"""How the belt moves from each trigger to the next."""
 
 import math
 from collections import deque
@@ -26,12 +26,12 @@ class Drive:
         if every and (number + 1) % every == 0:
             self._stops_mm.append(middle_mm)
 
-    def leg_after(self, pulse: int) -> Leg:
-        """Ask once for each pulse, in order."""
+    def leg_after(self, trigger: int) -> Leg:
+        """Ask once for each trigger, in order."""
         settings, wanted = self._settings, self._settings.simulation
-        slowing = wanted.speed_change * math.sin(math.pi * pulse / _SWING_STRIPS) ** 2
+        slowing = wanted.speed_change * math.sin(math.pi * trigger / _SWING_STRIPS) ** 2
         period_s = settings.strip_period_s / (1 - slowing)
-        if self._stops_mm and (share := self._stops_mm[0] / settings.strip_mm - pulse - 1) < 1:
+        if self._stops_mm and (share := self._stops_mm[0] / settings.strip_mm - trigger - 1) < 1:
             self._stops_mm.popleft()
             return Leg(period_s, max(share, 0) * period_s, wanted.stop_s)
         return Leg(period_s)

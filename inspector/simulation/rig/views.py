@@ -1,4 +1,4 @@
-"""The belt under the cameras, pulse by pulse."""
+"""The belt under the cameras, trigger by trigger."""
 
 import itertools
 from collections import deque
@@ -15,7 +15,7 @@ from inspector.simulation.rig.course import Course
 def camera_views(
     settings: Settings, stretches: Iterable[Image], border_px: int = 0, course: Course | None = None
 ) -> Iterator[Image]:
-    """What perfect cameras would see at each pulse, and `border_px` more on every side. A view is
+    """What perfect cameras would see at each trigger, and `border_px` more on every side. A view is
     valid until the next is taken.
     """
     cameras, course, coming = settings.cameras, course or Course(settings), iter(stretches)
@@ -24,7 +24,7 @@ def camera_views(
     bare, rows_back = bare_belt(settings, len(view)), course.most_rows_back
     laid: deque[tuple[int, Image]] = deque()  # by first row
     end_row, strip_row = 0, 0.0
-    for pulse in itertools.count(1):
+    for trigger in itertools.count(1):
         top = round(strip_row) - cameras.strip_overlap_px - border_px
         while end_row < top + len(view) and (stretch := next(coming, None)) is not None:
             laid.append((end_row, stretch))
@@ -42,6 +42,6 @@ def camera_views(
         yield view
         if last:
             return
-        strip_row += course.rows_before(pulse)
+        strip_row += course.rows_before(trigger)
         while laid and laid[0][0] + len(laid[0][1]) < top - rows_back:
             laid.popleft()
