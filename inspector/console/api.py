@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request
 from pydantic import BaseModel
 
+from inspector.console.backend import Number, TheSite
 from inspector.console.drafts import Draft
 from inspector.console.queries import AskedQuality, AskedSearch
 from inspector.console.recipe_pages import find_draft
-from inspector.console.site import Number, TheSite
 from inspector.protocol.messages import Status, Verdict
 from inspector.recipes.catalogue import catalogue
 from inspector.recipes.versions import Change, history

@@ -8,8 +8,8 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import FileResponse, RedirectResponse, Response, StreamingResponse
 from pydantic import ValidationError
 
+from inspector.console.backend import Number, OwnForm, Site, TheSite
 from inspector.console.queries import AskedSearch
-from inspector.console.site import Number, OwnForm, Site, TheSite
 from inspector.protocol.messages import Verdict
 from inspector.records.corrections import Claim
 from inspector.records.journal.reader import Search

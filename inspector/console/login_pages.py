@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 
-from inspector.console.site import OwnForm, TheSite
+from inspector.console.backend import OwnForm, TheSite
 
 router = APIRouter(include_in_schema=False)
 Field = Annotated[str, Form()]

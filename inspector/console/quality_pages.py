@@ -6,8 +6,8 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
+from inspector.console.backend import TheSite
 from inspector.console.queries import AskedQuality
-from inspector.console.site import TheSite
 from inspector.records.reports.files import csv_table, html_report
 
 router = APIRouter(include_in_schema=False)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, Query
 
-from inspector.console.site import TheSite
+from inspector.console.backend import TheSite
 from inspector.records.journal.reader import MOST_ID, Search
 from inspector.records.journal.tallies import recipe_name
 from inspector.records.reports.periods import Shift

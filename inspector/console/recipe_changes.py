@@ -10,8 +10,8 @@ from pathlib import Path
 
 from inspector.config import Settings
 from inspector.console.drafts import BUSY, CLOSED, Collected, Draft, Drafts
+from inspector.console.line_follower import LineWatch
 from inspector.console.trial import try_draft
-from inspector.console.watch import LineWatch
 from inspector.protocol.messages import time_now
 from inspector.protocol.requests import Order
 from inspector.recipes.catalogue import check_unpinned, folder_for

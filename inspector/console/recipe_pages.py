@@ -7,9 +7,9 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 
 from inspector.console import rules_form
+from inspector.console.backend import Number, OwnForm, Site, TheSite
 from inspector.console.board_pages import picture
 from inspector.console.drafts import Draft
-from inspector.console.site import Number, OwnForm, Site, TheSite
 from inspector.recipes.catalogue import catalogue
 from inspector.recipes.storage import RULES, recipe_kinds, version_numbers
 from inspector.recipes.versions import edited_by_hand, history

@@ -19,8 +19,8 @@ from starlette.middleware.sessions import SessionMiddleware
 from inspector import __version__
 from inspector.config import Settings
 from inspector.console import api, board_pages, login_pages, quality_pages, recipe_pages
+from inspector.console.backend import Site
 from inspector.console.guard import Guard
-from inspector.console.site import Site
 from inspector.console.users import SESSION_S
 from inspector.runtime.errors import InputError, LineError
 from inspector.runtime.systemd import Watchdog

@@ -14,8 +14,8 @@ from inspector.plc.codes import (
     mode_code,
     result_words,
 )
+from inspector.plc.plc_state import PlcWatch
 from inspector.plc.travel import Travel
-from inspector.plc.watch import PlcWatch
 from inspector.protocol.messages import Status, Verdict
 from inspector.protocol.requests import Acknowledge, Outcome, Report
 

@@ -14,9 +14,9 @@ from inspector.plc.codes import (
     VerdictCode,
     following,
 )
+from inspector.plc.plc_state import PlcWatch
 from inspector.plc.transports.protocols import Target, check_target, open_link
 from inspector.plc.transports.reconnecting import Wire
-from inspector.plc.watch import PlcWatch
 
 PATTERN_ID = 0x1234_5678
 MISREADINGS = {

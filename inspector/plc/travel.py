@@ -6,7 +6,7 @@ and a message that was held up can only make a result expire sooner.
 
 from typing import NamedTuple
 
-from inspector.plc.watch import Sighting
+from inspector.plc.plc_state import Sighting
 from inspector.protocol.messages import Verdict
 from inspector.protocol.requests import Announcement, Answer
 

@@ -22,7 +22,7 @@ from inspector.protocol.requests import (
     Request,
     Resume,
 )
-from inspector.records.journal.client_places import Places
+from inspector.records.journal.cursors import Places
 from inspector.records.journal.verdicts import Entry, Journal
 from inspector.runtime.errors import InputError
 from inspector.service.tracking.odometer import Odometer

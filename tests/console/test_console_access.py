@@ -8,9 +8,9 @@ import httpx
 import pytest
 
 from inspector.config import load_settings
+from inspector.console.backend import Site
 from inspector.console.rules_form import edited_text, from_fields, to_fields
 from inspector.console.server import make_app
-from inspector.console.site import Site
 from inspector.console.users import TooManyTries, Users
 from inspector.protocol.messages import Defect
 from inspector.runtime.typed_toml import read_toml

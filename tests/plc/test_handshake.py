@@ -7,7 +7,7 @@ import pytest
 from inspector.config import PlcSettings
 from inspector.plc.codes import FAULT_CODES, REASON_CODES, FromPlc, result_words
 from inspector.plc.handshake import Handshake
-from inspector.plc.watch import PlcWatch
+from inspector.plc.plc_state import PlcWatch
 from inspector.protocol.messages import Fault
 from inspector.protocol.requests import Announcement, Answer
 from inspector.service.tracking.announcements import Tracking

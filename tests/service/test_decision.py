@@ -2,7 +2,7 @@ import pytest
 import zmq
 
 from inspector.protocol.messages import Fault, Result
-from inspector.records.journal.client_places import Places
+from inspector.records.journal.cursors import Places
 from inspector.service.decision import decide
 from inspector.service.tracking.announcements import Pairing
 from inspector.service.tracking.travel import Travel

@@ -7,7 +7,7 @@ import logging
 import time
 from typing import cast
 
-from inspector.plc.watch import SILENCE_S
+from inspector.plc.plc_state import SILENCE_S
 
 log = logging.getLogger(__name__)
 

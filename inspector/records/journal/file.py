@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from inspector.records.journal.file_watch import FILES, INDEX, LOG, FileWatch
+from inspector.records.journal.file_stamps import FILES, INDEX, LOG, FileWatch
 from inspector.records.journal.restoring import Outline, Restored, is_whole, restore, set_aside
 from inspector.records.journal.schema import FILE, error_code, open_to_read, open_to_write
 from inspector.records.journal.tallies import Statement

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from inspector.records.journal.file_watch import FILES, FileWatch
+from inspector.records.journal.file_stamps import FILES, FileWatch
 from inspector.records.journal.salvage import salvage
 from inspector.records.journal.schema import FILE, error_code, open_to_write
 from inspector.runtime.files import move, sync

@@ -1,7 +1,7 @@
 """Image files in and out."""
 
 from inspector.runtime.images.bit_depth import assume_bit_depth
-from inspector.runtime.images.finding import SUFFIXES, NoImages, find_images, printable
+from inspector.runtime.images.listing import SUFFIXES, NoImages, find_images, printable
 from inspector.runtime.images.masks import read_mask
 from inspector.runtime.images.reading import read_grey
 from inspector.runtime.images.writing import png_bytes, write_image

@@ -14,7 +14,7 @@ from PIL.ImageFile import ImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
 from inspector.runtime.errors import InputError
-from inspector.runtime.images.finding import FORMAT_NAMES
+from inspector.runtime.images.listing import FORMAT_NAMES
 
 MAX_PIXELS = 250_000_000  # twelve full boards
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")

@@ -11,9 +11,9 @@ from fastapi.responses import HTMLResponse
 
 from inspector.config import Settings
 from inspector.console.guard import is_token_of
+from inspector.console.line_follower import LineWatch
 from inspector.console.recipe_changes import Workshop
 from inspector.console.users import TooManyTries, Users
-from inspector.console.watch import LineWatch
 from inspector.protocol.messages import Verdict
 from inspector.records.corrections import Claim, Correction, Corrections
 from inspector.records.journal.reader import MOST_ID, Reader
