@@ -74,7 +74,7 @@ class Client:
         self._after = 0
         self._refused = False
         # As (boot ID, sequence): the last verdict received in order, and the last one heard of.
-        self._place = self._latest = ("", 0)
+        self._cursor = self._latest = ("", 0)
 
     def __enter__(self) -> Self:
         return self
@@ -105,7 +105,7 @@ class Client:
 
     def tell(self, acknowledgement: Acknowledge) -> None:
         """Like `acknowledge`, with any outcome, and without waiting."""
-        boot_id = acknowledgement.boot_id or self._place[0]
+        boot_id = acknowledgement.boot_id or self._cursor[0]
         self._unconfirmed.append(acknowledgement.model_copy(update={"boot_id": boot_id}))
         self._chase()
 
@@ -189,15 +189,15 @@ class Client:
         if self.resumed is None:
             self.ask(self._start, self._resume)
         elif len(self._waiting) < _MOST_WAITING and (
-            self._latest[0] != self._place[0] or self._latest[1] > self._place[1]
+            self._latest[0] != self._cursor[0] or self._latest[1] > self._cursor[1]
         ):
-            self.ask(Replay(after=self._after, boot_id=self._place[0]), self._replayed)
+            self.ask(Replay(after=self._after, boot_id=self._cursor[0]), self._replayed)
 
     def _hear_line(self, topic: bytes, body: bytes, map_png: bytes = b"") -> None:
         if topic == VERDICT_TOPIC:
             verdict = Verdict.model_validate_json(body)
             self._latest = verdict.boot_id, verdict.sequence
-            follows = self._place == (verdict.boot_id, verdict.sequence - 1)
+            follows = self._cursor == (verdict.boot_id, verdict.sequence - 1)
             if follows and not self._open(Replay) and len(self._waiting) < _MOST_WAITING:
                 self._take(verdict, map_png)
             return
@@ -231,22 +231,22 @@ class Client:
         asked.answered(answer, asked.sent_s, list(frames))
 
     def _take(self, verdict: Verdict, map_png: bytes) -> None:
-        self._after, self._place = verdict.board_id, (verdict.boot_id, verdict.sequence)
+        self._after, self._cursor = verdict.board_id, (verdict.boot_id, verdict.sequence)
         self._waiting.append(Delivery(verdict, map_png))
 
     def _confirmed(self, *_: object) -> None:
         self._unconfirmed.popleft()
 
     def _resume(self, answer: Answer, *_: object) -> None:
-        self.resumed, self._after, self._place = answer, answer.after, (answer.boot_id, -1)
+        self.resumed, self._after, self._cursor = answer, answer.after, (answer.boot_id, -1)
 
     def _replayed(self, answer: Answer, _: float, frames: list[bytes]) -> None:
         for body, map_png in zip(frames[::2], frames[1::2], strict=True):
             self._take(Verdict.model_validate_json(body), map_png)
         if not answer.more:
-            self._after, self._place = answer.after, (answer.boot_id, answer.sequence)
+            self._after, self._cursor = answer.after, (answer.boot_id, answer.sequence)
             if self._latest[0] != answer.boot_id:
-                self._latest = self._place
+                self._latest = self._cursor
 
 
 def _host(endpoint: str) -> str:

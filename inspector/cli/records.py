@@ -77,7 +77,7 @@ def replay_boards(
         if json:
             output.print_json(board)
         elif board.flipped or board.against_correction:
-            said = f" It was marked {board.corrected}." * bool(board.corrected)
+            said = f" It was labelled {board.corrected}." * bool(board.corrected)
             words = f"{board.was} by {board.was_recipe}, now {board.verdict}"
             line = Text.assemble(f"Board {board.board_id}: ", (words, "bold"), f": {board.reason}.")
             output.out.print(line + said, soft_wrap=True)

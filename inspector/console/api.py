@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request
 from pydantic import BaseModel
 
-from inspector.console.backend import Number, TheSite
+from inspector.console.backend import Number, TheBackend
 from inspector.console.drafts import Draft
 from inspector.console.queries import AskedQuality, AskedSearch
 from inspector.console.recipe_pages import find_draft
@@ -33,40 +33,40 @@ class Session(BaseModel):
 
 
 @router.get("/status")
-def status(site: TheSite) -> Line:
+def status(backend: TheBackend) -> Line:
     """The line's last heartbeat, and whether that is too long ago."""
-    return Line(stale=site.watch.silent_s is not None, status=site.watch.status)
+    return Line(stale=backend.line.silent_s is not None, status=backend.line.status)
 
 
 @router.get("/boards")
 def boards(
-    site: TheSite, search: AskedSearch, limit: Annotated[int, Query(ge=1, le=1000)] = 50
+    backend: TheBackend, search: AskedSearch, limit: Annotated[int, Query(ge=1, le=1000)] = 50
 ) -> list[Verdict]:
     """The newest first, each with its six strongest defects."""
-    return site.reader.search(search, limit)
+    return backend.reader.search(search, limit)
 
 
 @router.get("/boards/{board_id}")
-def board(site: TheSite, board_id: Number) -> Verdict:
+def board(backend: TheBackend, board_id: Number) -> Verdict:
     """With every defect."""
-    return site.board(board_id)
+    return backend.board(board_id)
 
 
 @router.get("/boards/{board_id}/corrections")
-def corrections(site: TheSite, board_id: Number) -> Correction:
-    return site.corrections.of(site.board(board_id).board_id)
+def corrections(backend: TheBackend, board_id: Number) -> Correction:
+    return backend.corrections.of(backend.board(board_id).board_id)
 
 
 @router.post("/boards/{board_id}/corrections")
 def correct(
     request: Request,
-    site: TheSite,
+    backend: TheBackend,
     board_id: Number,
     claim: Claim,
     x_csrf_token: Annotated[str, Header()],
 ) -> Correction:
     """Needs a session's cookie and token."""
-    return site.correct(request, board_id, claim)
+    return backend.correct(request, board_id, claim)
 
 
 @router.get("/quality")
@@ -76,19 +76,19 @@ def quality(figures: AskedQuality) -> Quality:
 
 
 @router.get("/recipes")
-def recipes(site: TheSite) -> dict[str, dict[int, Change]]:
+def recipes(backend: TheBackend) -> dict[str, dict[int, Change]]:
     """Each recipe's versions."""
-    return {name: dict(history(folder)) for name, folder in catalogue(site.settings).items()}
+    return {name: dict(history(folder)) for name, folder in catalogue(backend.settings).items()}
 
 
 @router.get("/changes/{number}")
-def change(site: TheSite, number: Number) -> Draft:
+def change(backend: TheBackend, number: Number) -> Draft:
     """A change of recipe, with the verdicts that it would flip."""
-    return find_draft(site, number)
+    return find_draft(backend, number)
 
 
 @router.post("/session")
-def log_in(request: Request, site: TheSite, login: Login) -> Session:
+def log_in(request: Request, backend: TheBackend, login: Login) -> Session:
     """Sets the session's cookie. Send the token as X-CSRF-Token with every change."""
-    site.log_in(request, login.name, login.password)
+    backend.log_in(request, login.name, login.password)
     return Session(token=request.session["token"])

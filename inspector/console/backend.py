@@ -11,8 +11,8 @@ from fastapi.responses import HTMLResponse
 
 from inspector.config import Settings
 from inspector.console.guard import is_token_of
-from inspector.console.line_follower import LineWatch
-from inspector.console.recipe_changes import Workshop
+from inspector.console.line_follower import LineFollower
+from inspector.console.recipe_changes import RecipeChanges
 from inspector.console.users import TooManyTries, Users
 from inspector.protocol.messages import Verdict
 from inspector.records.corrections import Claim, Correction, Corrections
@@ -22,14 +22,14 @@ from inspector.records.reports.files import templates
 from inspector.records.reports.periods import Calendar
 
 
-class Site:
+class Backend:
     def __init__(self, settings: Settings, one_off: dict[str, str] | None = None) -> None:
         self.settings, self.records = settings, Path(settings.records.folder)
         self.calendar = Calendar.of(settings.plant)
         self.reader, self.corrections = Reader(self.records), Corrections(self.records)
         self.users = Users(self.records, one_off)
-        self.watch = LineWatch(settings.publish)
-        self.workshop = Workshop(settings, self.watch)
+        self.line = LineFollower(settings.publish)
+        self.changes = RecipeChanges(settings, self.line)
         self.templates = templates(self.calendar, "inspector.console")
         self.templates.globals |= {"crop_box": crop_box, "CROPS": CROPS, "SHRINK": SHRINK}
         self.correcting = threading.Lock()
@@ -47,7 +47,7 @@ class Site:
         )
 
     def board(self, board_id: int) -> Verdict:
-        heard = (each for each in self.watch.recent if each.board_id == board_id)
+        heard = (each for each in self.line.recent if each.board_id == board_id)
         if verdict := self.reader.board(board_id) or next(heard, None):
             return verdict
         raise HTTPException(404, f"There is no board {board_id}. Search for it in the history.")
@@ -68,9 +68,9 @@ class Site:
         request.session.update(key=key, token=secrets.token_urlsafe())
 
 
-async def _site(request: Request) -> Site:
-    site: Site = request.app.state.site
-    return site
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
 
 
 async def _form(request: Request) -> dict[str, str]:
@@ -83,6 +83,6 @@ async def _form(request: Request) -> dict[str, str]:
     return {key: str(value) for key, value in form.items()}
 
 
-TheSite = Annotated[Site, Depends(_site)]
+TheBackend = Annotated[Backend, Depends(_backend)]
 OwnForm = Annotated[dict[str, str], Depends(_form)]
 Number = Annotated[int, PathParameter(ge=0, le=MOST_ID)]

@@ -16,7 +16,7 @@ _MISSED_BEATS = 4
 _PATIENCE_S = 3.0
 
 
-class LineWatch:
+class LineFollower:
     def __init__(self, publish: PublishSettings) -> None:
         self._client = Client(publish.local_endpoint, keys=publish.keys, from_now=True)
         self._orders: SimpleQueue[tuple[Order, Future[None]]] = SimpleQueue()

@@ -6,31 +6,33 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 
-from inspector.console.backend import OwnForm, TheSite
+from inspector.console.backend import OwnForm, TheBackend
 
 router = APIRouter(include_in_schema=False)
 Field = Annotated[str, Form()]
 
 
 @router.get("/login")
-def login_form(request: Request, site: TheSite, next: str = "/") -> Response:
-    return site.page(request, "login.html", next=next, error="", anyone=bool(site.users.hashes))
+def login_form(request: Request, backend: TheBackend, next: str = "/") -> Response:
+    return backend.page(
+        request, "login.html", next=next, error="", anyone=bool(backend.users.hashes)
+    )
 
 
 @router.post("/login")
 def log_in(
-    request: Request, site: TheSite, name: Field = "", password: Field = "", next: Field = "/"
+    request: Request, backend: TheBackend, name: Field = "", password: Field = "", next: Field = "/"
 ) -> Response:
     try:
-        site.log_in(request, name, password)
+        backend.log_in(request, name, password)
     except HTTPException as refusal:
-        values = {"next": next, "error": refusal.detail, "anyone": bool(site.users.hashes)}
-        return site.page(request, "login.html", refusal.status_code, **values)
+        values = {"next": next, "error": refusal.detail, "anyone": bool(backend.users.hashes)}
+        return backend.page(request, "login.html", refusal.status_code, **values)
     return RedirectResponse(next if re.fullmatch(r"/\w[^\\\x00-\x1f]*", next) else "/", 303)
 
 
 @router.post("/logout")
-def log_out(request: Request, site: TheSite, _: OwnForm) -> Response:
-    site.users.log_out(request.session["key"])
+def log_out(request: Request, backend: TheBackend, _: OwnForm) -> Response:
+    backend.users.log_out(request.session["key"])
     request.session.clear()
     return RedirectResponse("/", 303)

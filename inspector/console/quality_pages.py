@@ -6,7 +6,7 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
-from inspector.console.backend import TheSite
+from inspector.console.backend import TheBackend
 from inspector.console.queries import AskedQuality
 from inspector.records.reports.files import csv_table, html_report
 
@@ -20,25 +20,25 @@ def _download(content: bytes, name: str, media_type: str) -> Response:
 
 
 @router.get("/quality")
-def quality(request: Request, site: TheSite, figures: AskedQuality) -> Response:
-    today = datetime.now(UTC).astimezone(site.calendar.zone).date()
+def quality(request: Request, backend: TheBackend, figures: AskedQuality) -> Response:
+    today = datetime.now(UTC).astimezone(backend.calendar.zone).date()
     periods = {"This shift": "", "Last shift": "shift=last"} | {
         name: f"from={today - timedelta(days - 1)}&to={today}"
         for name, days in (("Today", 1), ("7 days", 7), ("30 days", 30))
     }
-    return site.page(
+    return backend.page(
         request,
         "quality.html",
         quality=figures,
         periods=periods,
         asked=request.query_params,
-        recipes=site.reader.recipes(),
+        recipes=backend.reader.recipes(),
     )
 
 
 @router.get("/quality/report.html")
-def report(site: TheSite, figures: AskedQuality) -> Response:
-    return _download(html_report(figures, site.calendar).encode(), "report.html", "text/html")
+def report(backend: TheBackend, figures: AskedQuality) -> Response:
+    return _download(html_report(figures, backend.calendar).encode(), "report.html", "text/html")
 
 
 @router.get("/quality/{table}.csv")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, Query
 
-from inspector.console.backend import TheSite
+from inspector.console.backend import TheBackend
 from inspector.records.journal.reader import MOST_ID, Search
 from inspector.records.journal.tallies import recipe_name
 from inspector.records.reports.periods import Shift
@@ -18,7 +18,7 @@ End = Annotated[str, Query(alias="to", description="As `from`. A date counts who
 
 
 def _search(
-    site: TheSite,
+    backend: TheBackend,
     board: Annotated[str, Query(description="Our ID or the PLC's.")] = "",
     start: Start = "",
     end: End = "",
@@ -32,8 +32,8 @@ def _search(
         raise InputError(f"{board!r} is not a board ID. Type its digits only.")
     return Search(
         int(board) if board else None,
-        site.calendar.moment(start) if start else None,
-        site.calendar.moment(end, is_end=True) if end else None,
+        backend.calendar.moment(start) if start else None,
+        backend.calendar.moment(end, is_end=True) if end else None,
         recipe,
         verdict,
         kind,
@@ -42,10 +42,17 @@ def _search(
 
 
 def _quality(
-    site: TheSite, shift: Shift | None = None, start: Start = "", end: End = "", recipe: str = ""
+    backend: TheBackend,
+    shift: Shift | None = None,
+    start: Start = "",
+    end: End = "",
+    recipe: str = "",
 ) -> Quality:
     return quality(
-        site.reader, site.calendar, site.calendar.period(shift, start, end), recipe_name(recipe)
+        backend.reader,
+        backend.calendar,
+        backend.calendar.period(shift, start, end),
+        recipe_name(recipe),
     )
 
 

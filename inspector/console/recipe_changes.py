@@ -10,7 +10,7 @@ from pathlib import Path
 
 from inspector.config import Settings
 from inspector.console.drafts import BUSY, CLOSED, Collected, Draft, Drafts
-from inspector.console.line_follower import LineWatch
+from inspector.console.line_follower import LineFollower
 from inspector.console.trial import try_draft
 from inspector.protocol.messages import time_now
 from inspector.protocol.requests import Order
@@ -34,9 +34,9 @@ _TICK_S = 0.3
 _SWITCH_S = 10.0
 
 
-class Workshop:
-    def __init__(self, settings: Settings, watch: LineWatch) -> None:
-        self._settings, self._watch = settings, watch
+class RecipeChanges:
+    def __init__(self, settings: Settings, line: LineFollower) -> None:
+        self._settings, self._line = settings, line
         self._records = Path(settings.records.folder)
         self.drafts = Drafts(self._records)
         self._lock = threading.RLock()
@@ -65,7 +65,7 @@ class Workshop:
         if not self._settings.records.images_gb:
             raise InputError("Teaching needs the archive. Set records.images_gb above 0.")
         check_target(folder_for(self._settings, recipe))
-        self._watch.order(Order(keep_all=True))
+        self._line.order(Order(keep_all=True))
         with self._lock:
             draft = self._new(recipe, f"Learn from the next {boards} boards", user)
             return self._start(draft, state="collecting", wanted=boards)
@@ -110,7 +110,7 @@ class Workshop:
             if draft.base != self.digest(draft.recipe):
                 raise InputError(f"{draft.recipe} has changed since this was tried. Make it again.")
             if run_now:
-                self._watch.order(Order())  # nothing is saved unless the line answers
+                self._line.order(Order())  # nothing is saved unless the line answers
             folder = folder_for(self._settings, draft.recipe)
             if draft.is_change:
                 names = user if user == draft.user else f"{draft.user}, activated by {user}"
@@ -123,12 +123,12 @@ class Workshop:
 
     def _switch_to(self, version: str) -> str:
         def running() -> str:
-            return self._watch.status.recipe if self._watch.status else ""
+            return self._line.status.recipe if self._line.status else ""
 
         with suppress(LineError):
             # A running recipe reloads by itself, and so undoes no request of the PLC's.
             if recipe_name(running()) != recipe_name(version):
-                self._watch.order(Order(recipe=recipe_name(version)))
+                self._line.order(Order(recipe=recipe_name(version)))
             end_s = time.monotonic() + _SWITCH_S
             while running() != version and time.monotonic() < end_s:
                 time.sleep(0.05)
@@ -205,7 +205,7 @@ class Workshop:
         reader, since = Reader(self._records), draft.time
         while len(draft.collected) < draft.wanted:
             try:
-                self._watch.order(Order(keep_all=True))
+                self._line.order(Order(keep_all=True))
                 progress = f"{len(draft.collected)} of {draft.wanted} boards have passed"
             except LineError as error:
                 progress = str(error)

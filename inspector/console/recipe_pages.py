@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 
 from inspector.console import rules_form
-from inspector.console.backend import Number, OwnForm, Site, TheSite
+from inspector.console.backend import Backend, Number, OwnForm, TheBackend
 from inspector.console.board_pages import picture
 from inspector.console.drafts import Draft
 from inspector.recipes.catalogue import catalogue
@@ -21,20 +21,20 @@ from inspector.vision.grading.rules import SHAPES, Rules
 router = APIRouter(include_in_schema=False)
 
 
-def _running(site: Site) -> str | None:
-    status = site.watch.status
-    return recipe_name(status.recipe) if status and site.watch.silent_s is None else None
+def _running(backend: Backend) -> str | None:
+    status = backend.line.status
+    return recipe_name(status.recipe) if status and backend.line.silent_s is None else None
 
 
-def _folder(site: Site, name: str) -> Path:
-    if folder := catalogue(site.settings).get(name):
+def _folder(backend: Backend, name: str) -> Path:
+    if folder := catalogue(backend.settings).get(name):
         return folder
     raise HTTPException(404, f"There is no recipe {name}. Choose one under Recipes.")
 
 
-def find_draft(site: Site, number: int) -> Draft:
+def find_draft(backend: Backend, number: int) -> Draft:
     try:
-        return site.workshop.drafts.get(number)
+        return backend.changes.drafts.get(number)
     except FileNotFoundError:
         raise HTTPException(404, f"There is no change {number}.") from None
 
@@ -50,33 +50,33 @@ def _whole(text: str) -> int:
 
 
 @router.get("/recipes")
-def recipes(request: Request, site: TheSite) -> Response:
-    drafts = site.workshop.drafts
-    known = catalogue(site.settings).items()
-    return site.page(
+def recipes(request: Request, backend: TheBackend) -> Response:
+    drafts = backend.changes.drafts
+    known = catalogue(backend.settings).items()
+    return backend.page(
         request,
         "recipes.html",
         recipes={name: max(version_numbers(folder), default=0) for name, folder in known},
-        running=_running(site),
+        running=_running(backend),
         drafts=list(islice(drafts.all(), 30)),
     )
 
 
 def _recipe_page(
-    request: Request, site: Site, name: str, fields: dict[str, str] | None, error: str = ""
+    request: Request, backend: Backend, name: str, fields: dict[str, str] | None, error: str = ""
 ) -> Response:
-    folder, spare = _folder(site, name), fields is None
+    folder, spare = _folder(backend, name), fields is None
     try:
         stored = rules_form.to_fields(read_toml(folder / RULES, Rules))
-        fields = fields or stored | {"base": site.workshop.digest(name)}
+        fields = fields or stored | {"base": backend.changes.digest(name)}
     except InputError as broken:  # its versions are the way back
         fields, error = {}, str(broken)
-    return site.page(
+    return backend.page(
         request,
         "recipe.html",
         400 if error else 200,
         name=name,
-        running=_running(site) == name,
+        running=_running(backend) == name,
         versions=history(folder),
         edited=edited_by_hand(folder),
         kinds=list(dict.fromkeys(["any", *SHAPES, *recipe_kinds(folder)])),
@@ -89,17 +89,17 @@ def _recipe_page(
 
 
 @router.get("/recipes/{name}")
-def recipe(request: Request, site: TheSite, name: str) -> Response:
-    return _recipe_page(request, site, name, None)
+def recipe(request: Request, backend: TheBackend, name: str) -> Response:
+    return _recipe_page(request, backend, name, None)
 
 
 @router.post("/recipes/{name}/rules")
-def edit_rules(request: Request, site: TheSite, name: str, form: OwnForm) -> Response:
-    file = _folder(site, name) / RULES
-    if form.get("base") != site.workshop.digest(name):
+def edit_rules(request: Request, backend: TheBackend, name: str, form: OwnForm) -> Response:
+    file = _folder(backend, name) / RULES
+    if form.get("base") != backend.changes.digest(name):
         return _recipe_page(
             request,
-            site,
+            backend,
             name,
             None,
             "The recipe has changed meanwhile. These are its rules now: edit them again.",
@@ -112,45 +112,47 @@ def edit_rules(request: Request, site: TheSite, name: str, form: OwnForm) -> Res
             rules_form.edited_text(file.read_text("utf-8"), rules),
             f"Rules: {'; '.join(changes)}",
         )
-        return _to(site.workshop.revise(name, request.state.user, rules=edit))
+        return _to(backend.changes.revise(name, request.state.user, rules=edit))
     except InputError as error:
-        return _recipe_page(request, site, name, form, str(error))
+        return _recipe_page(request, backend, name, form, str(error))
 
 
 @router.post("/recipes/{name}/try")
-def try_version(request: Request, site: TheSite, name: str, form: OwnForm) -> Response:
+def try_version(request: Request, backend: TheBackend, name: str, form: OwnForm) -> Response:
     version = _whole(form["version"]) if form.get("version") else None
-    return _to(site.workshop.revise(name, request.state.user, version))
+    return _to(backend.changes.revise(name, request.state.user, version))
 
 
 @router.post("/teach")
-def teach(request: Request, site: TheSite, form: OwnForm) -> Response:
+def teach(request: Request, backend: TheBackend, form: OwnForm) -> Response:
     name, boards = form.get("name", "").strip(), _whole(form.get("boards", "20"))
-    return _to(site.workshop.teach(name, boards, request.state.user))
+    return _to(backend.changes.teach(name, boards, request.state.user))
 
 
 @router.get("/changes/{number}")
-def change(request: Request, site: TheSite, number: Number) -> Response:
-    return site.page(request, "change.html", draft=find_draft(site, number), running=_running(site))
+def change(request: Request, backend: TheBackend, number: Number) -> Response:
+    return backend.page(
+        request, "change.html", draft=find_draft(backend, number), running=_running(backend)
+    )
 
 
 @router.get("/changes/{number}/boards/{board_id}.jpg")
-def collected_board(site: TheSite, number: Number, board_id: Number) -> Response:
-    return picture(site.workshop.drafts.board(number, board_id, "jpg"))
+def collected_board(backend: TheBackend, number: Number, board_id: Number) -> Response:
+    return picture(backend.changes.drafts.board(number, board_id, "jpg"))
 
 
 @router.post("/changes/{number}")
-def decide(request: Request, site: TheSite, number: Number, form: OwnForm) -> Response:
-    draft, action = find_draft(site, number), form.get("action")
+def decide(request: Request, backend: TheBackend, number: Number, form: OwnForm) -> Response:
+    draft, action = find_draft(backend, number), form.get("action")
     used = {each.board_id for each in draft.collected if f"use.{each.board_id}" in form}
     if action in ("activate", "save"):
         if form.get("trials") != str(draft.trials):
             raise InputError("It has been taught again since you looked. Reload its page.")
         if used != {each.board_id for each in draft.collected if each.used and not each.left_out}:
             raise InputError("The ticks are not the boards that it was taught from. Teach again.")
-        return _to(site.workshop.activate(number, request.state.user, action == "activate"))
+        return _to(backend.changes.activate(number, request.state.user, action == "activate"))
     if action == "teach":
-        return _to(site.workshop.teach_again(number, used))
+        return _to(backend.changes.teach_again(number, used))
     if action == "discard":
-        return _to(site.workshop.discard(number))
+        return _to(backend.changes.discard(number))
     raise InputError("Choose one of the page's buttons.")

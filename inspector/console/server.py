@@ -19,7 +19,7 @@ from starlette.middleware.sessions import SessionMiddleware
 from inspector import __version__
 from inspector.config import Settings
 from inspector.console import api, board_pages, login_pages, quality_pages, recipe_pages
-from inspector.console.backend import Site
+from inspector.console.backend import Backend
 from inspector.console.guard import Guard
 from inspector.console.users import SESSION_S
 from inspector.runtime.errors import InputError, LineError
@@ -28,16 +28,16 @@ from inspector.runtime.systemd import Watchdog
 log = logging.getLogger(__name__)
 
 
-def make_app(site: Site, port: int) -> FastAPI:
+def make_app(backend: Backend, port: int) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="panel-inspector", version=__version__, docs_url=None, redoc_url=None)
-    app.state.site = site
+    app.state.backend = backend
     for pages in api, board_pages, login_pages, quality_pages, recipe_pages:
         app.include_router(pages.router)
 
     @app.get("/static/paper.css", include_in_schema=False)
     def shared_style() -> Response:
-        return Response(site.templates.get_template("paper.css").render(), media_type="text/css")
+        return Response(backend.templates.get_template("paper.css").render(), media_type="text/css")
 
     app.mount("/static", StaticFiles(packages=[("inspector.console", "static")]))
 
@@ -52,12 +52,12 @@ def make_app(site: Site, port: int) -> FastAPI:
             why = f"The disk refused: {error.strerror}. Check its space and permissions."
         if request.scope["path"].startswith("/api/"):
             return JSONResponse({"detail": why}, status)
-        return site.page(request, "error.html", status, why=why)
+        return backend.page(request, "error.html", status, why=why)
 
     for kind in HTTPException, RequestValidationError, InputError, LineError, OSError:
         app.add_exception_handler(kind, explain)
-    console = site.settings.console
-    app.add_middleware(Guard, users=site.users, hosts=console.hosts)
+    console = backend.settings.console
+    app.add_middleware(Guard, users=backend.users, hosts=console.hosts)
     app.add_middleware(
         SessionMiddleware,
         secret_key=secrets.token_hex(),
@@ -73,9 +73,9 @@ def serve(
     settings: Settings, listener: socket.socket, one_off: dict[str, str] | None = None
 ) -> None:
     """Until SIGINT or SIGTERM."""
-    site = Site(settings, one_off)
+    backend = Backend(settings, one_off)
     config = uvicorn.Config(
-        make_app(site, listener.getsockname()[1]),
+        make_app(backend, listener.getsockname()[1]),
         log_config=None,
         log_level="warning",
         access_log=False,
@@ -100,10 +100,10 @@ def serve(
         serving, watchdog = asyncio.create_task(server.serve([listener])), Watchdog()
         watchdog.ready()
         while not (await asyncio.wait([serving], timeout=1))[0]:
-            if site.watch.alive:
+            if backend.line.alive:
                 watchdog.feed()
         watchdog.stopping()
         await serving
 
-    with closing(site.workshop):
+    with closing(backend.changes):
         asyncio.run(run())

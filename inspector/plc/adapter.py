@@ -11,7 +11,7 @@ from inspector.client import Client, Delivery
 from inspector.plc.codes import FAULT_CODES, FromPlc, ResultWords, ToPlc
 from inspector.plc.handshake import Handshake
 from inspector.plc.transports.protocols import Target, check_target, open_link
-from inspector.plc.transports.reconnecting import Wire
+from inspector.plc.transports.reconnecting import ReconnectingLink
 from inspector.protocol.requests import Answer
 from inspector.runtime.systemd import Watchdog
 
@@ -43,10 +43,10 @@ class Adapter:
         check_target(self.target)
         with (
             Client(self.service, self.name, self.keys, skip_expired=True) as client,
-            closing(Wire(lambda: open_link(self.target))) as wire,
+            closing(ReconnectingLink(lambda: open_link(self.target))) as link,
         ):
             handshake = Handshake(self.name, client.tell, polled=not self.target.listens)
-            loop = _Loop(client, wire, handshake, self.low_word_first)
+            loop = _Loop(client, link, handshake, self.low_word_first)
             watchdog = Watchdog()
             watchdog.ready()
             while carry_on():
@@ -55,13 +55,13 @@ class Adapter:
             watchdog.stopping()
             # Nobody will be here to withdraw a result, so leave none.
             gone = loop.shown._replace(ready=0, fault=FAULT_CODES["service"], result=ResultWords())
-            wire.write(gone.words(self.low_word_first))
+            link.write(gone.words(self.low_word_first))
 
 
 @dataclass
 class _Loop:
     client: Client
-    wire: Wire
+    link: ReconnectingLink
     handshake: Handshake
     low_word_first: bool
 
@@ -91,7 +91,7 @@ class _Loop:
     def _poll(self) -> None:
         asked_s = time.monotonic()
         self._poll_s = asked_s + POLL_S
-        if (words := self.wire.read()) is None:
+        if (words := self.link.read()) is None:
             self.handshake.plc.lose()
         else:
             heard = FromPlc.from_words(words, self.low_word_first)
@@ -101,7 +101,7 @@ class _Loop:
 
     def _show(self) -> None:
         self.shown = self.handshake.step(time.monotonic())
-        self.wire.write(self.shown.words(self.low_word_first))
+        self.link.write(self.shown.words(self.low_word_first))
         fault = 0 if self.shown.ready else self.shown.fault
         if fault != self._logged and (self.shown.ready or time.monotonic() > self._log_s):
             self._logged = fault

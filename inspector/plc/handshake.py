@@ -14,10 +14,10 @@ from inspector.plc.codes import (
     mode_code,
     result_words,
 )
-from inspector.plc.plc_state import PlcWatch
-from inspector.plc.travel import Travel
+from inspector.plc.plc_state import PlcState
+from inspector.plc.travel import TravelEstimate
 from inspector.protocol.messages import Status, Verdict
-from inspector.protocol.requests import Acknowledge, Outcome, Report
+from inspector.protocol.requests import Acknowledge, Outcome, PlcReport
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +31,8 @@ class Handshake:
         self, name: str, tell: Callable[[Acknowledge], None], polled: bool = False
     ) -> None:
         self._name, self._tell = name, tell
-        self.plc = PlcWatch(polled)
-        self.travel = Travel()
+        self.plc = PlcState(polled)
+        self.travel = TravelEstimate()
         self._status: Status | None = None
         self._status_s = 0.0
         self._heartbeat = 0
@@ -80,10 +80,10 @@ class Handshake:
             echo=self.plc.words.announcement,
         )
 
-    def report(self, now_s: float) -> Report:
+    def report(self, now_s: float) -> PlcReport:
         boot_id = self._status.boot_id if self._status else ""
         announcements = (self.travel.announcement(each, boot_id) for each in self.plc.sightings)
-        return Report(
+        return PlcReport(
             name=self._name,
             connected=self.plc.alive(now_s),
             announcing=self._announcing,

@@ -14,9 +14,9 @@ from inspector.plc.codes import (
     VerdictCode,
     following,
 )
-from inspector.plc.plc_state import PlcWatch
+from inspector.plc.plc_state import PlcState
 from inspector.plc.transports.protocols import Target, check_target, open_link
-from inspector.plc.transports.reconnecting import Wire
+from inspector.plc.transports.reconnecting import ReconnectingLink
 
 PATTERN_ID = 0x1234_5678
 MISREADINGS = {
@@ -33,10 +33,10 @@ def show_pattern(
 ) -> Iterator[FromPlc]:
     """Yields the PLC's words as the pattern is posted, and again as it is acknowledged."""
     check_target(target)
-    plc, result, end_s = PlcWatch(), ResultWords(), float("inf")
-    with closing(Wire(lambda: open_link(target))) as wire:
+    plc, result, end_s = PlcState(), ResultWords(), float("inf")
+    with closing(ReconnectingLink(lambda: open_link(target))) as link:
         while carry_on() and (now_s := time.monotonic()) < end_s:
-            if (words := wire.read()) is None:
+            if (words := link.read()) is None:
                 plc.lose()
             else:
                 plc.hear(FromPlc.from_words(words, low_word_first), now_s, now_s)
@@ -48,6 +48,6 @@ def show_pattern(
                 result, end_s = result._replace(verdict=VerdictCode.NONE), now_s + _CLEARING_S
                 yield plc.words
             shown = ToPlc(following(int(now_s / _BEAT_S)), result=result, mode=ModeCode.TEST)
-            wire.write(shown._replace(echo=plc.words.announcement).words(low_word_first))
+            link.write(shown._replace(echo=plc.words.announcement).words(low_word_first))
             time.sleep(POLL_S)
-        wire.write(ToPlc().words())
+        link.write(ToPlc().words())

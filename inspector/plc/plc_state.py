@@ -15,7 +15,7 @@ class Sighting(NamedTuple):
     latest_s: float
 
 
-class PlcWatch:
+class PlcState:
     def __init__(self, polled: bool = False) -> None:
         """`polled`: each reading comes from the PLC's own memory, not from what it last sent."""
         self._polled = polled

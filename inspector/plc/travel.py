@@ -23,7 +23,7 @@ class _Clock(NamedTuple):
     read_s: float
 
 
-class Travel:
+class TravelEstimate:
     def __init__(self) -> None:
         self._belt_mm: dict[str, float] = {}  # by boot, as each has its own origin
         self._nominal_mm_s = self._speed_mm_s = 0.0

@@ -29,7 +29,7 @@ class Replay(Message):
 
 
 class Acknowledge(Message):
-    """Any outcome but `offered` moves the client's place on."""
+    """Any outcome but `offered` moves the client's cursor on."""
 
     ask: Literal["acknowledge"] = "acknowledge"
     name: Name
@@ -48,7 +48,7 @@ class Announcement(Message):
     latest_s: float
 
 
-class Report(Message):
+class PlcReport(Message):
     """What an adapter hears from its PLC."""
 
     ask: Literal["report"] = "report"
@@ -68,7 +68,7 @@ class Order(Message):
     keep_all: bool = False  # archive every board for the next few seconds
 
 
-Request = Resume | Replay | Acknowledge | Report | Order
+Request = Resume | Replay | Acknowledge | PlcReport | Order
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="ask")])
 
 

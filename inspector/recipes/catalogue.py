@@ -11,15 +11,15 @@ from inspector.runtime.images import printable
 from inspector.vision.recipe import UNTAUGHT
 
 
-def _shelf(settings: Settings) -> Path:
+def _consoles_folder(settings: Settings) -> Path:
     return Path(settings.console.recipes or Path(settings.records.folder, "recipes"))
 
 
 def catalogue(settings: Settings) -> dict[str, Path]:
     """Those that the settings name, and those in the console's own folder."""
     named = filter(None, (*settings.recipes.values(), settings.line.recipe))
-    shelved = _shelf(settings).glob("[!.]*/")
-    folders = [each for each in shelved if any(each.glob(RULES)) or version_numbers(each)]
+    own = _consoles_folder(settings).glob("[!.]*/")
+    folders = [each for each in own if any(each.glob(RULES)) or version_numbers(each)]
     folders += [split_version(Path(folder))[0] for folder in named]
     return dict(sorted({printable(Path(each.resolve().name)): each for each in folders}.items()))
 
@@ -32,7 +32,7 @@ def folder_for(settings: Settings, name: str) -> Path:
         raise InputError(
             f"{name!r} cannot name a recipe. Use up to 60 letters, digits, spaces, dots and dashes."
         )
-    return _shelf(settings) / name
+    return _consoles_folder(settings) / name
 
 
 def check_unpinned(settings: Settings, name: str) -> None:

@@ -19,7 +19,7 @@ from inspector.runtime.errors import InputError
 from inspector.runtime.files import sync, write_whole
 from inspector.vision.grading.rules import SHAPES
 
-_MOST_MARKS = 200
+_MOST_LABELS = 200
 
 
 class Claim(Message):
@@ -29,7 +29,7 @@ class Claim(Message):
     box_px: tuple[int, int, int, int] | None = Field(default=None, description="If it was missed.")
 
 
-class Mark(Claim):
+class Label(Claim):
     user: str
     time: str
 
@@ -37,12 +37,12 @@ class Mark(Claim):
 class Correction(Message):
     format: Literal[1] = 1
     board_id: int
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[Label, ...] = ()
 
     @property
     def is_good(self) -> bool | None:
         """What its verdict should have been, if anyone has said."""
-        mistakes = {mark.mistake for mark in self.marks}
+        mistakes = {label.mistake for label in self.marks}
         return False if "missed_defect" in mistakes else "false_reject" in mistakes or None
 
 
@@ -73,14 +73,14 @@ class Corrections:
     def add(self, verdict: Verdict, claim: Claim, user: str) -> Correction:
         board_id, earlier = verdict.board_id, self.of(verdict.board_id)
         _check(claim, verdict, earlier)
-        marks = [
-            mark
-            for mark in earlier.marks
-            if (mark.mistake, mark.defect, mark.box_px)
+        labels = [
+            label
+            for label in earlier.marks
+            if (label.mistake, label.defect, label.box_px)
             != (claim.mistake, claim.defect, claim.box_px)
         ]
-        marks.append(Mark(**dict(claim), user=user, time=time_now()))
-        correction = Correction(board_id=board_id, marks=tuple(marks))
+        labels.append(Label(**dict(claim), user=user, time=time_now()))
+        correction = Correction(board_id=board_id, marks=tuple(labels))
         write_whole(self._path(board_id, "json"), correction.model_dump_json(indent=1).encode())
         with suppress(FileExistsError, FileNotFoundError):
             os.link(image_path(self.records, board_id), self._path(board_id, "png"))
@@ -133,14 +133,16 @@ class _Outflow(io.RawIOBase):
 
 
 def _labels(verdict: Verdict, correction: Correction) -> list[tuple[str, tuple[int, ...]]]:
-    """With the findings that nobody disputed, or those would be learnt as clear."""
-    renamed = {mark.defect: mark.kind for mark in correction.marks if mark.mistake == "wrong_kind"}
+    """With the defects that nobody disputed, or those would be learnt as clear."""
+    renamed = {
+        label.defect: label.kind for label in correction.marks if label.mistake == "wrong_kind"
+    }
     found = [
         (renamed.get(number, defect.kind), defect.box_px)
         for number, defect in enumerate(verdict.defects)
         if defect.shape in SHAPES
     ]
-    return [*found, *((mark.kind, mark.box_px) for mark in correction.marks if mark.box_px)]
+    return [*found, *((label.kind, label.box_px) for label in correction.marks if label.box_px)]
 
 
 def _check(claim: Claim, verdict: Verdict, earlier: Correction) -> None:
@@ -148,13 +150,13 @@ def _check(claim: Claim, verdict: Verdict, earlier: Correction) -> None:
         raise InputError(
             f"This board was rejected for the fault {verdict.fault}, not by its recipe."
         )
-    if len(earlier.marks) >= _MOST_MARKS:
-        raise InputError(f"A board takes {_MOST_MARKS} corrections at most. Withdraw them first.")
+    if len(earlier.marks) >= _MOST_LABELS:
+        raise InputError(f"A board takes {_MOST_LABELS} corrections at most. Withdraw them first.")
     if (claim.defect is not None, claim.box_px is not None) != (
         claim.mistake == "wrong_kind",
         claim.mistake == "missed_defect",
     ):
-        raise InputError("A wrong kind needs its defect, and a missed defect its place. Mark it.")
+        raise InputError("A wrong kind needs its defect, and a missed defect its place. Label it.")
     if claim.mistake != "false_reject" and not claim.kind:
         raise InputError("Name the kind of defect.")
     if claim.mistake == "false_reject" and verdict.verdict == "accept":
@@ -166,4 +168,4 @@ def _check(claim: Claim, verdict: Verdict, earlier: Correction) -> None:
     if claim.box_px:
         (x0, y0, x1, y1), (width, height) = claim.box_px, verdict.image_px
         if not (0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height):
-            raise InputError("The place is outside the image. Mark it on the board.")
+            raise InputError("The place is outside the image. Label it on the board.")

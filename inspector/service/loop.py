@@ -15,7 +15,7 @@ from inspector.acquisition.rig import Rig
 from inspector.acquisition.supervision import Cameras
 from inspector.config import Settings
 from inspector.protocol.messages import Fault, Verdict
-from inspector.protocol.requests import Order, Report
+from inspector.protocol.requests import Order, PlcReport
 from inspector.records.archive import Archive
 from inspector.records.journal.verdicts import Journal
 from inspector.records.previews import Previews
@@ -138,7 +138,7 @@ class Service:
                 self._publish(outcome)
             health.beat(stopping=True)
             if death := self._threads.fatal:
-                raise LineError(f"The line has stopped: {death}. Report it, with the log.")
+                raise LineError(f"The line has stopped: {death}. PlcReport it, with the log.")
 
     def _wake(self) -> None:
         os.eventfd_write(self._bell.fileno(), 1)
@@ -167,8 +167,8 @@ class Service:
             verdict = self._publisher.verdict(decision, refusal.map_png, ends_mm, time.monotonic())
             self._count(verdict, {})
 
-    def _hear(self, news: Report | Order) -> None:
-        if isinstance(news, Report):
+    def _hear(self, news: PlcReport | Order) -> None:
+        if isinstance(news, PlcReport):
             self._plcs.hear(news)
         elif news.recipe:
             self._changeover.activate(news.recipe)

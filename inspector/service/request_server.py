@@ -17,12 +17,12 @@ from inspector.protocol.requests import (
     Acknowledge,
     Answer,
     Order,
+    PlcReport,
     Replay,
-    Report,
     Request,
     Resume,
 )
-from inspector.records.journal.cursors import Places
+from inspector.records.journal.cursors import Cursors
 from inspector.records.journal.verdicts import Entry, Journal
 from inspector.runtime.errors import InputError
 from inspector.service.tracking.odometer import Odometer
@@ -46,8 +46,8 @@ class RequestServer:
     ) -> None:
         self._router, self._journal, self._odometer = router, journal, odometer
         self._speed_m_s, self._wake = speed_m_s, wake
-        self._places = Places(journal)
-        self.reports: deque[Report | Order] = deque(maxlen=1000)  # for the service's loop to take
+        self._cursors = Cursors(journal)
+        self.reports: deque[PlcReport | Order] = deque(maxlen=1000)  # for the loop to take
         # A disk that hangs under one client's replay must not keep the adapters waiting.
         self._reader = ThreadPoolExecutor(1, "replay")
         self._reads: dict[bytes, Future[list[bytes]]] = {}
@@ -100,16 +100,16 @@ class RequestServer:
                 if name and request.skip_expired:
                     belt_mm = self._odometer.furthest_mm()
                     alive = [each.board_id for each in recent if each.gate_mm > belt_mm]
-                    self._places.expire(name, min(alive, default=last + 1) - 1)
-                place, offered = self._places.place(name), self._places.offered(name)
+                    self._cursors.expire(name, min(alive, default=last + 1) - 1)
+                position, offered = self._cursors.position(name), self._cursors.offered(name)
                 return self._frames(
-                    recent, after=last if request.from_now else place, offered=offered
+                    recent, after=last if request.from_now else position, offered=offered
                 )
             case Acknowledge():
                 if request.board_id > last or request.boot_id not in {None, *self._journal.boots}:
                     raise InputError(f"board {request.board_id} is not of this journal")
-                self._places.record(request)
-            case Report() | Order():
+                self._cursors.record(request)
+            case PlcReport() | Order():
                 self.reports.append(request)
                 self._wake()
             case Replay():

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from inspector.config import load_settings
-from inspector.console.backend import Site
+from inspector.console.backend import Backend
 from inspector.console.rules_form import edited_text, from_fields, to_fields
 from inspector.console.server import make_app
 from inspector.console.users import TooManyTries, Users
@@ -111,7 +111,7 @@ def test_viewing_from_elsewhere_needs_a_login(visitor, headers):
 
 
 def test_a_visitor_from_another_address_cannot_pass_for_a_local_one(served):
-    app = make_app(Site(load_settings(served[1].parent / "line.toml", served[1])), 1)
+    app = make_app(Backend(load_settings(served[1].parent / "line.toml", served[1])), 1)
     client = httpx.AsyncClient(transport=httpx.ASGITransport(app, client=("192.0.2.7", 9)))
     assert asyncio.run(client.get("http://localhost/")).status_code == 401
 

@@ -121,7 +121,7 @@ def find_and_correct(page, rejected):
     page.click_on("Withdraw")
     page.get_by_label("is really").fill("glue")
     page.click_on("Correct its kind")
-    page.click_on("Mark a missed defect")
+    page.click_on("Label a missed defect")
     frame = page.locator(".viewer").bounding_box()
     x, y = frame["x"] + frame["width"] / 2, frame["y"] + frame["height"] / 2
     page.mouse.move(x, y), page.mouse.down(), page.mouse.move(x + 30, y + 20), page.mouse.up()

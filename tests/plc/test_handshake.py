@@ -7,7 +7,7 @@ import pytest
 from inspector.config import PlcSettings
 from inspector.plc.codes import FAULT_CODES, REASON_CODES, FromPlc, result_words
 from inspector.plc.handshake import Handshake
-from inspector.plc.plc_state import PlcWatch
+from inspector.plc.plc_state import PlcState
 from inspector.protocol.messages import Fault
 from inspector.protocol.requests import Announcement, Answer
 from inspector.service.tracking.announcements import Tracking
@@ -50,7 +50,7 @@ def test_ids_wrap_without_becoming_zero(verdict):
 
 
 def test_an_announcement_that_was_held_up_is_dated_from_before_the_hold_up():
-    watch = PlcWatch()
+    watch = PlcState()
     watch.hear(FromPlc(1, announcement=4, board_id=40), 0.0, 0.0)  # there before we were
     for beat, at_s in (2, 0.1), (3, 0.2), (4, 5.0):
         watch.hear(FromPlc(beat, announcement=4, board_id=40), at_s, at_s)
@@ -60,7 +60,7 @@ def test_an_announcement_that_was_held_up_is_dated_from_before_the_hold_up():
 
 def test_a_sequence_that_is_written_before_its_id_waits_for_it():
     watch, words = (
-        PlcWatch(),
+        PlcState(),
         [(1, 0)] * 4 + [(2, 0), (2, 50), (3, 50), (3, 50), (3, 51), (3, 52), (4, 52)],
     )
     for beat, (announcement, board_id) in enumerate(words):

@@ -14,7 +14,7 @@ from asyncua.server.internal_session import InternalSession
 from inspector.plc.transports.event_loop import LoopThread
 from inspector.plc.transports.link import FROM_PLC, TO_PLC, LinkError
 from inspector.plc.transports.protocols import check_target, open_link
-from inspector.plc.transports.reconnecting import Wire
+from inspector.plc.transports.reconnecting import ReconnectingLink
 from inspector.protocol.addresses import split_address
 from inspector.simulation.plc.ports import loopback_target, open_plc_end
 from tests.support.helpers import until
@@ -164,7 +164,7 @@ def test_a_slow_connect_does_not_hold_up_the_adapters_loop(abandoned):
         links.append(open_link(target))
         return links[-1]
 
-    with closing(Wire(open_slowly)) as wire:
+    with closing(ReconnectingLink(open_slowly)) as wire:
         assert [wire.read(), wire.read()] == [None, None]
         if abandoned:
             wire.close()

@@ -5,7 +5,7 @@ import threading
 from contextlib import closing, contextmanager
 
 from inspector.plc.codes import FromPlc, ToPlc, following
-from inspector.plc.transports.reconnecting import Wire
+from inspector.plc.transports.reconnecting import ReconnectingLink
 from inspector.simulation.plc.ports import open_plc_end
 from tests.support.helpers import COMMAND, until
 
@@ -29,7 +29,7 @@ class ScriptedPlc:
 
     def _scan(self):
         heartbeat = 0
-        with closing(Wire(self._open)) as wire:
+        with closing(ReconnectingLink(self._open)) as wire:
             while not self._closed.wait(0.01):
                 if words := wire.read():
                     self.inputs = ToPlc.from_words(words)

@@ -10,7 +10,7 @@ import pytest
 from inspector.acquisition.triggers.clock import ClockTriggers
 from inspector.config import Settings
 from inspector.plc.codes import FAULT_CODES, REASON_CODES
-from inspector.protocol.requests import Report
+from inspector.protocol.requests import PlcReport
 from inspector.runtime.images import write_image
 from inspector.service import decision
 from inspector.service.tracking.odometer import Odometer
@@ -106,7 +106,7 @@ def test_clock_triggers_follow_the_plcs_belt_and_spoil_the_board_under_them():
     plcs = Plcs(settings, "", triggers, odometer, SimpleNamespace())
     for speed_mm_s, period_s in (1005, 0.506), (0, math.inf), (500, 1.018):
         assert plcs.steady_under(9000, 11_500) == (speed_mm_s != 500)
-        plcs.hear(Report(name="plc", connected=True, speed_mm_s=speed_mm_s))
+        plcs.hear(PlcReport(name="plc", connected=True, speed_mm_s=speed_mm_s))
         plcs.pace_triggers()
         coming = triggers.latest() + 1
         if speed_mm_s:

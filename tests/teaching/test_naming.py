@@ -184,7 +184,7 @@ def test_the_demos_model_names_the_five_melamine_defects():
     assert np.mean(right) >= 0.9
 
 
-def test_naming_dismisses_nothing_however_many_findings():
+def test_naming_dismisses_nothing_however_many_defects():
     pixels = surface(shape=(1500, 1500))
     for offset in np.ndindex(4, 4):
         pixels[20 + offset[0] :: 40, 20 + offset[1] :: 40] = 40
@@ -242,7 +242,7 @@ def test_from_labelled_boards_to_a_recipe_that_names_and_grades_by_kind(
     assert (again[1]["recipe"], again[1]["defects"][0]["kind"]) == ("r@2", "crack")
 
 
-def test_boxes_alone_will_do_and_evaluate_scores_the_findings_kinds(labelled, tmp_path):
+def test_boxes_alone_will_do_and_evaluate_scores_the_defects_kinds(labelled, tmp_path):
     boxes = shutil.copytree(
         labelled, tmp_path / "boxes", ignore=shutil.ignore_patterns("ground_truth")
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from inspector.plc.codes import FromPlc, ToPlc, following
 from inspector.plc.transports.protocols import PROTOCOLS, Target
-from inspector.plc.transports.reconnecting import Wire
+from inspector.plc.transports.reconnecting import ReconnectingLink
 from inspector.runtime.processes import SPAWN, end, spawn
 from inspector.simulation.plc.ports import loopback_target, open_plc_end
 from tools.benchmarks.measure import COMMAND
@@ -21,7 +21,7 @@ RESULTS = 500
 
 def watch(target: Target, times: Connection) -> None:
     """A PLC that looks at its registers every half millisecond."""
-    wire, acknowledged = Wire(lambda: open_plc_end(target)), 0
+    wire, acknowledged = ReconnectingLink(lambda: open_plc_end(target)), 0
     while True:
         if words := wire.read():
             result = ToPlc.from_words(words).result

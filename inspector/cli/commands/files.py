@@ -27,7 +27,7 @@ def inspect(
     mm_per_px: MmPerPx = None,
     maps: Annotated[
         Path | None,
-        Option(file_okay=False, metavar="DIR", help="Save defect maps and marked pictures here."),
+        Option(file_okay=False, metavar="DIR", help="Save defect maps and boxed pictures here."),
     ] = None,
     json: Json = False,
     bit_depth: BitDepth = None,

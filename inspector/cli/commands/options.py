@@ -66,7 +66,7 @@ FalseRejects = Annotated[
         help="Of good boards, to score over 1.",
     ),
 ]
-Model = Annotated[Path | None, Option(metavar="M", help="A classifier that names the findings.")]
+Model = Annotated[Path | None, Option(metavar="M", help="A classifier that names the defects.")]
 Scoring = Annotated[
     Literal["fmcd", "svm"], Option(help="What finds defects: the detectors, or the model's SVM.")
 ]

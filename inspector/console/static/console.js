@@ -41,7 +41,7 @@ function viewBoard(board) {
       viewer.scrollTo(x * zoom - viewer.clientWidth / 2, y * zoom - viewer.clientHeight / 2);
     };
   }
-  $("#overlay").onchange = (event) => ($("#marks").style.display = event.target.checked ? "" : "none");
+  $("#overlay").onchange = (event) => ($("#defects").style.display = event.target.checked ? "" : "none");
 
   let corner = null;
   function drag(event) {
@@ -69,7 +69,7 @@ function viewBoard(board) {
     if (!corner) return;
     corner = null;
     board.classList.remove("drawing");
-    $("#draw").textContent = "Mark it again";
+    $("#draw").textContent = "Draw it again";
     for (const field of document.querySelectorAll("[data-when-drawn]")) field.hidden = false;
     $("[data-when-drawn] input").focus();
   };

@@ -22,7 +22,7 @@ class Connections:
         self._open: set[_Connection] = set()
         self._warn_s = 0.0
 
-    def watch(self, handler: asyncio.Protocol) -> asyncio.Protocol:
+    def wrap(self, handler: asyncio.Protocol) -> asyncio.Protocol:
         """Wraps the library's handler of one new connection."""
         return _Connection(self, handler)
 

@@ -40,10 +40,10 @@ def slot(endpoint: Endpoint) -> int | None:
         raise InputError(f"{error} For a Micro800, give slot=none.") from error
 
 
-def receive_frame(wire: socket.socket) -> bytes:
+def receive_frame(sock: socket.socket) -> bytes:
     frame, size = b"", HEADER.size
     while len(frame) < size:
-        if not (part := wire.recv(size - len(frame))):
+        if not (part := sock.recv(size - len(frame))):
             raise ConnectionError("the peer closed the connection")
         frame += part
         if len(frame) == HEADER.size:

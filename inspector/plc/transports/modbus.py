@@ -37,7 +37,7 @@ class Registers:
 
 
 @dataclass(frozen=True)
-class Layout:
+class RegisterMap:
     unit: int
     to_plc: Registers
     from_plc: Registers
@@ -47,13 +47,13 @@ class Layout:
         return self.to_plc if block == TO_PLC else self.from_plc
 
 
-def layout(endpoint: Endpoint, adapter_listens: bool) -> Layout:
+def layout(endpoint: Endpoint, adapter_listens: bool) -> RegisterMap:
     to_size, from_size = len(TO_PLC.words), len(FROM_PLC.words)
     if adapter_listens:
         copy = Registers(SCANNER_START, to_size)
-        return Layout(1, Registers(0, to_size, inputs=True), Registers(0, from_size), (copy,))
+        return RegisterMap(1, Registers(0, to_size, inputs=True), Registers(0, from_size), (copy,))
     to, back = endpoint.starts(to_size, from_size, limit=65535)
-    return Layout(
+    return RegisterMap(
         endpoint.number("unit", 0, 255), Registers(to, to_size), Registers(back, from_size)
     )
 
@@ -70,7 +70,7 @@ def open_end(endpoint: Endpoint, side: Side, listens: bool) -> Link:
 class ModbusServer:
     """Each access to a table is one slice operation, so no thread sees half a block."""
 
-    def __init__(self, endpoint: Endpoint, side: Side, layout: Layout) -> None:
+    def __init__(self, endpoint: Endpoint, side: Side, layout: RegisterMap) -> None:
         self._written, self._read = layout.of(side.writes), layout.of(side.reads)
         self._copies = layout.to_plc_copies
         self._blocks = self._written, self._read, *self._copies
@@ -152,13 +152,13 @@ class _Listener(ModbusTcpServer):
         return False
 
     def handle_new_connection(self) -> Any:
-        return self._connections.watch(cast(asyncio.Protocol, super().handle_new_connection()))
+        return self._connections.wrap(cast(asyncio.Protocol, super().handle_new_connection()))
 
 
 class ModbusClient(ClientLink):
     remedy = "Check the cable, the address and unit, and that the peer serves these registers."
 
-    def __init__(self, endpoint: Endpoint, side: Side, layout: Layout) -> None:
+    def __init__(self, endpoint: Endpoint, side: Side, layout: RegisterMap) -> None:
         self._layout = layout
         self._loop = LoopThread("modbus")
         super().__init__(endpoint, side)

@@ -138,11 +138,11 @@ class OpcUaClient(ClientLink):
 
     async def _hang_up(self) -> None:
         protocol = self._client.uaclient.protocol
-        wire = protocol.transport if protocol else None
+        transport = protocol.transport if protocol else None
         goodbye = asyncio.create_task(self._client.disconnect())
         await asyncio.wait([goodbye], timeout=GOODBYE_S)
-        if wire:
-            wire.abort()
+        if transport:
+            transport.abort()
 
 
 def _leaf(chain: bytes) -> bytes:

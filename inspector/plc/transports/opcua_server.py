@@ -86,7 +86,7 @@ class OpcUaServer:
             self._written = step
 
     async def _listen(self, endpoint: Endpoint) -> None:
-        server = self._server = Server(_Sessions(_Gate(endpoint.certificates)))
+        server = self._server = Server(_Sessions(_Admission(endpoint.certificates)))
         server.iserver.max_pending_activation_seconds = SECURE_CONNECT_S
         await server.init()
         server.set_server_name("panel-inspector")
@@ -133,10 +133,10 @@ class _Listener(BinaryServer):
         self._connections = Connections()
 
     def _make_protocol(self) -> Any:
-        return self._connections.watch(super()._make_protocol())
+        return self._connections.wrap(super()._make_protocol())
 
 
-class _Gate(UserManager):
+class _Admission(UserManager):
     """Admits by the certificate that secures the channel. The library's certificate validator
     would not do: it sees only what a client claims, and lets in a client that claims nothing.
     """

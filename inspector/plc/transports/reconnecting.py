@@ -17,7 +17,7 @@ _REWRITE_S = 0.25  # a PLC that restarts may have cleared its memory
 T = TypeVar("T")
 
 
-class Wire:
+class ReconnectingLink:
     def __init__(self, open_link: Callable[[], Link]) -> None:
         self._open_link = open_link
         self._link: Link | None = None

@@ -17,7 +17,7 @@ silence("snap7")
 
 
 @dataclass(frozen=True)
-class Layout:
+class BlockAddresses:
     rack: int
     slot: int
     db: int
@@ -29,12 +29,14 @@ class Layout:
         return slice(start, start + 2 * len(block.words))
 
 
-def layout(endpoint: Endpoint) -> Layout:
+def layout(endpoint: Endpoint) -> BlockAddresses:
     to, back = endpoint.starts(2 * len(TO_PLC.words), 2 * len(FROM_PLC.words), limit=65534)
     if to % 2 or back % 2:
         raise InputError(f"S7 words start at even bytes. Change to={to} or from={back}.")
     number = endpoint.number
-    return Layout(number("rack", 0, 7), number("slot", 0, 31), number("db", 1, 65535), to, back)
+    return BlockAddresses(
+        number("rack", 0, 7), number("slot", 0, 31), number("db", 1, 65535), to, back
+    )
 
 
 def to_bytes(words: Words) -> bytearray:
@@ -89,7 +91,7 @@ class S7Client(ClientLink):
 
     def _disconnect(self) -> None:
         connection = self._client.connection
-        wire = connection.socket if connection else None
+        sock = connection.socket if connection else None
         self._client.disconnect()
-        if wire:
-            wire.close()  # the library skips this when its goodbye cannot be sent
+        if sock:
+            sock.close()  # the library skips this when its goodbye cannot be sent

@@ -8,11 +8,11 @@ from inspector.runtime.errors import InputError
 _MOST_CLIENTS = 100
 
 
-class Places:
+class Cursors:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
 
-    def place(self, name: str | None) -> int:
+    def position(self, name: str | None) -> int:
         """The last board that this client is done with. A new one starts with this boot."""
         start = self._journal.first_board_id - 1
         if name is None:
@@ -28,7 +28,7 @@ class Places:
         return Acknowledge.model_validate_json(offer) if name and offer else None
 
     def record(self, told: Acknowledge) -> None:
-        place = self.place(told.name)
+        position = self.position(told.name)
         delivery = (
             "INSERT INTO deliveries VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE "
             "SET outcome = excluded.outcome, time = excluded.time WHERE outcome != 'taken'",
@@ -37,14 +37,14 @@ class Places:
         if told.outcome == "offered":
             self._journal.note(f"offer:{told.name}", told.model_dump_json(), delivery)
         else:
-            self._journal.note(f"place:{told.name}", str(max(place, told.board_id)), delivery)
+            self._journal.note(f"place:{told.name}", str(max(position, told.board_id)), delivery)
 
     def expire(self, name: str, last: int) -> None:
         """Record every verdict up to this one as expired, unless the client has had it."""
-        if (place := self.place(name)) < last:
+        if (position := self.position(name)) < last:
             deliveries = (
                 "INSERT OR IGNORE INTO deliveries SELECT board_id, ?, 'expired', ? FROM boards "
                 "WHERE board_id > ? AND board_id <= ?",
-                (name, time_now(), place, last),
+                (name, time_now(), position, last),
             )
             self._journal.note(f"place:{name}", str(last), deliveries)

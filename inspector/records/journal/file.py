@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from inspector.records.journal.file_stamps import FILES, INDEX, LOG, FileWatch
-from inspector.records.journal.restoring import Outline, Restored, is_whole, restore, set_aside
+from inspector.records.journal.file_stamps import FILES, INDEX, LOG, FileStamps
+from inspector.records.journal.restoring import Restored, Summary, is_whole, restore, set_aside
 from inspector.records.journal.schema import FILE, error_code, open_to_read, open_to_write
 from inspector.records.journal.tallies import Statement
 from inspector.runtime.errors import InputError
@@ -33,8 +33,8 @@ class JournalFile:
         self._folder_lock, self._folder_inode = ExitStack(), (0, 0)
         self._lock_folder()
         self._connection: sqlite3.Connection | None = None
-        self._watch = FileWatch(folder)
-        self._outline = Outline([], [], 0)
+        self._stamps = FileStamps(folder)
+        self._summary = Summary([], [], 0)
         self._latest: deque[tuple[list[Statement], int]] = deque()
         self._latest_bytes = 0
         self.harm = ""  # what has befallen the file, until it is mended
@@ -46,25 +46,29 @@ class JournalFile:
         """The latest harm and what came of it, for a while after it was mended."""
         return self._incident if time.monotonic() - self._incident_s < _INCIDENT_SHOWN_S else ""
 
-    def open(self) -> Outline:
+    def open(self) -> Summary:
         self._lock_folder()
         if not (self._folder / FILE).exists():  # SQLite would delete the log of one moved away
             set_aside(self._folder, (LOG, INDEX))
         connection = open_to_write(self._folder)
         try:
-            outline = Outline.read(connection)
-            if self._connection and not outline.boot_ids >= self._outline.boot_ids:
+            summary = Summary.read(connection)
+            if self._connection and not summary.boot_ids >= self._summary.boot_ids:
                 raise FileNotFoundError(errno.ENOENT, "it went again while it was restored")
         except (sqlite3.Error, OSError):
             connection.close()
             raise
         self._disconnect()
-        self._connection, self._watch, self._outline = connection, FileWatch(self._folder), outline
-        return outline
+        self._connection, self._stamps, self._summary = (
+            connection,
+            FileStamps(self._folder),
+            summary,
+        )
+        return summary
 
     def open_to_read(self) -> sqlite3.Connection:
         """Refuses a file that may lack verdicts, since a client would skip them for good."""
-        if self.harm or (self._connection and not self._watch.is_untouched(FILE)):
+        if self.harm or (self._connection and not self._stamps.is_untouched(FILE)):
             raise sqlite3.OperationalError("it is being restored")
         try:
             return open_to_read(self._folder)
@@ -83,18 +87,18 @@ class JournalFile:
 
     def checkpoint(self) -> None:
         """Make what is committed safe from a power cut."""
-        if self._connection is None or self.harm or self._watch.change():
+        if self._connection is None or self.harm or self._stamps.change():
             return
-        with self._watch.own_write(FILE):
+        with self._stamps.own_write(FILE):
             self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
         # Another program's write in that moment would have passed for ours.
         try:
             with closing(open_to_read(self._folder)) as reader:
-                outline = Outline.read(reader)
+                summary = Summary.read(reader)
         except _UNREADABLE:
-            outline = Outline([], [], -1)
-        if outline.follows(self._outline):
-            self._outline = outline
+            summary = Summary([], [], -1)
+        if summary.follows(self._summary):
+            self._summary = summary
         else:
             self.harm = f"{FILE} did not read back as it was written"
 
@@ -105,7 +109,7 @@ class JournalFile:
     def _execute(self, statements: Iterable[Statement]) -> None:
         assert self._connection
         try:
-            with self._watch.own_write(LOG), self._connection as connection:
+            with self._stamps.own_write(LOG), self._connection as connection:
                 for statement in statements:
                     connection.execute(*statement)
         except sqlite3.Error as error:
@@ -116,7 +120,7 @@ class JournalFile:
 
     def _mend(self) -> None:
         if self._connection:
-            self.harm = self.harm or self._watch.change()
+            self.harm = self.harm or self._stamps.change()
             if self.harm:
                 self._restore(self._connection)
         if self.harm or self._connection is None:
@@ -127,12 +131,12 @@ class JournalFile:
             self.harm = ""
 
     def _restore(self, old: sqlite3.Connection) -> None:
-        self._watch.pad_index()
+        self._stamps.pad_index()
         self._lock_folder()
         restored = Restored(whole=True)
         if self._needs_restoring or not self._is_whole_in_place():
             self._needs_restoring = True
-            restored = restore(self._folder, old, self._watch, self._outline, self._damaged)
+            restored = restore(self._folder, old, self._stamps, self._summary, self._damaged)
         if not restored.whole:
             self._disconnect()  # now, since closing an emptied file deletes the log of its name
         log.error("in %s, %s; %s", self._folder, self.harm, restored)
@@ -144,11 +148,11 @@ class JournalFile:
         self._incident_s = time.monotonic()
 
     def _is_whole_in_place(self) -> bool:
-        if not all(map(self._watch.is_in_place, FILES)):
+        if not all(map(self._stamps.is_in_place, FILES)):
             return False
         try:
             with closing(open_to_read(self._folder)) as reader:
-                return is_whole(reader, self._outline)
+                return is_whole(reader, self._summary)
         except _UNREADABLE:
             return False
 

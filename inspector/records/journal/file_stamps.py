@@ -20,7 +20,7 @@ class _Stamp(NamedTuple):
     written_ns: int
 
 
-class FileWatch:
+class FileStamps:
     """Never opens the files, because closing one would drop SQLite's locks on it."""
 
     def __init__(self, folder: Path) -> None:

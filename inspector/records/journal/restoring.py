@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from inspector.records.journal.file_stamps import FILES, FileWatch
+from inspector.records.journal.file_stamps import FILES, FileStamps
 from inspector.records.journal.salvage import salvage
 from inspector.records.journal.schema import FILE, error_code, open_to_write
 from inspector.runtime.files import move, sync
@@ -17,7 +17,7 @@ from inspector.runtime.files import move, sync
 _DRAFTS = ".restoring"
 
 
-class Outline(NamedTuple):
+class Summary(NamedTuple):
     """Enough of a journal to recognise it, and to go on without it."""
 
     boots: list[Any]
@@ -50,32 +50,32 @@ class Restored(NamedTuple):
         return f"the journal {state}{aside}"
 
 
-def is_whole(connection: sqlite3.Connection, outline: Outline) -> bool:
+def is_whole(connection: sqlite3.Connection, summary: Summary) -> bool:
     """Reads the entire file."""
     garbled = "SELECT 1 FROM messages WHERE NOT json_valid(json)"  # SQLite checks only structure
     return (
         connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
         and not connection.execute(garbled).fetchone()
-        and Outline.read(connection).follows(outline)
+        and Summary.read(connection).follows(summary)
     )
 
 
 def restore(
-    folder: Path, old: sqlite3.Connection, watch: FileWatch, outline: Outline, damaged: bool
+    folder: Path, old: sqlite3.Connection, stamps: FileStamps, summary: Summary, damaged: bool
 ) -> Restored:
     """Files of others, and any that may hold more, are set aside."""
     drafts = folder / _DRAFTS
     _empty(drafts)
     try:
-        if shutil.disk_usage(folder).free < watch.size_bytes:
-            needed = f"restoring it needs {watch.size_bytes // 10**6 + 1} MB free on the disk"
+        if shutil.disk_usage(folder).free < stamps.size_bytes:
+            needed = f"restoring it needs {stamps.size_bytes // 10**6 + 1} MB free on the disk"
             raise OSError(errno.ENOSPC, needed)
-        whole = not damaged and _copy(old, drafts, outline)
+        whole = not damaged and _copy(old, drafts, summary)
         if not whole:
             _empty(drafts)
-            _rebuild(old, folder, drafts, outline)
+            _rebuild(old, folder, drafts, summary)
         sync(drafts / FILE)
-        copied = [name for name in FILES if whole and watch.is_in_place(name)]
+        copied = [name for name in FILES if whole and stamps.is_in_place(name)]
         aside = set_aside(folder, (name for name in FILES if name not in copied))
         for name in set(copied) - {FILE}:
             (folder / name).unlink()
@@ -100,18 +100,18 @@ def _empty(folder: Path) -> None:
     folder.mkdir()
 
 
-def _copy(old: sqlite3.Connection, drafts: Path, outline: Outline) -> bool:
+def _copy(old: sqlite3.Connection, drafts: Path, summary: Summary) -> bool:
     with closing(sqlite3.connect(drafts / FILE)) as draft:
         try:
             old.backup(draft)
-            return is_whole(draft, outline)
+            return is_whole(draft, summary)
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             if error_code(error) == sqlite3.SQLITE_FULL:  # no reason to give up any row
                 raise
             return False
 
 
-def _rebuild(old: sqlite3.Connection, folder: Path, drafts: Path, outline: Outline) -> None:
+def _rebuild(old: sqlite3.Connection, folder: Path, drafts: Path, summary: Summary) -> None:
     with ExitStack() as stack:
         draft, sources = stack.enter_context(closing(open_to_write(drafts))), [old]
         draft.execute("PRAGMA journal_mode = OFF")  # a log would need the same room again
@@ -119,6 +119,6 @@ def _rebuild(old: sqlite3.Connection, folder: Path, drafts: Path, outline: Outli
             alone = f"{(folder / FILE).absolute().as_uri()}?mode=ro&immutable=1"
             sources.append(stack.enter_context(closing(sqlite3.connect(alone, uri=True))))
         with draft:
-            draft.executemany("INSERT INTO boots VALUES (?, ?, ?, ?, ?)", outline.boots)
-            draft.executemany("INSERT INTO notes VALUES (?, ?)", outline.notes)
-            salvage(sources, draft, outline.boot_ids)
+            draft.executemany("INSERT INTO boots VALUES (?, ?, ?, ?, ?)", summary.boots)
+            draft.executemany("INSERT INTO notes VALUES (?, ?)", summary.notes)
+            salvage(sources, draft, summary.boot_ids)

@@ -13,7 +13,7 @@ from inspector import __version__
 from inspector.protocol.messages import Verdict, time_now
 from inspector.records.journal.board_ids import BoardIds, leap_past
 from inspector.records.journal.file import JournalFile
-from inspector.records.journal.restoring import Outline
+from inspector.records.journal.restoring import Summary
 from inspector.records.journal.rows import board_rows, map_rows
 from inspector.records.journal.schema import FILE, error_code
 from inspector.records.journal.tallies import Statement
@@ -98,14 +98,14 @@ class Journal:
                 "damaged, move it away to start a new journal."
             ) from error
 
-    def _recall(self, outline: Outline) -> int:
+    def _recall(self, summary: Summary) -> int:
         """Gives the first board ID that this journal knows to be free."""
-        self.notes = dict(outline.notes)
-        self.boots |= outline.boot_ids
-        next_id = outline.last_board_id + 1
-        if not outline.boots:
+        self.notes = dict(summary.notes)
+        self.boots |= summary.boot_ids
+        next_id = summary.last_board_id + 1
+        if not summary.boots:
             return next_id
-        _, first_id, _, _, stopped = outline.boots[-1]
+        _, first_id, _, _, stopped = summary.boots[-1]
         next_id = max(next_id, first_id)
         return next_id if stopped else leap_past(next_id)  # some may have gone out unjournalled
 

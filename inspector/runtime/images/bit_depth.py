@@ -41,7 +41,7 @@ def to_8_bits(samples: Image, stated_white: int, bits: int | None, path: Path | 
 
 
 def _evident_bits(samples: Image, brightest: int, path: Path | str) -> int:
-    """Too few bits would brighten a board that was badly lit, and too many would hide its marks."""
+    """Too few bits would brighten a board that was badly lit, and too many would hide defects."""
     # Editors widen 8 bits to 16 by these two factors.
     if brightest > _WHITE[14] or any(not (samples % factor).any() for factor in (256, 257)):
         return 16

@@ -7,7 +7,7 @@ from collections import deque
 from inspector.acquisition.triggers.clock import Triggers
 from inspector.config import MIN_STRIP_PERIOD_S, Settings
 from inspector.protocol.messages import PlcStatus
-from inspector.protocol.requests import Report
+from inspector.protocol.requests import PlcReport
 from inspector.service.changeover import Changeover
 from inspector.service.tracking.announcements import Pairing, Tracking
 from inspector.service.tracking.odometer import Odometer
@@ -33,14 +33,14 @@ class Plcs:
         self._settings, self._boot_id, self._triggers = settings, boot_id, triggers
         self._odometer, self._changeover = odometer, changeover
         self.tracking = Tracking(settings.plc, odometer)
-        self._reports: dict[str, tuple[Report, float]] = {}
+        self._reports: dict[str, tuple[PlcReport, float]] = {}
         self._announcers: dict[str, int] = {}  # with the boards since each last said so
         self._waited = -1, time.monotonic()  # for the trigger after this one, since then
         self._asked: dict[str, int] = {}
         self._steady_mm_s = settings.belt.speed_m_s * 1000
         self._unsteady_mm: deque[float] = deque(maxlen=1000)
 
-    def hear(self, report: Report) -> None:
+    def hear(self, report: PlcReport) -> None:
         if report.name not in self._reports and len(self._reports) >= _MOST_ADAPTERS:
             return
         now_s = time.monotonic()
@@ -58,7 +58,7 @@ class Plcs:
             eye_mm = self._odometer.span_mm(now_s)[1] + plc.photo_eye_mm
             self._changeover.request(report.recipe_number, eye_mm - plc.window_mm)
 
-    def _live(self) -> list[Report]:
+    def _live(self) -> list[PlcReport]:
         since_s = time.monotonic() - _SILENCE_S
         return [each for each, at_s in self._reports.values() if each.connected and at_s > since_s]
 

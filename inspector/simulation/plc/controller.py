@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from inspector.config import Settings
 from inspector.plc.codes import FromPlc, ToPlc, VerdictCode
 from inspector.plc.transports.protocols import Target
-from inspector.plc.transports.reconnecting import Wire
+from inspector.plc.transports.reconnecting import ReconnectingLink
 from inspector.simulation.plc.gate_program import GateProgram, Signals
 from inspector.simulation.plc.ports import open_plc_end
 from inspector.simulation.plc.sensors import Sensors
@@ -122,7 +122,7 @@ def run_plc(settings: Settings, target: Target, sensors: Sensors, news: Connecti
     plc = SimulatedPlc(settings, sensors, news.send)
 
     def communicate() -> None:
-        wire = Wire(lambda: open_plc_end(target))
+        wire = ReconnectingLink(lambda: open_plc_end(target))
         while True:
             words = wire.read()
             plc.inputs = ToPlc.from_words(words) if words else ToPlc()

@@ -37,7 +37,7 @@ class Figures(Message):
     kinds: dict[str, KindFigures]
     paper_f: dict[str, float]
     paper: list[PaperRow]
-    naming: Confusion | None  # of the findings that lie on a labelled defect
+    naming: Confusion | None  # of the defects that lie on a label
 
     def tables(self) -> list[Table]:
         """The same tables serve the terminal and the report."""
@@ -52,7 +52,7 @@ class Figures(Message):
             ["Faults, counted as rejects", str(self.faults)],
             ["Defective images with no mask or box", str(self.unlabelled_images)],
             ["Labelled defects found (recall)", _share(self.defect_recall)],
-            ["Findings on a labelled defect (precision)", _share(self.defect_precision)],
+            ["Defects that lie on a label (precision)", _share(self.defect_precision)],
         ]
         kinds = [[kind, str(of.defects), _share(of.recall)] for kind, of in self.kinds.items()]
         ratios = dict.fromkeys(row.ratio for row in self.paper)
@@ -72,7 +72,7 @@ class Figures(Message):
             (title.format("kind"), ["Kind", *METHODS], by_kind),
             (title.format("ratio"), ["Defective", *METHODS], by_ratio),
         ]
-        tables += self.naming.tables("The findings' kinds") if self.naming else []
+        tables += self.naming.tables("The defects' kinds") if self.naming else []
         return [table for table in tables if table[2]]
 
     @staticmethod
@@ -83,7 +83,7 @@ class Figures(Message):
 
 
 def _share(value: float | None) -> str:
-    return "no masks or findings" if value is None else f"{value:.1%}"
+    return "no masks or defects" if value is None else f"{value:.1%}"
 
 
 def scores_of(trials: Sequence[Trial]) -> tuple[Floats, Floats]:

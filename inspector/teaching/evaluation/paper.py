@@ -1,6 +1,6 @@
 """The timber paper's protocol (Hashim et al.): pieces of 720 tiles, 5 to 25% of them defective.
 
-Our default scores whole frames first, and a tile counts as flagged if a finding lies on it. The
+Our default scores whole frames first, and a tile counts as flagged if a defect lies on it. The
 paper's two methods are fitted on each piece, as published.
 """
 
@@ -46,9 +46,9 @@ class PaperRow(Message):
 
 
 def score_tiles(
-    surface: Surface, truth: Flags, marked: Flags, labels: Image, kinds: list[str]
+    surface: Surface, truth: Flags, detected: Flags, labels: Image, kinds: list[str]
 ) -> TileScores | None:
-    """`marked` and `labels` are on the defect map's grid; `kinds` names the labels."""
+    """`detected` and `labels` are on the defect map's grid; `kinds` names the labels."""
     tops, lefts = (
         np.arange(size // _TILE_PX) * _TILE_PX + size % _TILE_PX // 2
         for size in surface.pixels.shape
@@ -65,7 +65,7 @@ def score_tiles(
         )
         corners.append((top, left))
         tile_kinds.append(kinds[labels[cells].max()] if labelled else "")
-        flagged.append(marked[cells].any())
+        flagged.append(detected[cells].any())
     if not corners:
         return None
     step = 256 // gldm.LEVELS

@@ -52,8 +52,8 @@ def render_report(figures: Figures, trials: Sequence[Trial]) -> str:
     first, *others = map(_table, figures.tables())
     body = f"""{first}
 <h2>Curves</h2><div class="grid">{_curves(*scores_of(trials))}</div>
-{"".join(others)}{_examples(_named_findings(trials)) if figures.naming else ""}
-<p>Red boxes are findings; blue outlines are the labels.</p>
+{"".join(others)}{_examples(_named_defects(trials)) if figures.naming else ""}
+<p>Red boxes are defects; blue outlines are the labels.</p>
 <h2>The defective images that score lowest</h2><div class="grid">{_gallery(misses)}</div>
 <h2>The good images that score highest</h2><div class="grid">{_gallery(alarms)}</div>"""
     return _page(title, body)
@@ -74,7 +74,7 @@ def _page(title: str, body: str) -> str:
 """
 
 
-def _named_findings(trials: Sequence[Trial]) -> list[Example]:
+def _named_defects(trials: Sequence[Trial]) -> list[Example]:
     def cut(trial: Trial, defect: Defect) -> Image:
         image = read_grey(trial.case.path)
         return crop_around(image, defect.box_px, (0, 0, image.shape[1], len(image)))
@@ -145,7 +145,7 @@ def _chart(
     lines: dict[str, tuple[Floats, Floats]],
     x_ticks: dict[float, str],
     y_ticks: dict[float, str],
-    mark: float,
+    threshold_at: float,
     caption: str,
 ) -> str:
     """Both axes run from 0 to 1."""
@@ -158,7 +158,7 @@ def _chart(
         y = bottom - at * _HEIGHT
         parts.append(f'<path d="M{_LEFT} {y:.0f}H{right}" stroke="#dde1e5"/>')
         parts.append(f'<text x="{_LEFT - 6}" y="{y + 4:.0f}" text-anchor="end">{text}</text>')
-    dashed = f"M{_LEFT + mark * _WIDTH:.0f} {_TOP}V{bottom}"
+    dashed = f"M{_LEFT + threshold_at * _WIDTH:.0f} {_TOP}V{bottom}"
     parts.append(f'<path d="{dashed}" stroke="#1d2329" stroke-dasharray="4"/>')
     for colour, (xs, ys) in lines.items():
         points = zip(_LEFT + xs * _WIDTH, bottom - ys * _HEIGHT, strict=True)

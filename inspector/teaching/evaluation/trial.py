@@ -1,4 +1,4 @@
-"""Inspect one labelled image, and compare the findings with its mask."""
+"""Inspect one labelled image, and compare the defects with its mask."""
 
 from dataclasses import dataclass
 
@@ -19,10 +19,10 @@ from inspector.vision.pipeline import Inspector
 class Trial:
     case: Case
     result: Result
-    found: list[tuple[str, bool]]  # each labelled defect's kind, and whether a finding touches it
-    on_a_label: list[bool]  # whether each finding touches a labelled defect
+    found: list[tuple[str, bool]]  # each label's kind, and whether a defect touches it
+    on_a_label: list[bool]  # whether each defect touches a label
     tiles: TileScores | None
-    namings: list[tuple[str, Defect]]  # each true finding, after the kind that its label has
+    namings: list[tuple[str, Defect]]  # each true defect, after the kind that its label has
 
     @property
     def defective(self) -> bool:
@@ -42,23 +42,23 @@ def try_case(case: Case, inspector: Inspector) -> Trial:
     if truth is None or (case.label != GOOD and not truth.any()):
         return Trial(case, result, [], [], None, [])
 
-    marked = (inspection.defect_map >= MAP_DEFECT) & (result.fault is None)
+    detected = (inspection.defect_map >= MAP_DEFECT) & (result.fault is None)
     cells = cv2.dilate(truth.view(np.uint8), np.ones((MAP_CELL_PX,) * 2, np.uint8), anchor=(0, 0))
     cells = cells[::MAP_CELL_PX, ::MAP_CELL_PX]
     # On the map's grid, so that a thin mask that breaks into pieces is one defect.
     count, labels, stats, _ = cv2.connectedComponentsWithStats(cells)
-    touched = np.bincount(labels[marked].astype(np.intp), minlength=count) > 0
+    touched = np.bincount(labels[detected].astype(np.intp), minlength=count) > 0
     kinds = [GOOD]
     for x, y, width, height in (stats[1:, :4] * MAP_CELL_PX).tolist():
         kinds.append(case.kind_at((x, y, x + width, y + height)))
-    hits = marked & (cells > 0)
+    hits = detected & (cells > 0)
     under = [_commonest(labels, hits, defect.box_px) for defect in result.defects]
     return Trial(
         case,
         result,
         list(zip(kinds[1:], touched[1:].tolist(), strict=True)),
         [label > 0 for label in under],
-        None if result.fault else score_tiles(find_surface(image), truth, marked, labels, kinds),
+        None if result.fault else score_tiles(find_surface(image), truth, detected, labels, kinds),
         [(kinds[at], each) for at, each in zip(under, result.defects, strict=True) if at],
     )
 

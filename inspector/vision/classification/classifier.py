@@ -70,7 +70,7 @@ class Classifier:
         return self._namings(margins, None)
 
     def name_defects(self, crops: Sequence[Image], workers: Workers = ALONE) -> list[Naming]:
-        """The best kind of *defect*, or unknown. A finding is never talked away as clear."""
+        """The best kind of *defect*, or unknown. A defect is never talked away as clear."""
         margins, distances_sq = self._margins(crops, workers)
         return [
             naming if distance_sq <= self.foreign_distance_sq else Naming(UNKNOWN, 0.0)

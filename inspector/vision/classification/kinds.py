@@ -1,4 +1,4 @@
-"""Give the findings on a board their kinds."""
+"""Give the defects on a board their kinds."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from inspector.runtime.workers import Workers
 from inspector.vision.classification.classifier import UNKNOWN, Box, Classifier, crop_around
 from inspector.vision.geometry.outline import Outline
 
-MOST_NAMED = 200  # so that a board with thousands of findings still meets its deadline
+MOST_NAMED = 200  # so that a board with thousands of defects still meets its deadline
 
 
 def board_box(outline: Outline) -> Box:
