@@ -106,7 +106,10 @@ def teach(
         # A bad board leaves its ghost in a template; the robust fits ignore it.
         if not (alike and bad and copies):
             break
-    shared = repeated_defects([evident[sample] for sample in (good if alike else surveys)])
+    judged = good if alike else list(surveys)
+    shared = tuple(copies.press_marks(list(surveys), pitch)) if copies and not repeated else ()
+    on_boards = repeated_defects([evident[sample] for sample in judged])
+    shared += tuple(each for each in on_boards if not any(map(each.overlaps, shared)))
     if shared and not repeated:
         for sample in samples:
             sample.kept = None

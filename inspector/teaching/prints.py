@@ -1,17 +1,19 @@
 """Notice that good boards share a print, and learn its template."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from inspector.config import Pitch
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import Workers
+from inspector.teaching.repeated_defects import RepeatedDefect, are_many, around_mm
 from inspector.teaching.samples import Sample
-from inspector.vision.geometry.registration import Placement, Pose, Register
+from inspector.vision.geometry.registration import Placement, Pose, Register, rotation_by
 from inspector.vision.geometry.template import SAME_PRINT, UNSEEN, Template, affine_blocks
-from inspector.vision.kernels.cells import cell_greys, cell_shape
+from inspector.vision.kernels.cells import CELL_PX, cell_greys, cell_shape
 from inspector.vision.kernels.halving import pyramid_of
 from inspector.vision.model import MOST_SHIFT_MM
 
@@ -20,6 +22,8 @@ _CANDIDATES = 3
 _LEAST_SIDE_PX = 128
 _SHARP_EDGE_SHARE = 0.25  # of a cell's range: resampling blurs an edge differently on each board
 _VARIATION_FACTOR = 2.5
+_STILL_PAPER_MM = 12.0
+_PRESS_MARK_GREY = 6.0
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,47 @@ class Copies:
         x, y = self.pose.corner_px - (shifts.min(axis=0) + shifts.max(axis=0)) / 2
         pose = Pose((float(x), float(y)), self.pose.turn)
         return Template(picture, _tolerance(picture, seen, copies), pose, self.reach_px)
+
+    def press_marks(self, samples: Sequence[Sample], pitch: Pitch) -> Iterator[RepeatedDefect]:
+        """Spots that many of these boards have and the others lack. Where the paper hardly moves
+        on the board, the template's tolerance would otherwise take them in.
+        """
+        copies = [copy for copy in self.copies if copy.sample in samples]
+        shifts = np.array([copy.shift_px for copy in copies])
+        if (np.ptp(shifts, axis=0) * pitch).max() > _STILL_PAPER_MM:
+            return
+        picture, _ = _mean_picture(copies)
+        darkest, brightest, _ = cell_greys(picture)
+        odd = _variation(picture, copies)[0] - (brightest - darkest) / 2
+        _, _, stats, _ = cv2.connectedComponentsWithStats(
+            cv2.dilate((odd > _PRESS_MARK_GREY).view(np.uint8), np.ones((3, 3), np.uint8))
+        )
+        # A press mark stays with the board, so on the print it moves against the paper.
+        moves_px = shifts.mean(axis=0) - shifts
+        for left, top, width, height in (stats[1:, :4] * CELL_PX).tolist():
+            middle_px = np.array([left + width / 2, top + height / 2])
+            pairs = [
+                [cv2.getRectSubPix(each, (CELL_PX, CELL_PX), at) for each in (copy.pixels, picture)]
+                for copy, at in zip(copies, (middle_px + moves_px).tolist(), strict=True)
+            ]
+            shown, usual = np.array(pairs).swapaxes(0, 1)
+            offs = shown.mean(axis=(1, 2)) - usual.mean(axis=(1, 2))
+            boxes = [
+                cv2.getRectSubPix(c.pixels, (width, height), middle_px.tolist()) for c in copies
+            ]
+            edges = np.array([cv2.Laplacian(box, cv2.CV_32F, ksize=5).std() for box in boxes])
+            marked = offs > (offs.min() + offs.max()) / 2
+            if marked.any() and edges[marked].mean() < edges[~marked].mean():  # a mark has a rim
+                marked = ~marked
+            # The boards fall into two groups, which no blur or misplacement of the print gives.
+            apart = np.diff(np.sort(offs)).max() > max(np.ptp(offs) / 3, 2 * _PRESS_MARK_GREY)
+            if shown.all() and apart and are_many(int(marked.sum()), len(copies)):
+                box_px = np.array([[left, top], [left + width, top + height]]) - self.pose.corner_px
+                box_mm = (box_px + shifts.mean(axis=0)) @ rotation_by(self.pose.turn) * pitch
+                length_mm = (max(width, height) - 2 * CELL_PX) * max(pitch)
+                yield RepeatedDefect(
+                    "spot", around_mm(box_mm.reshape(1, 4)), length_mm, int(marked.sum())
+                )
 
 
 def find_print(samples: Sequence[Sample], mm_per_px: float, workers: Workers) -> Copies | None:
@@ -115,8 +160,8 @@ def _mean_picture(copies: list[Copy]) -> tuple[Image, Image]:
     return picture, np.minimum(count, 1)
 
 
-def _tolerance(picture: Image, seen: Image, copies: list[Copy]) -> Image:
-    """What good boards differ by in each cell, beyond the noise that they show everywhere."""
+def _variation(picture: Image, copies: list[Copy]) -> tuple[Floats, float]:
+    """What good boards differ by in each cell, and the noise that they show everywhere."""
     total, count = (np.zeros(cell_shape(picture.shape), np.float32) for _ in range(2))
     for copy in copies:
         whole = cell_greys(copy.pixels)[0] > 0
@@ -124,7 +169,11 @@ def _tolerance(picture: Image, seen: Image, copies: list[Copy]) -> Image:
         count += whole
     mean = total / np.maximum(count, 1)
     noise = np.median(mean[count > 0])
-    variation = _VARIATION_FACTOR * (mean - noise * (1 + np.maximum(count, 1) ** -0.5))
+    return _VARIATION_FACTOR * (mean - noise * (1 + np.maximum(count, 1) ** -0.5)), noise
+
+
+def _tolerance(picture: Image, seen: Image, copies: list[Copy]) -> Image:
+    variation, noise = _variation(picture, copies)
     darkest, brightest, _ = cell_greys(picture)
     around = np.ones((3, 3), np.uint8)
     tolerance = np.maximum(variation, _SHARP_EDGE_SHARE * (brightest - darkest - 2 * noise))

@@ -11,7 +11,8 @@ from inspector.config import Pitch
 from inspector.protocol.messages import Defect
 from inspector.runtime.arrays import Floats
 from inspector.vision.detectors.lines import Lines
-from inspector.vision.detectors.spots import Spots
+from inspector.vision.detectors.spots import Spots, Tone
+from inspector.vision.detectors.texture import WIDESPREAD, Texture
 from inspector.vision.evidence import Evidence, Limit
 from inspector.vision.findings.defects import list_defects
 from inspector.vision.findings.masks import keep_groups, mask_defects
@@ -32,6 +33,10 @@ class RepeatedDefect:
     length_mm: float
     boards: int
 
+    def overlaps(self, other: "RepeatedDefect") -> bool:
+        boxes_mm = np.array([self.box_mm, other.box_mm])
+        return bool((boxes_mm[:, :2].max(axis=0) <= boxes_mm[:, 2:].min(axis=0)).all())
+
     def describe(self, of_boards: int) -> str:
         x0, y0, x1, y1 = self.box_mm
         return (
@@ -42,13 +47,19 @@ class RepeatedDefect:
         )
 
 
+def are_many(boards: int, of_boards: int) -> bool:
+    return boards >= max(_LEAST_BOARDS, _LEAST_SHARE * of_boards)
+
+
 def evident_defects(evidence: Evidence, pitch: Pitch) -> list[Defect]:
     """What stands out on a board by its own measure, a little under the untaught limits.
 
     There are none if the frame shows only some of its edges: its places are then unknown.
     """
     outline = evidence.surface.outline
-    local = [each for each in evidence.channels if each.id.detector in (Spots, Lines)]
+    # A print's own knots are odd tiles, and in much the same place on every board.
+    seeing = (Spots, Lines, Tone) if evidence.plain.placement else (Spots, Lines, Tone, Texture)
+    local = [c for c in evidence.channels if c.id.detector in seeing and c.id.variant != WIDESPREAD]
     if not local or len(outline.sides) not in (0, 4):
         return []
     limits = {key: Limit(at.extent, at.extent) for key, at in OwnThresholds().limits(local).items()}
@@ -70,7 +81,7 @@ def repeated_defects(boards: Sequence[Sequence[Defect]]) -> tuple[RepeatedDefect
     for at in np.argsort(-scores, kind="stable"):
         near = np.hypot(*(middles_mm - middles_mm[at]).T) <= _SAME_PLACE_MM + lengths_mm[at] / 4
         same = free & near & (np.abs(np.log(lengths_mm / lengths_mm[at])) <= np.log(_SAME_SIZE))
-        if len(set(owners[same])) >= max(_LEAST_BOARDS, _LEAST_SHARE * len(boards)):
+        if are_many(len(set(owners[same])), len(boards)):
             free &= ~same
             groups.append((defects[at], same))
     # One that is no stronger than the surface's own defects blinds nothing, and may be its pattern.
@@ -78,13 +89,13 @@ def repeated_defects(boards: Sequence[Sequence[Defect]]) -> tuple[RepeatedDefect
     np.maximum.at(own, owners[free], scores[free])
     return tuple(
         RepeatedDefect(
-            defect.shape, _around_mm(boxes_mm[same]), defect.length_mm, len(set(owners[same]))
+            defect.shape, around_mm(boxes_mm[same]), defect.length_mm, len(set(owners[same]))
         )
         for defect, same in groups
         if np.median(scores[same]) > _STANDS_OUT * np.median(own)
     )
 
 
-def _around_mm(boxes_mm: Floats) -> tuple[float, float, float, float]:
+def around_mm(boxes_mm: Floats) -> tuple[float, float, float, float]:
     (x0, y0), (x1, y1) = boxes_mm[:, :2].min(axis=0).tolist(), boxes_mm[:, 2:].max(axis=0).tolist()
     return x0 - _HALO_MM, y0 - _HALO_MM, x1 + _HALO_MM, y1 + _HALO_MM

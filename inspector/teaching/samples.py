@@ -7,10 +7,9 @@ import numpy as np
 
 from inspector.config import Pitch
 from inspector.runtime.arrays import Floats, Image
-from inspector.vision.geometry.mending import mended
 from inspector.vision.geometry.outline import Outline
 from inspector.vision.geometry.surface import Surface, find_surface
-from inspector.vision.grading.ignored import ignored_boxes_mm, paint_boxes
+from inspector.vision.grading.ignored import covered, ignored_boxes_mm, paint_boxes
 from inspector.vision.grading.rules import Rules, default_rules
 
 KEPT_BYTES = 450_000_000
@@ -32,10 +31,7 @@ class LeftOut:
         return paint_boxes(self.boxes_mm(surface.outline), surface, self.pitch)[0]
 
     def cover(self, surface: Surface, plain: Image | None = None) -> Surface:
-        """The surface with those places mended; the very same surface if there are none."""
-        if not len(boxes_mm := self.boxes_mm(surface.outline)):
-            return surface
-        return mended(surface, *paint_boxes(boxes_mm, surface, self.pitch), plain)
+        return covered(surface, self.boxes_mm(surface.outline), self.pitch, plain)
 
 
 @dataclass(eq=False)
@@ -46,7 +42,4 @@ class Sample:
     kept: Surface | None = None
 
     def load(self) -> Surface:
-        if self.kept:
-            return self.kept
-        surface = find_surface(self.read())
-        return self.left_out.cover(surface)
+        return self.kept or self.left_out.cover(find_surface(self.read()))

@@ -7,35 +7,28 @@ import cv2
 import numpy as np
 
 from inspector.config import Pitch
-from inspector.protocol.messages import Defect, Fault, Result, map_shape
+from inspector.protocol.messages import Fault, Result, map_shape
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import ALONE, Workers
-from inspector.vision.classification.kinds import name_defects
 from inspector.vision.detectors.edges import EDGE
-from inspector.vision.evidence import Evidence, Limits
 from inspector.vision.findings.defects import (
-    defect_map,
-    list_defects,
     round_score,
     whole_board,
     whole_map,
 )
-from inspector.vision.findings.masks import keep_groups, mask_defects
-from inspector.vision.findings.second_look import add_hidden, without_defects
-from inspector.vision.geometry.focus import check_focus
+from inspector.vision.geometry.focus import checked_blur_px
 from inspector.vision.geometry.in_view import check_all_edges, check_not_blank, check_whole
 from inspector.vision.geometry.mending import mended
 from inspector.vision.geometry.new_paper import check_known_paper
 from inspector.vision.geometry.silhouette import NotInspectable
 from inspector.vision.geometry.surface import find_surface
-from inspector.vision.grading.grades import BoardSize, Grading, grade_board
+from inspector.vision.grading.grades import BoardSize, Grading
+from inspector.vision.grading.looks import Looks
 from inspector.vision.recipe import Recipe
 
 log = logging.getLogger(__name__)
 cv2.setNumThreads(0)  # the worker pool owns the cores
-
-_FURTHER_LOOKS = 2
 
 
 @dataclass(frozen=True)
@@ -96,7 +89,7 @@ class Inspector:
             check_all_edges(outline)
         check_not_blank(image, outline)
         check_whole(outline, pitch, rules.size, model.whole_boards)
-        check_focus(image, outline, pitch, model.edge_blur_px)
+        blur_px = checked_blur_px(image, outline, pitch, model.edge_blur_px)
 
         evidence = model.measure(surface, self.workers)
         limits = model.thresholds.limits(evidence.channels)
@@ -111,7 +104,8 @@ class Inspector:
         else:
             if evidence.plain.unseen is not None:
                 check_known_paper(evidence.plain.unseen, surface, pitch, rules)
-            defects, marked, grading = self._grade(image, evidence, limits, size)
+            looks = Looks(image, self.recipe, pitch, blur_px, self.workers)
+            defects, marked, grading = looks.grade(evidence, limits)
             if score > 1.001 and not defects:
                 raise ArithmeticError("a defect could not be located")
 
@@ -130,23 +124,3 @@ class Inspector:
         )
         tones = (each.score for each in evidence.mismatches if each.kind == "wrong_tone")
         return Inspection(result, marked, next(tones, 0.0))
-
-    def _grade(
-        self, image: Image, evidence: Evidence, limits: Limits, size: BoardSize
-    ) -> tuple[list[Defect], Image, Grading]:
-        """A board that would pass with defects is looked at again without them."""
-        outline, masks = evidence.surface.outline, mask_defects(evidence, limits)
-        # What lies in a defect's extent can come out apart from the defect itself.
-        keep_groups(masks, masks.scores > 1)
-        for looks_left in range(_FURTHER_LOOKS, -1, -1):
-            defects, parts = list_defects(masks, outline, self.pitch)
-            if classifier := self.recipe.classifier:
-                defects = name_defects(defects, image, outline, classifier, self.workers)
-            grading = grade_board(defects, parts, size, self.recipe.rules)
-            if not (looks_left and defects and grading.accepted and masks.closeness.max() > 1):
-                break
-            surface = without_defects(evidence, masks, defects)
-            evidence = self.recipe.model.measure(surface, self.workers)
-            if not add_hidden(masks, evidence, limits):
-                break
-        return defects, defect_map(masks), grading

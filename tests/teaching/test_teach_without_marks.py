@@ -71,6 +71,53 @@ def test_an_ignored_stamp_does_not_blind_the_recipe(decor):
         assert inspector.inspect(marked(image, 250, 350)).result.verdict == "reject"
 
 
+def grained(seed, shape=(700, 600)):
+    grain = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=shape), None, 1.5, sigmaY=14)
+    return 130 + 9 * grain / grain.std()
+
+
+def test_a_stamps_mask_that_runs_along_the_grain_rejects_no_board():
+    def image(seed):
+        return stamped(on_belt(surface(grained(seed), (700, 600), seed)), seed)
+
+    rules = default_rules().model_copy(update={"zone": {"stamp": ZONE}})
+    inspector = inspector_of(taught_on(map(image, range(12)), rules=rules), rules)
+    results = [inspector.inspect(image(seed)).result for seed in range(20, 40)]
+    assert sum(result.verdict == "reject" for result in results) <= 1
+    assert all(result.defects for result in results)
+    reaching_out = image(20)
+    reaching_out[150:260, 200:206] = 40
+    assert inspector.inspect(reaching_out).result.verdict == "reject"
+
+
+@pytest.mark.parametrize("boards", [5, 7, 11])
+def test_a_press_mark_stays_out_of_the_template_of_a_print_that_hardly_moves(boards):
+    paper = grained(1, (720, 620))
+
+    def image(seed):
+        y, x = np.random.default_rng(seed).integers(0, 8, 2)
+        return on_belt(surface(paper[y : y + 700, x : x + 600], (700, 600), seed))
+
+    teaching = taught_on(
+        marked(image(at), 200, 300) if at < boards else image(at) for at in range(12)
+    )
+    assert [mark.boards for mark in teaching.repeated_defects] == [boards]
+    assert inspector_of(teaching).inspect(image(20)).result.verdict == "accept"
+    assert inspector_of(teaching).inspect(marked(image(20), 200, 300)).result.verdict == "reject"
+
+
+def test_a_rough_patch_that_the_boards_share_is_not_learnt():
+    def image(seed, at=None):
+        pixels = surface(170, (700, 600), seed)
+        if at:
+            pixels[at : at + 90, at : at + 90] = surface(170, (90, 90), seed, noise=7)
+        return on_belt(pixels)
+
+    teaching = taught_on(image(seed, 200 if seed % 2 else None) for seed in range(12))
+    assert teaching.repeated_defects
+    assert inspector_of(teaching).inspect(image(20, 400)).result.verdict == "reject"
+
+
 def test_the_edge_margin_is_not_learnt():
     def ragged(seed):
         pixels = surface(170, (500, 400), seed)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from inspector.simulation.boards.noise import smooth_noise
 from inspector.vision.grading.rules import default_rules
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
@@ -161,11 +162,30 @@ def cluster(pixels):
         (lambda p: cv2.circle(p, (240, 240), 20, 60), "reject"),
         (lambda p: cv2.ellipse(p, (240, 240), (70, 70), 0, 0, 200, 60), "reject"),
         (cluster, "reject"),
+        (lambda p: [cv2.circle(p, (100 + 12 * at, 99), 1, 60, -1) for at in range(12)], "reject"),
+        (lambda p: cv2.circle(cv2.circle(p, (99, 99), 4, 140, -1), (99, 99), 2, 20, -1), "reject"),
     ],
 )
 def test_a_line_counts_its_path_and_the_spots_that_it_holds(draw, verdict, taught):
     result = judge(drawn(draw), taught=taught)
     assert (result.verdict, len(result.defects)) == (verdict, 1), result.reason
+
+
+@pytest.mark.parametrize("degrees", [0, 20, 45, 90])
+@pytest.mark.parametrize("blur_px", [0.7, 1.0])
+def test_a_hairline_that_the_optics_widen_is_still_within_its_allowance(blur_px, degrees):
+    pixels = np.pad(np.full(SHAPE, 170, np.uint8), 40, constant_values=18)
+    end = 200 + np.round(110 * np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))]))
+    cv2.line(pixels, (200, 200), end.astype(int), 80, lineType=cv2.LINE_AA)
+    image = surface(cv2.GaussianBlur(pixels.astype("f4"), None, blur_px), pixels.shape)
+    assert inspector("plain", False).inspect(image).result.grade == "B"
+
+
+def test_growth_rings_are_no_crowd_of_defects():
+    wander = smooth_noise((900, 700), (200, 200), np.random.default_rng(0))
+    rings = 160 - 20 * ((np.arange(700) / 60 + wander) % 1) ** 4
+    rings = cv2.GaussianBlur(rings, None, 0.7)
+    assert Inspector().inspect(on_belt(surface(rings, (900, 700)))).result.grade == "A"
 
 
 def test_a_chip_does_not_excuse_the_spot_that_it_touches_nor_a_scratch_the_chip():

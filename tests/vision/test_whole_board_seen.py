@@ -43,6 +43,12 @@ def test_spots_are_found_on_paper_that_no_taught_board_showed(shift_px, places, 
         assert result.defects[0].box_px == pytest.approx((x, y, x + side_px, y + side_px), abs=1)
 
 
+def test_a_scratch_along_the_strip_of_new_paper_is_found():
+    pixels = printed(20, (30, 0))
+    pixels[150:600, 628:630] -= 50
+    assert print_inspector().inspect(pixels).result.grade == "C"
+
+
 def test_a_board_that_reaches_far_beyond_the_template_is_a_fault():
     result = print_inspector().inspect(printed(21, rows=790)).result
     assert (result.verdict, result.fault) == ("reject", "untaught_surface")
@@ -97,9 +103,10 @@ def test_an_image_that_is_cropped_to_the_boards_size_is_whole():
 
 
 @pytest.mark.parametrize("lost", [np.s_[350:], np.s_[:200], np.s_[300:340], np.s_[:, 600:]])
-def test_an_image_that_goes_blank_inside_the_board_is_a_fault(lost):
+@pytest.mark.parametrize("black", [0, 1])
+def test_an_image_that_goes_blank_inside_the_board_is_a_fault(lost, black):
     image = on_belt(surface())
-    image[lost] = 0
+    image[lost] = black
     assert Inspector().inspect(image).result.fault == "out_of_view"
 
 

@@ -47,6 +47,11 @@ class Channel:
     def cell_px(self) -> int:
         return max(MAP_CELL_PX, CELL_PX << self.level)
 
+    @property
+    def glare_allowance(self) -> float:
+        """On an untaught threshold: sound surfaces shine more often than they darken."""
+        return 1.3 if self.id.sign == BRIGHT else 1.0
+
     @cached_property
     def peak(self) -> float:
         return float(self.response.max())

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from inspector.runtime.arrays import Floats, Ints
-from inspector.vision.detectors.crowds import QUIET_CONTRAST, held_below_crowds
 from inspector.vision.detectors.detector import (
     BRIGHT,
     DARK,
+    LEAST_USUAL,
     Channel,
     ChannelId,
     Detector,
@@ -22,6 +22,10 @@ from inspector.vision.kernels.paths import STEPS, pool_paths
 
 _HANDICAPS = (0.5, 0.5, 2.0)  # one for each level; on the last, grain looks like lines
 _DIRECTIONS = ("across", "along", "falling", "rising")
+_QUIET_CONTRAST = 0.02  # what is fainter never counts
+# Sound surfaces respond evenly: at each higher quantile, to at most so many times the lower one.
+_EVEN = (0.995, 0.75, 8), (0.97, 0.75, 5), (0.9, 0.5, 6), (0.75, 0.25, 6), (0.5, 0.1, 6)
+_LEAST_CELLS = 400  # for such quantiles
 
 
 class Lines(Detector):
@@ -41,7 +45,14 @@ class Lines(Detector):
     @staticmethod
     def own_threshold(channel: Channel) -> float:
         lively = 1.3 * channel.usual + 1.2 * channel.usual**0.5
-        return held_below_crowds(channel, min(lively, QUIET_CONTRAST + 6 * channel.usual))
+        thresholds = [channel.glare_allowance * min(lively, _QUIET_CONTRAST + 6 * channel.usual)]
+        # A crowd of defects must not set its own threshold. Along the belt, it could be grain.
+        if channel.id.variant != "along" and channel.response.size >= _LEAST_CELLS:
+            for high, low, times in _EVEN:
+                even = _QUIET_CONTRAST + times * max(channel.quantile(low), LEAST_USUAL)
+                if channel.quantile(high) > even:
+                    thresholds.append(even)
+        return min(thresholds)
 
 
 def _pooled(

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from inspector.runtime.arrays import Floats
-from inspector.vision.detectors.crowds import held_below_crowds
 from inspector.vision.detectors.detector import (
     BRIGHT,
     DARK,
@@ -44,7 +43,7 @@ class Spots(Detector):
         """In step with the usual response on quiet surfaces, and with its root on lively ones."""
         lively = (2.2 if channel.level == 1 else 1.5) * channel.usual**0.5
         quiet = 0.03 + min(9 * channel.usual, 2.8 * channel.quantile(0.99))
-        return held_below_crowds(channel, min(lively, quiet))
+        return channel.glare_allowance * min(lively, quiet)
 
 
 class Tone(Detector):

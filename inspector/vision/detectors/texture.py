@@ -50,6 +50,10 @@ class Texture(Detector):
     def prior(channel: ChannelId) -> Prior:
         return Prior(4.0, 3.5) if channel.variant == WIDESPREAD else Prior(8.0, 2.5)
 
+    @staticmethod
+    def own_threshold(channel: Channel) -> float:
+        return 10.0 if channel.id.variant == WIDESPREAD else 30.0
+
 
 class OwnTexture(Detector):
     """Against the board's most uniform part. If that part is a defect, the rest stands out.
@@ -67,9 +71,7 @@ class OwnTexture(Detector):
         distances = np.maximum(fit.distance_sq(features) ** 0.5, _fading(features[:, TONE], grid))
         return _channels(OwnTexture, distances, grid, view)
 
-    @staticmethod
-    def own_threshold(channel: Channel) -> float:
-        return 10.0 if channel.id.variant == WIDESPREAD else 30.0
+    own_threshold = staticmethod(Texture.own_threshold)
 
 
 def _fading(tones: Floats, grid: tiling.Grid) -> Floats:

@@ -26,7 +26,7 @@ def whole_map(surface: Surface) -> Image:
 
 
 def list_defects(
-    masks: Masks, outline: Outline, pitch: Pitch
+    masks: Masks, outline: Outline, pitch: Pitch, blur_px: float = 0.0
 ) -> tuple[list[Defect], list[list[Part]]]:
     """The strongest first, and the shapes that each of them holds."""
     found = masks.scores > 0
@@ -53,7 +53,7 @@ def list_defects(
         pixels = masks.pixels[y0 - y0 % MAP_CELL_PX :, x0 - x0 % MAP_CELL_PX :]
         pixels = pixels[: len(own), : own.shape[1] * MAP_CELL_PX]
         own = own.repeat(MAP_CELL_PX, 1)[: len(pixels), : pixels.shape[1]]
-        return parts_of(pixels * own, extent_mm, at_edge[at], pitch)
+        return parts_of(pixels * own, extent_mm, at_edge[at], pitch, blur_px)
 
     order = np.argsort(-scores, kind="stable")
     order = order[areas_px[order] > 0]

@@ -15,8 +15,11 @@ BROKEN_EDGE = 2  # the value of such a pixel in a defect's mask; on the surface 
 _LARGEST_SPOT_MM2 = 300.0
 _LINE_SLENDERNESS = 8.0  # length over mean width
 _OBLONG_SLENDERNESS = 4.0
+_HAIRLINE_SLENDERNESS = 3.0  # a mark with no solid part is a line from here on
+_MASK_PER_SIGMA, _MOST_BLURRED_SHARE = 3.5, 0.9  # a thin line is masked this wide, in whole pixels
 _ROUND_SLENDERNESS = 2.0  # too stout to have a tail
 _LEAST_SOLID_MM, _LEAST_SOLID_PX = 1.5, 3  # anything narrower is a hairline
+_LEAST_SPECK_PX = 4  # smaller pieces in a row are a faint hairline
 _JOINED_PX = 2 * MAP_CELL_PX + 1  # marks this close may be one defect
 _CHIP_RIM_PX = 3  # a chip's blurred rim is no spot
 _WINDING = 1.1  # of its extent: a line that is no longer than this is straight
@@ -41,28 +44,34 @@ def solid_parts(area_mm2: float, extent_mm: float) -> list[Part]:
     return [Part("patch", area_mm2, extent_mm), Part("spot", _LARGEST_SPOT_MM2, extent_mm)]
 
 
-def parts_of(pixels: Image, extent_mm: float, at_edge: bool, pitch: Pitch) -> list[Part]:
-    """First the defect as a whole, then the other shapes in it. `pixels` hold it alone."""
+def parts_of(
+    pixels: Image, extent_mm: float, at_edge: bool, pitch: Pitch, blur_px: float
+) -> list[Part]:
+    """First the defect as a whole, then the other shapes in it. `pixels` hold it alone.
+
+    `blur_px` is that of the optics, which make a hairline look wider than it is.
+    """
     broken = (pixels == BROKEN_EDGE).view(np.uint8)
     whole = (pixels > 0).view(np.uint8)
     if not at_edge:
-        parts = _surface_parts(whole, extent_mm, pitch)
+        parts = _surface_parts(whole, extent_mm, pitch, blur_px)
         if broken.any():
             parts.append(Part("edge", _area_mm2(broken, pitch), _extent_mm(broken, pitch)))
         return parts
     beside = cv2.subtract(whole, cv2.dilate(broken, _square(2 * _CHIP_RIM_PX + 1)))
     parts = [Part("edge", _area_mm2(whole, pitch), extent_mm)]
     if beside.any():
-        parts += _surface_parts(beside, _extent_mm(beside, pitch), pitch)
+        parts += _surface_parts(beside, _extent_mm(beside, pitch), pitch, blur_px)
     return parts
 
 
-def _surface_parts(mask: Image, extent_mm: float, pitch: Pitch) -> list[Part]:
+def _surface_parts(mask: Image, extent_mm: float, pitch: Pitch, blur_px: float) -> list[Part]:
     mask = np.pad(mask, _JOINED_PX)
-    solid = _solid(mask, pitch)
+    solid = _solid(mask, pitch, blur_px)
     area_mm2, solid_mm2 = _area_mm2(mask, pitch), _area_mm2(solid, pitch)
     thin_mm2, thin_mm = area_mm2 - solid_mm2, _path_mm(mask - solid, 0, pitch)
-    if max(extent_mm, thin_mm) ** 2 <= _LINE_SLENDERNESS * area_mm2:
+    stoutest = _LINE_SLENDERNESS if solid_mm2 else _HAIRLINE_SLENDERNESS
+    if max(extent_mm, thin_mm) ** 2 <= stoutest * area_mm2:
         parts = solid_parts(area_mm2, extent_mm)
         tailed = thin_mm > _JOINED_PX * min(pitch) and thin_mm**2 > _LINE_SLENDERNESS * thin_mm2
         oblong = extent_mm**2 > _OBLONG_SLENDERNESS * area_mm2
@@ -78,22 +87,29 @@ def _surface_parts(mask: Image, extent_mm: float, pitch: Pitch) -> list[Part]:
         parts += solid_parts(solid_mm2, _extent_mm(solid, pitch))
     # The longest piece of the hairline that would have been a spot.
     hair_mm = thin_mm2 / max(thin_mm, length_mm - solid_mm2**0.5, min(pitch))
-    if stub_mm2 := min(thin_mm2, _LINE_SLENDERNESS * hair_mm**2):
+    blurred_mm = min(_MASK_PER_SIGMA * blur_px * min(pitch), _MOST_BLURRED_SHARE * hair_mm)
+    if stub_mm2 := min(thin_mm2, _HAIRLINE_SLENDERNESS * (hair_mm**2 - blurred_mm**2)):
         parts.append(Part("spot", stub_mm2, 0.0, counts=False))
     return parts
 
 
-def _solid(mask: Image, pitch: Pitch) -> Image:
-    """The pixels that are no hairline: wide ones, those of a cluster, and those of a ring.
+def _solid(mask: Image, pitch: Pitch, blur_px: float) -> Image:
+    """The pixels that are no hairline: wide ones, specks, and those of a cluster or a ring.
     Every step here gives more for more, so added damage never makes this smaller.
     """
     side_px = max(_LEAST_SOLID_PX, round(_LEAST_SOLID_MM / min(pitch))) | 1
+    side_px += round(1.7 * blur_px)
     joined = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _square(_JOINED_PX))
     rims, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(joined, rims, -1, (1,), cv2.FILLED)
     wide = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _square(side_px))
     # Wider here, or a ragged hairline would be solid once its gaps are closed.
     wide = np.maximum(wide, cv2.morphologyEx(joined, cv2.MORPH_OPEN, _square(2 * side_px + 1)))
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask)
+    areas_px, sides_px = stats[:, cv2.CC_STAT_AREA], stats[:, 2:4].max(axis=1)
+    specks = (areas_px >= _LEAST_SPECK_PX) & (sides_px**2 <= _ROUND_SLENDERNESS * areas_px)
+    if specks[1:].any():
+        wide[specks[pieces.astype(np.intp)] & (mask > 0)] = 1
     return np.asarray(mask & cv2.dilate(wide, _square(3)))
 
 

@@ -14,6 +14,7 @@ _PLACES, _LINES = 8, 8  # in each stretch; the lines of a place are averaged aga
 _REACH_PX = 20
 _QUARTILES_PER_SIGMA = 1.349
 _ADDED_BLUR_PX = 1.0  # takes a quarter of the smallest spot's contrast
+_PIXEL_BLUR_PX, _MOST_OPTICS_PX = 0.45, 1.2  # a perfect step shows; the rest is a rounded edge
 _SOFT_EDGE_ALLOWANCE = 1.25
 _UNTAUGHT_BLUR_PX, _UNTAUGHT_BLUR_MM = 1.5, 0.8
 
@@ -34,20 +35,24 @@ def edge_blur_px(image: Image, outline: Outline) -> float | None:
     return None if np.isnan(worst) else worst
 
 
-def check_focus(image: Image, outline: Outline, pitch: Pitch, taught_px: float | None) -> None:
-    """`taught_px` is the most that the good boards showed, if that is known."""
+def checked_blur_px(image: Image, outline: Outline, pitch: Pitch, taught_px: float | None) -> float:
+    """What the optics add to the pixels' own blur, as far as the edges tell.
+
+    `taught_px` is the most that the good boards' edges showed, if that is known.
+    """
+    blur_px, limit_px = edge_blur_px(image, outline) or 0.0, np.inf
     if taught_px is not None:
         limit_px = max(float(np.hypot(taught_px, _ADDED_BLUR_PX)), _SOFT_EDGE_ALLOWANCE * taught_px)
-    elif len(outline.sides) == 4:
+    elif len(outline.sides) == 4:  # an unknown plank's sides may well be rounded
         limit_px = max(_UNTAUGHT_BLUR_PX, _UNTAUGHT_BLUR_MM / min(pitch))
-    else:  # an unknown plank's sides may well be rounded
-        return
-    if (blur_px := edge_blur_px(image, outline) or 0.0) > limit_px:
+    if blur_px > limit_px:
         raise NotInspectable(
             Fault.BLURRED,
             f"the board's edges are blurred by {blur_px:.1f} px, over the {limit_px:.1f} px "
-            "allowed, so small defects would not show: clean and focus the lenses",
+            "allowed, so small defects would not show: clean and focus the lenses, or teach with "
+            "such boards if their edges are soft",
         )
+    return min(float(np.sqrt(max(blur_px**2 - _PIXEL_BLUR_PX**2, 0))), _MOST_OPTICS_PX)
 
 
 def _blurs_px(image: Image, outline: Outline, name: int, stretches: int) -> Floats:

@@ -10,6 +10,7 @@ from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectab
 from inspector.vision.grading.rules import Size
 
 _BESIDE_PX = 8
+_BLACK_GREY = 4
 
 
 def check_all_edges(outline: Outline) -> None:
@@ -39,8 +40,8 @@ def check_whole(outline: Outline, pitch: Pitch, size: Size, taught_whole: bool) 
 
 
 def check_not_blank(image: Image, outline: Outline) -> None:
-    """Rows or columns of zeros that begin on the board are lost pixels, unless the belt is as
-    black as they are.
+    """Rows or columns of one black that begin on the board are lost pixels, unless the belt
+    beside it is just that black too.
     """
     low = np.maximum(outline.corners_px.min(axis=0).astype(int) - _BESIDE_PX, 0)
     high = outline.corners_px.max(axis=0).astype(int) + _BESIDE_PX
@@ -48,12 +49,13 @@ def check_not_blank(image: Image, outline: Outline) -> None:
     # A black conveyor beside an endless plank cannot be told from lost columns.
     has_an_end = LEADING in outline.sides or TRAILING in outline.sides
     for lines in (around, around.T) if has_an_end else (around,):
-        black = lines[:, lines.shape[1] // 2] == 0
+        black = lines[:, lines.shape[1] // 2] <= _BLACK_GREY
         for at in np.flatnonzero(black[1:] != black[:-1]).tolist():
             # A row further on each side, as the data may end in the middle of one.
             before, after = lines[max(at - 1, 0)], lines[min(at + 2, len(lines) - 1)]
             blank, shown = (before, after) if black[at] else (after, before)
-            if not blank.any() and np.median(shown[:4]) > 0 and np.median(shown[-4:]) > 0:
+            ends_differ = (shown[:4] != blank[0]).any() and (shown[-4:] != blank[0]).any()
+            if blank.min() == blank.max() <= _BLACK_GREY and ends_differ:
                 raise NotInspectable(
                     Fault.OUT_OF_VIEW,
                     "the image goes blank inside the board: take or copy it again",

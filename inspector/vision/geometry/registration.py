@@ -115,8 +115,8 @@ class Register:
     def _place(self, pyramid: list[Image], pose: Pose, paper_turn: float) -> Placement:
         turn = pose.turn - self._pose.turn
         middle = np.full((1, 2), 0.5) * self._detail.shape[::-1] * (1 << self._top)
-        unshifted = (middle - self._pose.corner_px) @ _rotation(turn).T + pose.corner_px
-        rotation = _rotation(turn + paper_turn)
+        unshifted = (middle - self._pose.corner_px) @ rotation_by(turn).T + pose.corner_px
+        rotation = rotation_by(turn + paper_turn)
         offset = (unshifted - middle @ rotation.T)[0]
         weights = np.zeros((_terms(middle, 1).shape[1], 2))
         weights[1:_AFFINE] = rotation.T * self._size_px / 2
@@ -179,7 +179,7 @@ class Register:
         )
 
 
-def _rotation(turn: float) -> Floats:
+def rotation_by(turn: float) -> Floats:
     return np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from inspector.config import Pitch
 from inspector.runtime.arrays import Floats, Image, Ints
+from inspector.vision.geometry.mending import mended
 from inspector.vision.geometry.outline import Outline
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.grading.rules import Rules
@@ -27,6 +28,15 @@ def ignored_boxes_mm(rules: Rules, outline: Outline, pitch: Pitch) -> Floats:
         boxes += [(-far, -far, far, margin_mm), (-far, length_mm - margin_mm, far, far)]
     ends_mm = np.array((width_mm, length_mm) * 2) + _PAST_EDGE_MM
     return np.asarray(np.clip(np.reshape(boxes, (-1, 4)), -_PAST_EDGE_MM, ends_mm))
+
+
+def covered(
+    surface: Surface, boxes_mm: Floats, pitch: Pitch, plain: Image | None = None
+) -> Surface:
+    """With these boxes mended; the very same surface if there are none."""
+    return (
+        mended(surface, *paint_boxes(boxes_mm, surface, pitch), plain) if len(boxes_mm) else surface
+    )
 
 
 def paint_boxes(
