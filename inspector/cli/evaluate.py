@@ -1,7 +1,7 @@
 """`inspector evaluate`"""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import typer
@@ -13,16 +13,18 @@ from inspector.cli.teach import teach_files
 from inspector.cli.train import skip_aloud, train_from
 from inspector.config import Pitch
 from inspector.recipes.storage import first_rules
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import InputError, writing
 from inspector.runtime.images import printable
 from inspector.runtime.workers import Workers
-from inspector.teaching.classifier.crops import class_crops
-from inspector.teaching.classifier.training import PaperGrid
+from inspector.teaching.classifier.train import PaperGrid
 from inspector.teaching.evaluation.confusion import confusion_of
 from inspector.teaching.evaluation.figures import add_up
-from inspector.teaching.evaluation.report import Example, render_naming_report, render_report
-from inspector.teaching.evaluation.trial import Trial, try_case
-from inspector.teaching.labelled.sets import GOOD, Case, find_sets, has_labels, is_good_name
+from inspector.teaching.evaluation.loop import try_classes, try_sets
+from inspector.teaching.evaluation.report import render_naming_report, render_report
+from inspector.teaching.evaluation.trial import Trial
+from inspector.teaching.labelled.sets import (
+    LabelledSet,
+)
 from inspector.vision.classification.classifier import Classifier
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
@@ -40,29 +42,22 @@ def evaluate_folder(
     """With no recipe, each set is taught one of its own."""
     output.start_logging()
     compile_once()
-    workers, trials, unusable = Workers(), [], 0
-    for labelled in find_sets(folder):
-        own = recipe
-        if own is None:
-            if not labelled.train:
-                good = labelled.folder / "train" / GOOD
-                raise InputError(
-                    f"{good} holds no images. Rename the folder of good boards to that, add "
-                    "some, or use --untaught."
-                )
-            teaching = teach_files(labelled.train, pitch, false_rejects, workers, naming)
+    workers, problems = Workers(), list[object]()
+
+    def inspector_for(labelled: LabelledSet) -> Inspector:
+        if (own := recipe) is None:
+            teaching = teach_files(labelled.to_teach_on(), pitch, false_rejects, workers, naming)
+            problems.extend(teaching.unreadable)
             own = Recipe(
                 printable(Path(labelled.folder.name)), teaching.model, first_rules(teaching)
             )
-            unusable += len(teaching.unreadable)
-        own = replace(own, classifier=naming.classifier or own.classifier)
-        with output.progress_bar() as progress:
-            attempt = partial(_attempt, inspector=Inspector(pitch, recipe=own))
-            outcomes = workers.each(attempt, labelled.test)
-            tried = list(progress.track(outcomes, len(labelled.test), description="Scoring"))
-        trials += [trial for trial in tried if trial]
-        unusable += tried.count(None)
+        return Inspector(pitch, recipe=replace(own, classifier=naming.classifier or own.classifier))
 
+    def unusable(error: InputError, path: Path) -> None:
+        output.error(error, path)
+        problems.append(error)
+
+    trials = try_sets(folder, inspector_for, workers, _track, unusable)
     figures = add_up(trials, printable(folder), recipe is None or recipe.model.taught)
     if unlabelled := [trial.case.path for trial in trials if trial.unlabelled]:
         output.aside.print(
@@ -73,19 +68,7 @@ def evaluate_folder(
         )
     output.print_json(figures) if json else output.print_tables(figures.tables())
     _write(report, render_report(figures, trials))
-    raise typer.Exit(2 if unusable else 0)
-
-
-def class_folders(folder: Path) -> Path | None:
-    """The part to score, if this is a set with a folder for each class and not one of boards."""
-    trained = [each.name for each in folder.glob("train/[!.]*/")]
-    only_good = bool(trained) and all(map(is_good_name, trained))
-    if has_labels(folder) or only_good or not (trained or (folder / "val").is_dir()):
-        return None
-    for part in ("val", "test"):
-        if (folder / part).is_dir():
-            return folder / part
-    raise InputError(f"{folder} has nothing to score. Add val/ or test/, with a folder per class.")
+    raise typer.Exit(2 if problems else 0)
 
 
 def evaluate_classes(
@@ -95,34 +78,23 @@ def evaluate_classes(
     compile_once()
     workers = Workers()
     classifier = classifier or train_from(scored.parent / "train", grid, workers).classifier
-    if not (crops := class_crops(scored, skip_aloud)):
-        raise InputError(f"{scored} holds no images. Add a folder of them for each class.")
-    for kind in sorted({crop.kind for crop in crops} - set(classifier.kinds)):
+    examples = try_classes(scored, classifier, workers, skip_aloud)
+    for kind in sorted({each.true for each in examples} - set(classifier.kinds)):
         output.aside.print(
             f"The model has no class {kind}: all of it counts as wrong.", style="yellow"
         )
-    namings = classifier.classify([crop.pixels for crop in crops], workers)
-    examples = [
-        Example(crop.kind, naming.kind, crop.pixels.copy)
-        for crop, naming in zip(crops, namings, strict=True)
-    ]
     confusion = confusion_of([each.true for each in examples], [each.named for each in examples])
     output.print_json(confusion) if json else output.print_tables(confusion.tables("Kinds"))
     _write(report, render_naming_report(printable(scored), confusion, examples))
 
 
 def _write(report: Path, page: str) -> None:
-    try:
+    with writing(report, "Choose another."):
         report.parent.mkdir(parents=True, exist_ok=True)
         report.write_text(page, "utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {report}: {error.strerror}. Choose another.") from error
     output.aside.print(f"The report, with pictures of the mistakes: {printable(report)}")
 
 
-def _attempt(case: Case, inspector: Inspector) -> Trial | None:
-    try:
-        return try_case(case, inspector)
-    except InputError as error:
-        output.error(error, case.path)
-        return None
+def _track(outcomes: Iterator[Trial | None], count: int) -> Iterator[Trial | None]:
+    with output.progress_bar() as progress:
+        yield from progress.track(outcomes, count, description="Scoring")

@@ -10,7 +10,6 @@ from inspector.config import Settings, load_settings
 from inspector.records.journal.schema import FILE
 from inspector.records.reports.periods import Calendar, Shift
 from inspector.runtime.errors import InputError
-from inspector.runtime.files import write_whole
 
 
 def recorded_line(config: Path | None, records: Path | None) -> Settings:
@@ -23,7 +22,7 @@ def recorded_line(config: Path | None, records: Path | None) -> Settings:
     return settings
 
 
-def write_report(
+def report_period(
     settings: Settings,
     shift: Shift | None,
     start: str | None,
@@ -32,24 +31,19 @@ def write_report(
     out: Path,
 ) -> None:
     from inspector.records.journal.reader import Reader
-    from inspector.records.reports.files import TABLES, csv_table, html_report
+    from inspector.records.reports.files import write_report
     from inspector.records.reports.quality import quality
 
     calendar, reader = Calendar.of(settings.plant), Reader(Path(settings.records.folder))
     if recipe and recipe not in (known := reader.recipes()):
         raise InputError(f"no board was judged by {recipe!r}. Use one of: {', '.join(known)}.")
     figures = quality(reader, calendar, calendar.period(shift, start, end), recipe)
-    files = {out: html_report(figures, calendar).encode()}
-    files |= {out.with_name(f"{out.stem}-{name}.csv"): csv_table(figures, name) for name in TABLES}
-    try:
-        for path, content in files.items():
-            write_whole(path, content)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}. Use another folder.") from error
+    files = write_report(figures, calendar, out)
+    boards = "simulated boards" if figures.simulated else "boards"
     output.out.print(
         f"{calendar.text(figures.start)} to {calendar.text(figures.end)}, {figures.time_zone}: "
-        f"{figures.total.accepted:,} of {figures.total.boards:,}{' simulated' * figures.simulated} "
-        f"boards accepted.\nWrote {', '.join(map(str, files))}.",
+        f"{figures.total.accepted:,} of {figures.total.boards:,} {boards} accepted.\n"
+        f"Wrote {', '.join(map(str, files))}.",
         soft_wrap=True,
     )
 
@@ -77,7 +71,7 @@ def replay_boards(
         if json:
             output.print_json(board)
         elif board.flipped or board.against_correction:
-            said = f" It was labelled {board.corrected}." * bool(board.corrected)
+            said = f" It was labelled {board.corrected}." if board.corrected else ""
             words = f"{board.was} by {board.was_recipe}, now {board.verdict}"
             line = Text.assemble(f"Board {board.board_id}: ", (words, "bold"), f": {board.reason}.")
             output.out.print(line + said, soft_wrap=True)

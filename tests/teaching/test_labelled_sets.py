@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from inspector.cli.evaluate import class_folders
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import write_image
-from inspector.teaching.labelled.sets import GOOD, find_sets
+from inspector.teaching.labelled.sets import GOOD, class_folders, find_sets
 from tests.support.helpers import json_lines, on_belt, run, surface
 
 BOARD = on_belt(surface(170, (160, 200)), 20)

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 from inspector.runtime.images import write_image
 from inspector.teaching.evaluation.figures import roc_curve
@@ -63,10 +62,10 @@ def test_small_defects_on_full_boards_taught_on_twenty(decor):
         assert np.mean(np.abs(areas - 1) <= 0.25) >= 0.95
 
 
-def test_auroc_equals_scikit_learns_with_ties():
+def test_the_area_under_the_curve_counts_ties_as_half():
     good, bad = np.random.default_rng(0).integers([[0], [3]], 9, (2, 50))
     false_rejects, recall = roc_curve(good, bad)
-    expected = roc_auc_score([0] * 50 + [1] * 50, [*good, *bad])
+    expected = np.mean(np.sign(bad[:, None] - good) + 1) / 2
     assert np.trapezoid(recall, false_rejects) == pytest.approx(expected)
 
 

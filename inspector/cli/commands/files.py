@@ -78,7 +78,7 @@ def train(
 ) -> None:
     """Train a classifier from a folder for each class, or from boards with masks or boxes."""
     from inspector.cli.train import train_model
-    from inspector.teaching.classifier.training import PaperGrid
+    from inspector.teaching.classifier.train import PaperGrid
     from inspector.vision.kernels.circular_lbp import METHODS, Method
 
     if preset != "paper" and (method or points or radius):
@@ -97,7 +97,7 @@ def classify(
     bit_depth: BitDepth = None,
 ) -> None:
     """Name the best class for each crop."""
-    from inspector.cli.train import classify_files
+    from inspector.cli.inspect import classify_files
 
     classify_files(paths, model, json)
 
@@ -116,9 +116,10 @@ def evaluate(
     bit_depth: BitDepth = None,
 ) -> None:
     """Teach or train on DIR/train, then score DIR/test or DIR/val against its labels."""
-    from inspector.cli.evaluate import class_folders, evaluate_classes, evaluate_folder
+    from inspector.cli.evaluate import evaluate_classes, evaluate_folder
     from inspector.cli.recipes import chosen_naming, chosen_recipe
-    from inspector.teaching.classifier.training import PaperGrid
+    from inspector.teaching.classifier.train import PaperGrid
+    from inspector.teaching.labelled.sets import class_folders
 
     if report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the --report file's name must end in .html.")

@@ -6,11 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from inspector.cli.commands.options import (
-    Config,
-    Json,
-    Records,
-)
+from inspector.cli.commands.options import Config, Json, Records
 
 
 def console(
@@ -52,11 +48,11 @@ def report(
     ] = Path("report.html"),
 ) -> None:
     """Write yield, kinds of defect and their places, for a shift or a range of dates."""
-    from inspector.cli.records import recorded_line, write_report
+    from inspector.cli.records import recorded_line, report_period
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the --out file's name must end in .html.")
-    write_report(recorded_line(config, records), shift, start, end, recipe, out)
+    report_period(recorded_line(config, records), shift, start, end, recipe, out)
 
 
 def replay(

@@ -3,11 +3,14 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import jinja2
 
 from inspector.records.reports.periods import Calendar
 from inspector.records.reports.quality import Quality
+from inspector.runtime.errors import writing
+from inspector.runtime.files import write_whole
 
 TABLES = ("yield", "kinds", "places")
 
@@ -30,6 +33,16 @@ def templates(calendar: Calendar, *packages: str) -> jinja2.Environment:
 def _percent(share: float | None) -> str:
     """Never rounds a yield with rejects up to 100%."""
     return "none" if share is None else f"{min(share, 0.999) if share < 1 else 1:.1%}"
+
+
+def write_report(quality: Quality, calendar: Calendar, out: Path) -> list[Path]:
+    """The page, and beside it a CSV file for each table."""
+    files = {out: html_report(quality, calendar).encode()}
+    files |= {out.with_name(f"{out.stem}-{name}.csv"): csv_table(quality, name) for name in TABLES}
+    with writing(out):
+        for path, content in files.items():
+            write_whole(path, content)
+    return list(files)
 
 
 def html_report(quality: Quality, calendar: Calendar) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 from inspector.runtime.arrays import Flags, Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import find_images, printable, read_grey
-from inspector.teaching.labelled.sets import GOOD, Case
+from inspector.runtime.workers import Workers
+from inspector.teaching.labelled.sets import GOOD, Case, labelled_boards
 from inspector.vision.classification.classifier import CLEAR, Box, crop_around
 from inspector.vision.classification.kinds import board_box
 from inspector.vision.detectors.tiling import lay_grid, tile_side_px
@@ -36,6 +37,21 @@ def read_crop(path: Path) -> Image:
     if min(pixels.shape) < LEAST_SIDE_PX:
         raise InputError(f"{path} is too small to name. Use {LEAST_SIDE_PX} px or more each way.")
     return pixels
+
+
+def training_crops(folder: Path, workers: Workers, skip: Skip) -> list[Crop]:
+    """From boards with masks or boxes, or else from a folder for each class."""
+    if not (cases := labelled_boards(folder)):
+        return class_crops(folder / "train" if any(folder.glob("train/*/")) else folder, skip)
+
+    def cut(case: Case) -> list[Crop]:
+        try:
+            return case_crops(case)
+        except InputError as error:
+            skip(str(error))
+            return []
+
+    return [crop for crops in workers.map(cut, cases) for crop in crops]
 
 
 def class_crops(folder: Path, skip: Skip) -> list[Crop]:
@@ -95,9 +111,8 @@ def board_crops(
     for defect in Inspector().inspect(image).result.defects[: 3 * len(labels)]:
         x0, y0, x1, y1 = defect.box_px
         if len(touched := np.setdiff1d(owners[y0:y1, x0:x1], 0)) == 1:
-            yield Crop(
-                crop_around(image, defect.box_px, within).copy(), labels[touched[0] - 1][0], source
-            )
+            kind = labels[touched[0] - 1][0]
+            yield Crop(crop_around(image, defect.box_px, within).copy(), kind, source)
 
     grid = lay_grid(surface, max(32, tile_side_px(surface)))
     random, side = np.random.default_rng(list(source.encode()[-8:])), grid.side_px
@@ -114,10 +129,7 @@ def board_crops(
         sort = "defect" if covered else CLEAR
         if wanted[sort]:
             wanted[sort] -= 1
-            yield Crop(
-                surface.pixels[top : top + side, left : left + side].copy(),
-                kind if covered else CLEAR,
-                source,
-            )
+            tile = surface.pixels[top : top + side, left : left + side].copy()
+            yield Crop(tile, kind if covered else CLEAR, source)
         if not any(wanted.values()):
             return

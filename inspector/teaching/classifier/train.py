@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -15,11 +15,11 @@ from inspector.runtime.arrays import Floats, Ints
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import Workers
 from inspector.teaching.classifier.crops import Crop
-from inspector.teaching.classifier.training import PaperGrid, Training
 from inspector.vision.classification.appearance import GROUP_COLUMNS, Appearance, learn_appearance
 from inspector.vision.classification.classifier import UNKNOWN, Classifier, describe_crops, is_clear
 from inspector.vision.classification.histograms import Histograms
 from inspector.vision.classification.svm import Kernel, Svm, vote
+from inspector.vision.kernels.circular_lbp import METHODS, Method
 
 LEAST_PER_CLASS, MOST_CROPS, MOST_CLASSES = 4, 30_000, 50
 _FOLDS = 4
@@ -35,6 +35,23 @@ _PAPER_COSTS = (1, 10, 100, 120, 150)
 
 Progress = Callable[[str], None]
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
+
+
+@dataclass(frozen=True)
+class PaperGrid:
+    """The LBP settings to search. The defaults are the melamine paper's Table 2."""
+
+    methods: Sequence[Method] = METHODS
+    points: Sequence[int] = (8, 13, 18)
+    radii: Sequence[float] = (3, 8)
+
+
+@dataclass(frozen=True)
+class Training:
+    classifier: Classifier
+    truths: list[str]  # of crops that were held out,
+    guesses: list[str]  # and what they were taken for
+    settings: str
 
 
 def train_default(
@@ -180,16 +197,8 @@ def _fit(
     ]
     sign = -1 if len(fit.classes_) == 2 else 1  # scikit-learn turns the only pair round
     matrix = (sign * np.array(weights).T).astype(np.float32)
-    return Svm(
-        kernel,
-        gamma,
-        centre,
-        spread,
-        projection,
-        points[fit.support_],
-        matrix,
-        sign * fit.intercept_,
-    )
+    vectors, intercepts = points[fit.support_], sign * fit.intercept_
+    return Svm(kernel, gamma, centre, spread, projection, vectors, matrix, intercepts)
 
 
 def _finish(

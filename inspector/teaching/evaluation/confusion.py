@@ -1,13 +1,21 @@
 """How well kinds are named."""
 
-from collections import Counter
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-import numpy as np
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from inspector.protocol.messages import Message
+from inspector.runtime.arrays import Image
 
 Table = tuple[str, list[str], list[list[str]]]  # title, heading, rows
+
+
+class Example(NamedTuple):
+    true: str
+    named: str
+    read: Callable[[], Image]
 
 
 class ClassFigures(Message):
@@ -45,18 +53,13 @@ class Confusion(Message):
 
 
 def confusion_of(truths: Sequence[str], guesses: Sequence[str]) -> Confusion:
-    kinds, pairs = sorted({*truths, *guesses}), Counter(zip(truths, guesses, strict=True))
-    matrix = np.array([[pairs[true, named] for named in kinds] for true in kinds])
+    kinds = sorted({*truths, *guesses})
+    with warnings.catch_warnings(action="ignore"):  # of a single kind, or of one never named
+        matrix = confusion_matrix(truths, guesses, labels=kinds)
+        columns = precision_recall_fscore_support(truths, guesses, labels=kinds)
     classes = {
-        kind: ClassFigures(
-            count=count,
-            precision=right / max(named, 1),
-            recall=right / count,
-            f=2 * right / (count + named),
-        )
-        for kind, right, count, named in zip(
-            kinds, matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0), strict=True
-        )
+        kind: ClassFigures(count=count, precision=precision, recall=recall, f=f)
+        for kind, precision, recall, f, count in zip(kinds, *columns, strict=True)
         if count
     }
     return Confusion(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import metrics
 
 from inspector.protocol.messages import Message
 from inspector.runtime.arrays import Floats
@@ -95,14 +96,9 @@ def scores_of(trials: Sequence[Trial]) -> tuple[Floats, Floats]:
 
 def roc_curve(good: Floats, bad: Floats) -> tuple[Floats, Floats]:
     """False rejects and recall, as the threshold falls through every score."""
-    thresholds = np.r_[np.inf, np.unique(np.r_[good, bad])[::-1]]
-
-    def share_over(scores: Floats) -> Floats:
-        return np.asarray(
-            (len(scores) - np.searchsorted(np.sort(scores), thresholds)) / len(scores)
-        )
-
-    return share_over(good), share_over(bad)
+    defective, scores = np.repeat([False, True], [len(good), len(bad)]), np.r_[good, bad]
+    false_rejects, recall, _ = metrics.roc_curve(defective, scores, drop_intermediate=False)
+    return false_rejects, recall
 
 
 def _mean(values: ArrayLike) -> float:
@@ -137,7 +133,7 @@ def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
         defective_images=len(bad),
         unlabelled_images=sum(trial.unlabelled for trial in trials),
         faults=sum(trial.result.fault is not None for trial in trials),
-        auroc=float(np.trapezoid(recall, false_rejects)),
+        auroc=metrics.auc(false_rejects, recall),
         recall_at_5_percent=recall[false_rejects <= 0.05].max(),
         false_rejects_at_threshold=_mean(good > 1),
         recall_at_threshold=_mean(bad > 1),

@@ -96,32 +96,16 @@ def run_protocol(frames: Sequence[TileScores]) -> list[PaperRow]:
                 np.r_[draw(pool, bad), draw(clear, _PIECE_TILES - bad)]
                 for _ in range(_PIECES * (4 if kind == MIXED else 1))
             ]
-            flags = np.array(
-                [
-                    [
-                        _outliers(features[piece], 1.0),
-                        _outliers(features[piece], 0.75),
-                        flagged[piece],
-                    ]
-                    for piece in pieces
-                ]
-            )
+            flags = np.array([_by_each_method(features[at], flagged[at]) for at in pieces])
             hits, false = flags[..., :bad].sum(axis=2), flags[..., bad:].sum(axis=2)
             figures = 2 * hits / (hits + false + bad), false / (_PIECE_TILES - bad), 1 - hits / bad
             for method, (f, over, under) in zip(METHODS, np.mean(figures, axis=1).T, strict=True):
-                rows.append(
-                    PaperRow(
-                        kind=kind,
-                        ratio=ratio,
-                        method=method,
-                        f=f,
-                        over_detection=over,
-                        under_detection=under,
-                    )
-                )
+                shares = {"over_detection": over, "under_detection": under}
+                rows.append(PaperRow(kind=kind, ratio=ratio, method=method, f=f, **shares))
     return rows
 
 
-def _outliers(features: Floats, support: float) -> Flags:
-    """With full support the MCD is the classical mean and covariance."""
-    return np.asarray(fit_mcd(features, support).distance_sq(features) > _CUT_OFF)
+def _by_each_method(features: Floats, flagged: Flags) -> list[Flags]:
+    """In the order of METHODS. With full support the MCD is the classical mean and covariance."""
+    fits = (fit_mcd(features, support) for support in (1.0, 0.75))
+    return [*(fit.distance_sq(features) > _CUT_OFF for fit in fits), flagged]

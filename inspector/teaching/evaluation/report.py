@@ -3,18 +3,17 @@
 import base64
 import io
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from html import escape
-from typing import NamedTuple
 
+import jinja2
 import numpy as np
 from PIL import Image as Pillow
 
 from inspector.protocol.messages import Defect
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.images import printable, read_grey
-from inspector.teaching.evaluation.confusion import Confusion, Table
+from inspector.teaching.evaluation.confusion import Confusion, Example
 from inspector.teaching.evaluation.figures import Figures, roc_curve, scores_of
 from inspector.teaching.evaluation.trial import Trial
 from inspector.vision.classification.classifier import crop_around
@@ -23,55 +22,28 @@ from inspector.vision.findings.pictures import annotate
 _WORST = 8
 _EXAMPLES, _EXAMPLE_PX = 6, 110
 _WIDTH, _HEIGHT, _LEFT, _TOP = 400, 250, 52, 12
-_STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1d2329; max-width: 1080px; margin: 2em auto;
-  padding: 0 1em }
-h1 { font-size: 1.6em; overflow-wrap: anywhere } h2 { font-size: 1.15em; margin-top: 1.8em }
-table { border-collapse: collapse } th, td { padding: .25em 1.4em .25em 0; text-align: left;
-  border-bottom: 1px solid #dde1e5; font-variant-numeric: tabular-nums }
-.grid { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr));
-  gap: 1.2em }
-figure { margin: 0 } img { max-width: 100%; max-height: 560px }
-td img { margin-right: 4px; vertical-align: middle; zoom: 1.4; max-height: 60px }
-figcaption { color: #56606a; font-size: .9em; overflow-wrap: anywhere }
-svg text { font-size: 11px; fill: #56606a } svg polyline { fill: none; stroke-width: 2 }
-"""
-
-
-class Example(NamedTuple):
-    true: str
-    named: str
-    read: Callable[[], Image]
+_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
 
 
 def render_report(figures: Figures, trials: Sequence[Trial]) -> str:
     ranked = sorted(trials, key=lambda trial: trial.result.score)
     misses = [trial for trial in ranked if trial.defective][:_WORST]
     alarms = [trial for trial in reversed(ranked) if not trial.defective][:_WORST]
-    title = escape(f"{figures.source}, {'taught' if figures.taught else 'untaught'}")
-    first, *others = map(_table, figures.tables())
-    body = f"""{first}
-<h2>Curves</h2><div class="grid">{_curves(*scores_of(trials))}</div>
-{"".join(others)}{_examples(_named_defects(trials)) if figures.naming else ""}
-<p>Red boxes are defects; blue outlines are the labels.</p>
-<h2>The defective images that score lowest</h2><div class="grid">{_gallery(misses)}</div>
-<h2>The good images that score highest</h2><div class="grid">{_gallery(alarms)}</div>"""
-    return _page(title, body)
+    return _TEMPLATES.get_template("report.html").render(
+        title=f"{figures.source}, {'taught' if figures.taught else 'untaught'}",
+        tables=figures.tables(),
+        curves=_curves(*scores_of(trials)),
+        examples=_examples(_named_defects(trials) if figures.naming else []),
+        galleries=[
+            ("The defective images that score lowest", map(_figure, misses)),
+            ("The good images that score highest", map(_figure, alarms)),
+        ],
+    )
 
 
 def render_naming_report(source: str, confusion: Confusion, examples: Sequence[Example]) -> str:
-    tables = "".join(map(_table, confusion.tables("Kinds")))
-    return _page(escape(source), tables + _examples(examples))
-
-
-def _page(title: str, body: str) -> str:
-    return f"""<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>Evaluation: {title}</title><style>{_STYLE}</style>
-<h1>Evaluation: {title}</h1>
-{body}
-</html>
-"""
+    page = _TEMPLATES.get_template("report.html")
+    return page.render(title=source, tables=confusion.tables("Kinds"), examples=_examples(examples))
 
 
 def _named_defects(trials: Sequence[Trial]) -> list[Example]:
@@ -86,7 +58,7 @@ def _named_defects(trials: Sequence[Trial]) -> list[Example]:
     ]
 
 
-def _examples(examples: Sequence[Example]) -> str:
+def _examples(examples: Sequence[Example]) -> list[tuple[str, str, int, list[str]]]:
     """For each cell of the confusion matrix: the right ones, then the commonest mistakes."""
     cells = defaultdict(list)
     for example in examples:
@@ -95,27 +67,15 @@ def _examples(examples: Sequence[Example]) -> str:
     for true, named in sorted(cells, key=lambda at: (at[0], at[0] != at[1], -len(cells[at]))):
         some = cells[true, named]
         shown = some[:: -(-len(some) // _EXAMPLES)]
-        pictures = "".join(_picture(each.read(), _EXAMPLE_PX) for each in shown)
-        words = escape(true), "<em>right</em>" if named == true else escape(named), len(some)
-        rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in (*words, pictures)) + "</tr>")
-    heading = "<tr><th>True kind</th><th>Named as</th><th>Count</th><th>Examples</th></tr>"
-    return f"<h2>Example crops</h2><table>{heading}{''.join(rows)}</table>"
+        rows.append((true, named, len(some), [_picture(one.read(), _EXAMPLE_PX) for one in shown]))
+    return rows
 
 
 def _picture(pixels: Image, most_px: int) -> str:
     picture, jpeg = Pillow.fromarray(pixels), io.BytesIO()
     picture.thumbnail((most_px, most_px))
     picture.save(jpeg, "JPEG", quality=85)
-    return f'<img src="data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}" alt="">'
-
-
-def _table(table: Table) -> str:
-    title, heading, rows = table
-    lines = (
-        "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
-        for tag, row in [("th", heading), *(("td", row) for row in rows)]
-    )
-    return f"<h2>{escape(title)}</h2><table>{''.join(lines)}</table>"
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
 
 
 def _curves(good: Floats, bad: Floats) -> str:
@@ -168,11 +128,7 @@ def _chart(
     return f"<figure>{svg}<figcaption>{caption}</figcaption></figure>"
 
 
-def _gallery(trials: list[Trial]) -> str:
-    figures = []
-    for trial in trials:
-        image = read_grey(trial.case.path)
-        picture = _picture(annotate(image, trial.result, trial.case.mask(image.shape)), 1200)
-        caption = escape(f"Score {trial.result.score:.2f}: {printable(trial.case.path)}")
-        figures.append(f"<figure>{picture}<figcaption>{caption}</figcaption></figure>")
-    return "".join(figures)
+def _figure(trial: Trial) -> tuple[str, str]:
+    image = read_grey(trial.case.path)
+    picture = _picture(annotate(image, trial.result, trial.case.mask(image.shape)), 1200)
+    return picture, f"Score {trial.result.score:.2f}: {printable(trial.case.path)}"
