@@ -1,0 +1,101 @@
+"""A folder of labelled images in any of the usual formats, as one class mask for each image."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from inspector.runtime.arrays import Flags, Image
+from inspector.runtime.errors import InputError
+from inspector.runtime.images import read_grey
+from inspector.teaching.labelled.box_table import read_box_table, read_mvtec
+from inspector.teaching.labelled.class_masks import read_class_masks
+from inspector.teaching.labelled.contents import Contents, Labels, is_sound, list_contents
+from inspector.teaching.labelled.regions import draw
+from inspector.teaching.labelled.sets import is_good_name
+
+# Each gives None for a folder that is not in its format. Those with outlines come first.
+_READERS = (read_mvtec, read_class_masks, read_box_table)
+_MOST_KINDS = 50
+_MOST_LETTERS = 100
+_MOST_REGIONS = 5_000  # of one image
+
+
+@dataclass(frozen=True)
+class LabelledImage:
+    name: str
+    read: Callable[[], Image]  # 8-bit grey
+    # For the image's (rows, columns): uint8, 0 where sound and k for kinds[k - 1]; and which of
+    # those pixels come from a mere box rather than an outline.
+    labels: Callable[[tuple[int, int]], tuple[Image, Flags]]
+
+
+@dataclass(frozen=True)
+class LabelledFolder:
+    kinds: tuple[str, ...]  # those that occur, in alphabetical order; at least one
+    images: list[LabelledImage]
+    notes: list[str]  # what was left out and why, for the user
+
+
+def read_labelled(folder: Path) -> LabelledFolder:
+    """No image is decoded yet, so `read` and `labels` may also raise InputError."""
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
+        raise InputError(f"{folder} is not a folder. Give one, and unpack a zip file first.")
+    contents = list_contents(folder)
+    labels = _read_any_format(contents)
+    unlabelled = [path for path in contents.images if path not in labels]
+    labels |= {path: [] for path in unlabelled if any(map(is_good_name, contents.folders_of(path)))}
+    contents.leave_out(
+        [path for path in unlabelled if path not in labels],
+        "not labelled. Label them, or move those that are sound to a folder named good.",
+    )
+    kinds, numbers = _number_kinds(labels, contents)
+    images = [
+        LabelledImage(
+            contents.name(path), partial(read_grey, path), partial(draw, regions, numbers)
+        )
+        for path, regions in sorted(labels.items())
+    ]
+    return LabelledFolder(kinds, images, contents.notes)
+
+
+def _read_any_format(contents: Contents) -> Labels:
+    for reader in _READERS:
+        if (labels := reader(contents)) is not None:
+            return labels
+    raise InputError(
+        f"{contents.folder} has no labels that fit its images. Give a folder that holds both the "
+        "images and their class masks, labels.csv, or YOLO, COCO or LabelMe files."
+    )
+
+
+def _number_kinds(labels: Labels, contents: Contents) -> tuple[tuple[str, ...], dict[str, int]]:
+    """The kinds, and the number of each spelling: a limit on "knot" must also hold for "Knot"."""
+    spellings: dict[str, str] = {}
+    for path, regions in sorted(labels.items()):
+        if len(regions) > _MOST_REGIONS:
+            raise InputError(
+                f"{path} has {len(regions):,} labels; the limit is {_MOST_REGIONS:,}. Cut it up."
+            )
+        for region in regions:
+            if not (0 < len(region.kind) <= _MOST_LETTERS and region.kind.isprintable()):
+                raise InputError(
+                    f"{region.source}: {region.kind[:40]!r} cannot name a kind. Use 1 to "
+                    f"{_MOST_LETTERS} printable characters."
+                )
+            spellings[region.kind] = region.kind.casefold()
+    first = {key: kind for kind, key in reversed(spellings.items()) if not is_sound(kind)}
+    if not first:
+        remedy = "Label some, or teach from its images as good boards."
+        raise InputError(
+            " ".join([f"{contents.folder} has no labelled defect.", remedy, *contents.notes])
+        )
+    if len(first) > _MOST_KINDS:
+        raise InputError(
+            f"{contents.folder} labels {len(first)} kinds; the limit is {_MOST_KINDS}. Give "
+            "similar kinds one name."
+        )
+    number = {key: at for at, key in enumerate(sorted(first), 1)}
+    kinds = tuple(first[key] for key in number)
+    return kinds, {kind: number.get(key, 0) for kind, key in spellings.items()}
