@@ -1,5 +1,5 @@
 """The service's real journal, sockets and request server, with verdicts and triggers on demand: for
-tests and benchmarks.
+tests and benchmarks of whatever listens to a line.
 """
 
 import threading

@@ -8,7 +8,7 @@ import numpy as np
 
 from inspector.acquisition.assembly.strips import Band, StripRing
 from inspector.acquisition.basler.driver import TRIGGER_COUNTS, Camera
-from inspector.acquisition.camera_errors import CameraError, CameraMissing, FrameLost
+from inspector.acquisition.camera import CameraError, CameraMissing, FrameLost
 from inspector.acquisition.correction import load_correction
 from inspector.acquisition.frames import FrameCheck
 from inspector.acquisition.rig import FEED_FRAMES, Rig

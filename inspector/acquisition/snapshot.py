@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from inspector.acquisition.basler.driver import Camera, Exposure
-from inspector.acquisition.camera_errors import CameraError, FrameLost
+from inspector.acquisition.camera import CameraError, FrameLost
 from inspector.acquisition.rig import Device, configured_devices
 from inspector.config import CameraSettings, Settings
 from inspector.runtime.arrays import Image

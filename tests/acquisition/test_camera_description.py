@@ -8,7 +8,7 @@ from inspector.acquisition.basler.features import (
     SELF_ADJUSTMENT_OFF,
     gige_features,
 )
-from inspector.acquisition.camera_errors import CameraError
+from inspector.acquisition.camera import CameraError
 from inspector.acquisition.rig import Device
 from inspector.config import CameraSettings
 from tests.conftest import SHARED, need

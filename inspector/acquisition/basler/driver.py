@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from inspector.acquisition.basler.features import emulator_features
 from inspector.acquisition.basler.setup import set_features, set_up_gige
-from inspector.acquisition.camera_errors import (
+from inspector.acquisition.camera import (
     CameraError,
     CameraMissing,
     FrameLost,

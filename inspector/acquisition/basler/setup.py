@@ -8,7 +8,7 @@ from inspector.acquisition.basler.features import (
     Feature,
     gige_features,
 )
-from inspector.acquisition.camera_errors import CameraError, translated
+from inspector.acquisition.camera import CameraError, translated
 from inspector.config import CameraSettings
 
 SOCKET_BUFFER_KB = 32_768  # 25 frames; pylon's largest follows net.core.rmem_max
