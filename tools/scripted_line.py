@@ -6,7 +6,6 @@ import threading
 import time
 from pathlib import Path
 
-from inspector.acquisition.triggers.clock import SimulatedTriggers
 from inspector.config import Settings
 from inspector.protocol.messages import Result, Status, Verdict, time_now
 from inspector.records.journal.verdicts import Journal
@@ -15,6 +14,7 @@ from inspector.service.publisher import Publisher
 from inspector.service.request_server import RequestServer
 from inspector.service.sockets import Sockets
 from inspector.service.tracking.odometer import Odometer
+from inspector.simulation.rig.encoder import SimulatedTriggers
 
 
 class ScriptedLine:

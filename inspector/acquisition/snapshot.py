@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inspector.acquisition.basler.driver import Camera, Exposure
-from inspector.acquisition.camera import CameraError, FrameLost
-from inspector.acquisition.rig import Device, configured_devices
+from inspector.acquisition.camera import CameraError, Device, Exposure, FrameLost
+from inspector.acquisition.rig import configured_devices
 from inspector.config import CameraSettings, Settings
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import LineError
@@ -106,7 +105,7 @@ def _visit(
 ) -> None:
     frames = [np.empty((cameras.height_px, cameras.width_px), np.uint8) for _ in range(count)]
     try:
-        with closing(Camera(device, cameras, index)) as camera:
+        with closing(device.open(device.serial, cameras, index)) as camera:
             visit = Visit(device.serial, frames, camera.facts())
             try:
                 for trigger, frame in enumerate(frames):
@@ -124,7 +123,7 @@ def _listen(device: Device, index: int, pipe: Connection, cameras: CameraSetting
     frame = np.empty((cameras.height_px, cameras.width_px), np.uint8)
     with suppress(EOFError, ConnectionError):  # another camera could not be opened
         try:
-            with closing(Camera(device, cameras, index)) as camera:
+            with closing(device.open(device.serial, cameras, index)) as camera:
                 pipe.send(record)
                 heard_until_s = 0.0
                 while heard_until_s < end_s:

@@ -11,8 +11,7 @@ from multiprocessing.connection import Connection
 from inspector.acquisition.assembly.strips import FRAME_FAULTS, Band, Strip, StripRing
 from inspector.acquisition.camera_process import CameraNews, serve_camera
 from inspector.acquisition.correction import load_correction
-from inspector.acquisition.rig import FEED_FRAMES, Rig
-from inspector.acquisition.triggers.wired import SAME_TRIGGER_S, WiredTriggers
+from inspector.acquisition.rig import Rig
 from inspector.config import Settings
 from inspector.protocol.messages import CameraState, CameraStatus, Fault
 from inspector.runtime.files import scratch_folder
@@ -21,6 +20,7 @@ from inspector.runtime.processes import SPAWN, end, spawn
 log = logging.getLogger(__name__)
 
 _FRAME_TIMEOUT_S = 1.0
+_MOST_BEHIND = 8  # triggers; after more, the other cameras would soon overwrite the ring
 _SILENCE_S = 2.0  # a grabbing camera reports four times a second
 _OPENING_S = 30.0
 _RESPAWN_S = 1.0
@@ -74,20 +74,15 @@ class _Watched:
         if self.news.state in (CameraState.MISSING, CameraState.FAILED):
             return f"camera {self.serial} is {self.news.state}: {self.news.problem.rstrip('.')}"
         lately = time.monotonic() - self._trouble_s < _TROUBLE_SHOWN_S
-        return f"camera {self.serial} {self._trouble}" * lately
+        return f"camera {self.serial} {self._trouble}" if lately else ""
 
     def _hear(self, news: CameraNews) -> None:
-        self.failures += self.news.state is CameraState.GRABBING != news.state
+        if self.news.state is CameraState.GRABBING and news.state is not CameraState.GRABBING:
+            self.failures += 1
         if news.problem and news.problem != self.news.problem:
+            said = f"camera {self.serial} is {news.state}: {news.problem.rstrip('.')}."
             remedy = " Check its power, its cable and cameras.serials."
-            missing = news.state is CameraState.MISSING
-            log.warning(
-                "camera %s is %s: %s.%s",
-                self.serial,
-                news.state,
-                news.problem.rstrip("."),
-                remedy if missing else "",
-            )
+            log.warning("%s%s", said, remedy if news.state is CameraState.MISSING else "")
         self.news, self._heard_s = news, time.monotonic()
 
     def _replace(self, why: str) -> None:
@@ -100,8 +95,6 @@ class Cameras:
     def __init__(self, rig: Rig, settings: Settings) -> None:
         self._triggers = rig.triggers
         self._ring = StripRing(settings.cameras)
-        # Wired cameras expose together. Others are late by a known amount, which is corrected.
-        self._most_skew_s = SAME_TRIGGER_S if isinstance(rig.triggers, WiredTriggers) else math.inf
         for index in range(len(rig.devices)):
             load_correction(settings, index)  # a bad calibration is refused here, once
         self._files = ExitStack()
@@ -155,14 +148,11 @@ class Cameras:
                 for camera in self._watched
             )
             trigger_s = self._triggers.time_s(trigger)
-            # On a fast belt the other cameras would overwrite the ring within the timeout.
-            patient = (
-                time.monotonic() - trigger_s < _FRAME_TIMEOUT_S and latest - trigger < FEED_FRAMES
-            )
-            if awaited and patient:
+            in_time = time.monotonic() - trigger_s < _FRAME_TIMEOUT_S
+            if awaited and in_time and latest - trigger < _MOST_BEHIND:
                 return
             self._next_trigger += 1
-            strip = self._ring.read(trigger, trigger_s, self._most_skew_s)
+            strip = self._ring.read(trigger, trigger_s, self._triggers.most_skew_s)
             for index, band in strip.bands.items():
                 self._watched[index].count(band, trigger_s)
             yield strip

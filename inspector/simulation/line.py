@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import cast
 
+from inspector.acquisition.basler.emulator import emulated_device
 from inspector.acquisition.calibration.storage import save_calibration
-from inspector.acquisition.rig import Rig, emulated_device
-from inspector.acquisition.triggers.clock import SimulatedTriggers
+from inspector.acquisition.rig import Rig
 from inspector.config import Settings
 from inspector.runtime.errors import LineError
 from inspector.runtime.files import scratch_folder
@@ -17,6 +17,7 @@ from inspector.simulation.boards.maker import check_fit
 from inspector.simulation.plc.sensors import Sensors
 from inspector.simulation.rig.belt import Finished, Load, Notice, Truth, run_belt
 from inspector.simulation.rig.commissioning import calibrate_rig
+from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.simulation.rig.feed import feed_folders
 from inspector.simulation.rig.optics import Optics
 

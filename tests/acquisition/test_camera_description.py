@@ -2,14 +2,13 @@
 
 import pytest
 
-from inspector.acquisition.basler.driver import Camera
 from inspector.acquisition.basler.features import (
     LOOKUP_TABLE_OFF,
     SELF_ADJUSTMENT_OFF,
     gige_features,
 )
+from inspector.acquisition.basler.gige import GigeCamera
 from inspector.acquisition.camera import CameraError
-from inspector.acquisition.rig import Device
 from inspector.config import CameraSettings
 from tests.conftest import SHARED, need
 from tests.support.described_camera import (
@@ -33,7 +32,7 @@ def description():
 def set_up(monkeypatch):
     def open_as_third(camera, settings=WIRED):
         monkeypatch.setattr(pylon, "InstantCamera", lambda *_: camera)
-        Camera(Device("BaslerGigE", "21734503"), settings, 2).close()
+        GigeCamera("21734503", settings, 2).close()
 
     return open_as_third
 

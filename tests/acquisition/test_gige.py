@@ -1,7 +1,6 @@
 """The GigE path, against a stand-in for the real cameras."""
 
 import json
-import time
 
 import numpy as np
 import pytest
@@ -11,32 +10,11 @@ from inspector.acquisition.snapshot import record_line1, visit_cameras
 from inspector.acquisition.triggers.wired import WiredTriggers
 from inspector.runtime.errors import InputError
 from inspector.service.monitoring.doctor import examine
-from inspector.simulation.boards.maker import bare_belt
-from tests.support.helpers import board, json_lines, run, small, write_small_config
-from tests.support.paths import ROOT
+from tests.support.gige import SERIALS, STRIPS
+from tests.support.helpers import json_lines, run, small, write_small_config
 from tests.support.services import receive, service
 
-SERIALS = ["21734501", "21734502", "21734503"]
 CAMERAS = {"serials": SERIALS, "trigger": "line1"}
-STRIPS = 7  # from one board to the next
-
-
-@pytest.fixture
-def world(tmp_path, monkeypatch):
-    standin = ROOT / "tests/support/standin"
-    monkeypatch.syspath_prepend(standin)
-    monkeypatch.setenv("PYTHONPATH", str(standin))
-    monkeypatch.setenv("STANDIN", str(tmp_path))
-    settings, stretch = small(), board("oak").stretch
-    gap = bare_belt(settings, STRIPS * 240 - len(stretch))
-    np.save(tmp_path / "belt.npy", np.vstack([gap[:300], stretch, gap[300:]]))
-
-    def make(start_in_s=0, **more):
-        times = {"first_s": time.monotonic() + start_in_s, "period_s": settings.strip_period_s}
-        sizes = {"serials": SERIALS, "strip_rows": 240, "step_px": 285}
-        (tmp_path / "world.json").write_text(json.dumps(times | sizes | more))
-
-    return make
 
 
 def features(folder, camera):
@@ -77,18 +55,19 @@ def test_wired_cameras_stay_in_step_through_every_trouble(tmp_path, world):
 
 
 def test_no_board_is_joined_across_triggers_that_nobody_counted():
-    triggers, start_s = WiredTriggers(2, 0.1), time.monotonic() - 10
+    now_s = 110.0
+    triggers = WiredTriggers(2, 0.1, lambda: now_s)
     assert triggers.latest() == -1
-    assert [triggers.number(camera, start_s, None) for camera in (0, 1)] == [0, 0]
-    time.sleep(0.15)  # both are reopened
-    assert [triggers.number(camera, start_s + 5, None) for camera in (1, 0)] == [2, 2]
-    assert start_s < triggers.time_s(1) <= triggers.time_s(2) == start_s + 5
+    assert [triggers.number(camera, 100, None) for camera in (0, 1)] == [0, 0]
+    now_s += 0.15  # both are reopened
+    assert [triggers.number(camera, 105, None) for camera in (1, 0)] == [2, 2]
+    assert 100 < triggers.time_s(1) <= triggers.time_s(2) == 105
     assert triggers.latest() == 2
-    time.sleep(1.6)
+    now_s += 1.6
     assert triggers.latest() > 15
     triggers.listening(0, counting=False)  # and the belt stands still
     guessed = triggers.latest()
-    time.sleep(0.3)
+    now_s += 0.3
     assert 15 < guessed == triggers.latest()
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from inspector.acquisition.triggers.clock import SimulatedTriggers
 from inspector.config import Settings
 from inspector.simulation.boards.defects import spot_of
 from inspector.simulation.boards.maker import belt_board, make_board
 from inspector.simulation.plc.sensors import Sensors
 from inspector.simulation.rig.drive import Drive, Leg
+from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.simulation.rig.offline import OfflineRig
 from inspector.simulation.rig.optics import Optics
 from inspector.simulation.rig.views import camera_views

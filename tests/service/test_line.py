@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from inspector.acquisition.rig import Rig, emulated_device
+from inspector.acquisition.basler.emulator import emulated_device
+from inspector.acquisition.rig import Rig
 from inspector.acquisition.supervision import Cameras
-from inspector.acquisition.triggers.clock import ClockTriggers, SimulatedTriggers
+from inspector.acquisition.triggers.clock import ClockTriggers
 from inspector.config import Settings
 from inspector.records.journal.writer import Writer
 from inspector.runtime.errors import LineError
@@ -19,6 +20,7 @@ from inspector.service.loop import Service
 from inspector.service.publisher import Publisher
 from inspector.service.request_server import RequestServer
 from inspector.simulation.boards.maker import belt_board
+from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.vision.pipeline import Inspector
 from tests.support.helpers import small, until
 from tests.support.lines import CLEAN, run_line

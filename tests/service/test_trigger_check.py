@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.acquisition.basler.driver import Exposure
+from inspector.acquisition.camera import Exposure
 from inspector.acquisition.snapshot import Line1Record
 from inspector.config import Settings
 from inspector.service.monitoring.trigger_check import check_line1

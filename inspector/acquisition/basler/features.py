@@ -1,12 +1,9 @@
 """What a camera is set to, in SFNC 1 names and in the order of setting."""
 
-from pathlib import Path
 from typing import NamedTuple
 
-from inspector.acquisition.basler import bandwidth
+from inspector.acquisition.basler import limits
 from inspector.config import CameraSettings
-
-CHUNKS = ("Timestamp", "Triggerinputcounter")
 
 
 class Feature(NamedTuple):
@@ -24,7 +21,7 @@ SELF_ADJUSTMENT_OFF = [
 LOOKUP_TABLE_OFF = Feature("LUTEnable", False, optional=True)  # no user set includes it
 
 
-def _frame(cameras: CameraSettings) -> list[Feature]:
+def frame_features(cameras: CameraSettings) -> list[Feature]:
     return [
         Feature("PixelFormat", "Mono8"),
         Feature("Width", cameras.width_px),
@@ -36,7 +33,7 @@ def _frame(cameras: CameraSettings) -> list[Feature]:
     ]
 
 
-def _trigger(source: str) -> list[Feature]:
+def trigger_features(source: str) -> list[Feature]:
     frame_start = ("TriggerSelector", "FrameStart")
     return [
         Feature("TriggerSource", source, frame_start),
@@ -44,30 +41,22 @@ def _trigger(source: str) -> list[Feature]:
     ]
 
 
-def emulator_features(cameras: CameraSettings, feed: Path | None) -> list[Feature]:
-    files = [
-        Feature("TestImageSelector", "Off"),
-        Feature("ImageFileMode", "On"),
-        Feature("ImageFilename", str(feed)),
-    ]
-    return _frame(cameras) + (files if feed else []) + _trigger("Software")
-
-
 def gige_features(cameras: CameraSettings, camera: int, ticks_per_s: int) -> list[Feature]:
     wired = cameras.trigger == "line1"
+    chunks = ["Timestamp", "Triggerinputcounter"] if wired else ["Timestamp"]
     # The opto-coupler passes a rising edge in 2 µs, and a falling one in up to 60.
     edge = Feature("TriggerActivation", "RisingEdge", ("TriggerSelector", "FrameStart"))
     return [
         Feature("ShutterMode", "Global", optional=True),  # a rolling one would shear the board
         Feature("AcquisitionMode", "Continuous"),
-        *_frame(cameras),
+        *frame_features(cameras),
         Feature("TestImageSelector", "Off", optional=True),
         Feature("AcquisitionFrameRateEnable", False, optional=True),  # a limit ignores triggers
         Feature("TriggerMode", "Off", ("TriggerSelector", "AcquisitionStart")),
-        *([*_trigger("Line1"), edge] if wired else _trigger("Software")),
+        *([*trigger_features("Line1"), edge] if wired else trigger_features("Software")),
         Feature("ChunkModeActive", True),
-        *(Feature("ChunkEnable", True, ("ChunkSelector", chunk)) for chunk in CHUNKS[: 1 + wired]),
+        *(Feature("ChunkEnable", True, ("ChunkSelector", chunk)) for chunk in chunks),
         Feature("GevSCPSPacketSize", cameras.packet_bytes),
-        Feature("GevSCPD", round(bandwidth.packet_gap_s(cameras) * ticks_per_s)),
-        Feature("GevSCFTD", round(bandwidth.frame_delay_s(cameras, camera) * ticks_per_s)),
+        Feature("GevSCPD", round(limits.packet_gap_s(cameras) * ticks_per_s)),
+        Feature("GevSCFTD", round(limits.frame_delay_s(cameras, camera) * ticks_per_s)),
     ]

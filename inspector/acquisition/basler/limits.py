@@ -2,11 +2,27 @@
 
 from pathlib import Path
 
-from inspector.acquisition.basler.bandwidth import transmission_s
-from inspector.config import Settings
+from inspector.config import CameraSettings, Settings
 
 READOUT_S = 0.0147  # of the acA1300-60gmNIR; a triggered exposure cannot overlap it
 MOST_BLUR_PX = 2.0  # a 2 mm² spot is three pixels across
+_LINK_BYTES_S = 125e6
+_HEADERS_BYTES = 36  # IP, UDP and GigE Vision, within the packet's size
+_ETHERNET_BYTES = 38  # header, checksum, preamble and gap, outside it
+_RESERVE = 1.1  # for resends
+
+
+def _packet_s(cameras: CameraSettings) -> float:
+    return (cameras.packet_bytes + _ETHERNET_BYTES) / _LINK_BYTES_S
+
+
+def packet_gap_s(cameras: CameraSettings) -> float:
+    """Cameras that fire together share a link by leaving room for a packet from each other one."""
+    return _packet_s(cameras) * (min(cameras.per_link, cameras.count) * _RESERVE - 1)
+
+
+def frame_delay_s(cameras: CameraSettings, camera: int) -> float:
+    return _packet_s(cameras) * (camera % cameras.per_link)
 
 
 def blur_px(settings: Settings) -> float:
@@ -16,7 +32,10 @@ def blur_px(settings: Settings) -> float:
 
 def frame_s(settings: Settings) -> float:
     """From a trigger until the frame has arrived."""
-    return settings.cameras.exposure_us / 1e6 + max(READOUT_S, transmission_s(settings.cameras))
+    cameras = settings.cameras
+    packets = cameras.width_px * cameras.height_px / (cameras.packet_bytes - _HEADERS_BYTES)
+    transmission_s = (packets + 2) * (_packet_s(cameras) + packet_gap_s(cameras))
+    return cameras.exposure_us / 1e6 + max(READOUT_S, transmission_s)
 
 
 def refusals(settings: Settings) -> list[str]:

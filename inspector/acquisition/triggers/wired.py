@@ -8,22 +8,30 @@ process to keep.
 
 import math
 import time
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from inspector.runtime.arrays import Floats, Ints
+from inspector.acquisition.camera import TRIGGER_COUNTS, Camera, CameraError, FrameLost
+from inspector.acquisition.triggers.source import REMEMBERED, Grab, Triggers
+from inspector.runtime.arrays import Floats, Image, Ints
 from inspector.runtime.processes import SPAWN
 
 SAME_TRIGGER_S = 0.008  # under half the shortest time between two
-_REMEMBERED = 1024
+_LISTEN_MS = 100
+_MOST_MISSED = 4  # triggers that only the other cameras had, before this one is opened anew
 _DEAF_S = 1.5
 
 
-class WiredTriggers:
-    def __init__(self, cameras: int, period_s: float) -> None:
-        self._period_s = period_s
-        self._triggers = SPAWN.RawArray("q", [-1] * cameras * _REMEMBERED)
-        self._times_s = SPAWN.RawArray("d", cameras * _REMEMBERED)
+class WiredTriggers(Triggers):
+    most_skew_s = SAME_TRIGGER_S  # wired cameras expose together
+
+    def __init__(
+        self, cameras: int, period_s: float, now_s: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._period_s, self._now_s = period_s, now_s
+        self._triggers = SPAWN.RawArray("q", [-1] * cameras * REMEMBERED)
+        self._times_s = SPAWN.RawArray("d", cameras * REMEMBERED)
         self._counting_s = SPAWN.RawArray("d", cameras)  # when each was last sure of its count
         self._listened_s = SPAWN.RawValue("d", 0.0)  # when any was last open
 
@@ -46,14 +54,14 @@ class WiredTriggers:
         is_first = not (times_s > exposed_s - SAME_TRIGGER_S).any()
         if expected is None and implied.size and is_first and not self._counted_by_another(camera):
             # Triggers may have gone unheard. Leave a gap, so that no board is joined across it.
-            trigger += 1 + self._unheard(time.monotonic())
+            trigger += 1 + self._unheard(self._now_s())
         self._note(camera, trigger, exposed_s)
-        self._listened_s.value = time.monotonic()
+        self._listened_s.value = self._now_s()
         self.listening(camera, counting=True)
         return trigger
 
     def _note(self, camera: int, trigger: int, time_s: float) -> None:
-        at = camera * _REMEMBERED + trigger % _REMEMBERED
+        at = camera * REMEMBERED + trigger % REMEMBERED
         self._triggers[at] = -1
         self._times_s[at] = time_s
         self._triggers[at] = trigger
@@ -61,11 +69,11 @@ class WiredTriggers:
     def _counted_by_another(self, camera: int) -> bool:
         # A counting camera says so ten times a second.
         others_s = (at_s for at, at_s in enumerate(self._counting_s) if at != camera)
-        return time.monotonic() - max(others_s, default=0.0) < min(0.25, self._period_s)
+        return self._now_s() - max(others_s, default=0.0) < min(0.25, self._period_s)
 
     def listening(self, camera: int, counting: bool) -> None:
         """`counting`: it has had a frame since it opened, so it knows of every trigger since."""
-        now_s = time.monotonic()
+        now_s = self._now_s()
         if (latest := self.latest()) > self.heard():  # the guess stands, so that none is undone
             self._note(camera, latest, now_s - _DEAF_S)
         self._listened_s.value = now_s
@@ -77,7 +85,7 @@ class WiredTriggers:
 
     def latest(self) -> int:
         heard = self.heard()
-        return heard + self._unheard(time.monotonic()) if heard >= 0 else -1
+        return heard + self._unheard(self._now_s()) if heard >= 0 else -1
 
     def time_s(self, trigger: int) -> float:
         triggers, times_s = self._notes()
@@ -85,13 +93,31 @@ class WiredTriggers:
         if before < 0:
             return 0.0
         guess_s = float(times_s[triggers == before].min()) + (trigger - before) * self._period_s
-        return min(guess_s, float(times_s[triggers > trigger].min(initial=time.monotonic())))
+        return min(guess_s, float(times_s[triggers > trigger].min(initial=self._now_s())))
 
-    def wait(self, camera: int, trigger: int, timeout_s: float) -> None:
-        raise TypeError("wired cameras wait for frames, not for triggers")
-
-    def rows_late(self, trigger: int, exposed_s: float) -> int:
-        return 0
-
-    def pace(self, period_s: float) -> bool:
-        return False
+    def grabs(self, index: int, camera: Camera, frame: Image) -> Iterator[Grab]:
+        grab, count, lost = Grab(self.latest()), None, 0
+        self.listening(index, counting=False)
+        heard = self.heard()
+        while True:
+            yield grab
+            try:
+                exposure = camera.receive(frame, _LISTEN_MS)
+            except FrameLost as error:
+                grab, lost = Grab(grab.trigger, problem=f"lost a frame: {error}"), lost + 1
+                continue
+            if exposure is None:
+                if self.heard() - heard >= _MOST_MISSED:
+                    raise CameraError("the other cameras get triggers, and this one none on Line1")
+                self.listening(index, counting=count is not None)
+                grab = Grab(grab.trigger)
+                continue
+            expected, problem = None, ""
+            if count is not None:
+                expected = grab.trigger + (exposure.triggers - count) % TRIGGER_COUNTS
+                if exposure.frames_lost:
+                    problem = "frames were lost on the network: run `inspector doctor`"
+                elif expected - grab.trigger > 1 + lost:
+                    problem = "triggers came faster than it can take frames"
+            heard = self.number(index, exposure.time_s, expected)
+            grab, count, lost = Grab(heard, exposure.time_s, problem), exposure.triggers, 0

@@ -13,7 +13,7 @@ import psutil
 
 from inspector.acquisition.assembly import memory
 from inspector.acquisition.basler import limits
-from inspector.acquisition.basler.setup import SOCKET_BUFFER_KB
+from inspector.acquisition.basler.gige import SOCKET_BUFFER_KB
 from inspector.acquisition.correction import load_correction
 from inspector.acquisition.snapshot import Visit, record_line1, visit_cameras
 from inspector.config import Settings

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from inspector.acquisition.basler.driver import TRIGGER_COUNTS
+from inspector.acquisition.camera import TRIGGER_COUNTS
 from inspector.acquisition.snapshot import Line1Record
 from inspector.acquisition.triggers.wired import SAME_TRIGGER_S
 from inspector.config import Settings

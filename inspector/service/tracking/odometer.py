@@ -7,7 +7,7 @@ import itertools
 import math
 from collections import deque
 
-from inspector.acquisition.triggers.clock import Triggers
+from inspector.acquisition.triggers.source import Triggers
 
 _REMEMBERED = 1000
 _FASTER = 1.05  # than in the neighbouring strips, at most

@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 
-from inspector.acquisition.triggers.clock import Triggers
+from inspector.acquisition.triggers.source import Triggers
 from inspector.config import MIN_STRIP_PERIOD_S, Settings
 from inspector.protocol.messages import PlcStatus
 from inspector.protocol.requests import PlcReport

@@ -2,10 +2,10 @@
 
 import time
 
-from inspector.acquisition.triggers.clock import SimulatedTriggers
 from inspector.config import Settings
 from inspector.runtime.processes import SPAWN
 from inspector.simulation.rig.drive import Leg
+from inspector.simulation.rig.encoder import SimulatedTriggers
 
 _REMEMBERED = 1024
 

@@ -12,8 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from inspector.acquisition.rig import FEED_FRAMES
-from inspector.acquisition.triggers.clock import SimulatedTriggers
+from inspector.acquisition.basler.emulator import FEED_FRAMES
 from inspector.config import Settings
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
@@ -23,6 +22,7 @@ from inspector.simulation.boards.maker import Board, LaidDefect, bare_belt, belt
 from inspector.simulation.plc.sensors import Sensors
 from inspector.simulation.rig.course import Course
 from inspector.simulation.rig.drive import Drive
+from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.simulation.rig.feed import map_frames
 from inspector.simulation.rig.optics import Optics
 from inspector.simulation.rig.views import camera_views

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image as Pillow
 
-from inspector.acquisition.rig import FEED_FRAMES
+from inspector.acquisition.basler.emulator import FEED_FRAMES
 from inspector.config import CameraSettings
 from inspector.runtime.arrays import Image
 from inspector.runtime.files import scratch_folder

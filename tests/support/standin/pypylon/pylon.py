@@ -1,7 +1,7 @@
 """A stand-in for pypylon with acA1300-60gmNIR cameras, written from Basler's documents: what the
 emulator lacks. It opens no socket. STANDIN names a folder that holds its world:
 
-world.json   the encoder's start and period, and what goes wrong at which pulse, and what the
+world.json   the encoder's start and period, and what goes wrong at which trigger, and what the
              cameras were left at, lack, or keep locked
 belt.npy     the endless belt under the cameras
 SERIAL.json  is written: the features as grabbing started, and how often that was
@@ -137,7 +137,7 @@ class InstantCamera:
         assert wanted["DeviceClass"] == "BaslerGigE"
         self.folder, self.serial = Path(os.environ["STANDIN"]), wanted["SerialNumber"]
         self.world = json.loads((self.folder / "world.json").read_text())
-        if self.serial not in self.world["serials"] or self.trouble(self.pulse()) == "unplugged":
+        if self.serial not in self.world["serials"] or self.trouble(self.latest()) == "unplugged":
             raise GenericException("No device is available : RuntimeException")
         self.index, self.values = self.world["serials"].index(self.serial), {}
         self.values |= self.world.get("left_at", {})
@@ -162,11 +162,11 @@ class InstantCamera:
         if self.UserSetSelector.Value == "Default":
             self.values = {key: self.values[key] for key in NOT_IN_USER_SETS if key in self.values}
 
-    def pulse(self):
+    def latest(self):
         return int((time.monotonic() - self.world["first_s"]) // self.world["period_s"])
 
-    def trouble(self, pulse):
-        return self.world.get("troubles", {}).get(f"{self.serial} {pulse}")
+    def trouble(self, trigger):
+        return self.world.get("troubles", {}).get(f"{self.serial} {trigger}")
 
     def ticks(self, time_s):
         """Since its own power-on, by a quartz of its own."""
@@ -187,7 +187,7 @@ class InstantCamera:
         record = self.folder / f"{self.serial}.json"
         starts = json.loads(record.read_text())["starts"] if record.exists() else 0
         record.write_text(json.dumps(self.values | {"starts": starts + 1}))
-        self.next_pulse, self.grabbing = max(self.pulse() + 1, 0), True
+        self.next_trigger, self.grabbing = max(self.latest() + 1, 0), True
         # Both are about to wrap.
         self.block_id, self.triggers = 65_530, 2**32 - 3 - 7 * self.index
 
@@ -195,10 +195,10 @@ class InstantCamera:
         return self.grabbing
 
     def IsCameraDeviceRemoved(self):
-        return self.trouble(self.pulse()) == "unplugged"
+        return self.trouble(self.latest()) == "unplugged"
 
     def DestroyDevice(self):
-        pass
+        self.grabbing = False
 
     def WaitForFrameTriggerReady(self, *_):
         pass
@@ -214,18 +214,19 @@ class InstantCamera:
         if not self.grabbing:
             return Result()  # at once, and with no error
         if self.values["TriggerSource[FrameStart]"] == "Software":
-            return self.frame(0, self.triggered_s - self.world.get("stale_s", 0))
+            at_s, self.triggered_s = self.triggered_s, None
+            return self.frame(0, at_s - self.world.get("stale_s", 0)) if at_s else Result()
         end_s = time.monotonic() + timeout_ms / 1000
-        while (at_s := self.world["first_s"] + self.next_pulse * self.world["period_s"]) < end_s:
+        while (at_s := self.world["first_s"] + self.next_trigger * self.world["period_s"]) < end_s:
             time.sleep(max(0, at_s + 0.0147 - time.monotonic()))
-            pulse, self.next_pulse = self.next_pulse, self.next_pulse + 1
-            trouble = self.trouble(pulse)
+            trigger, self.next_trigger = self.next_trigger, self.next_trigger + 1
+            trouble = self.trouble(trigger)
             if self.serial in self.world.get("unwired", ()):
                 trouble = "no_trigger"
             self.triggers = (self.triggers + (trouble != "no_trigger")) % 2**32
             if trouble in ("no_trigger", "ignored", "unplugged"):
                 continue
-            result = self.frame(pulse, at_s)
+            result = self.frame(trigger, at_s)
             if trouble == "damaged":
                 raise GenericException("Chunk parsing failed : RuntimeException")
             if trouble == "hung":
@@ -237,10 +238,10 @@ class InstantCamera:
         time.sleep(max(0, end_s - time.monotonic()))
         return Result()
 
-    def frame(self, pulse, at_s):
+    def frame(self, trigger, at_s):
         self.block_id = self.block_id % 65_535 + 1
         height, width = self.Height.Value, self.Width.Value
-        rows = (pulse * self.world["strip_rows"] + np.arange(height)) % len(self.belt)
+        rows = (trigger * self.world["strip_rows"] + np.arange(height)) % len(self.belt)
         left = self.index * self.world["step_px"]
         result = Result(BlockID=self.block_id, Height=height, Width=width, ErrorDescription="")
         result.pixels = self.belt[rows, left : left + width][:, :: -1 if self.ReverseX.Value else 1]
