@@ -224,6 +224,10 @@ class Settings(Section):
         return self.cameras.strip_rows * self.image.mm_per_px_along
 
     @property
+    def strip_overlap_mm(self) -> float:
+        return self.cameras.strip_overlap_px * self.image.mm_per_px_along
+
+    @property
     def strip_period_s(self) -> float:
         return self.strip_mm / 1000 / self.belt.speed_m_s
 

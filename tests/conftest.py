@@ -39,4 +39,4 @@ def compiled():
     """Fill the kernel cache once, so that no command under test has to."""
     from inspector.cli.compiling import compile_once
 
-    compile_once()
+    compile_once(simulator=True)

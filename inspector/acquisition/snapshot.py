@@ -13,7 +13,6 @@ from inspector.acquisition.camera import CameraError, Device, Exposure, FrameLos
 from inspector.acquisition.rig import configured_devices
 from inspector.config import CameraSettings, Settings
 from inspector.runtime.arrays import Image
-from inspector.runtime.errors import LineError
 from inspector.runtime.processes import SPAWN, end, spawn
 
 _PATIENCE_S = 30.0
@@ -86,18 +85,6 @@ def _answer(pipe: Connection, busy_s: float = 0.0) -> Any:
         return pipe.recv() if pipe.poll(busy_s + _PATIENCE_S) else None
     except (EOFError, ConnectionError):
         return None
-
-
-def snapshot(settings: Settings, count: int) -> list[list[Image]]:
-    """For each camera, raw frames of whatever lies still under it."""
-    visits = visit_cameras(settings, count)
-    for visit in visits:
-        if visit.problem:
-            raise LineError(
-                f"camera {visit.serial}: {visit.problem}. Stop the service if it runs, and try "
-                "`inspector doctor`."
-            )
-    return [visit.frames for visit in visits]
 
 
 def _visit(

@@ -10,7 +10,6 @@ from typer import Option
 from inspector import __version__
 from inspector.cli.commands import files, line, plc, records
 from inspector.cli.commands.calibrate import calibrate
-from inspector.cli.commands.doctor import doctor
 from inspector.cli.encoding import print_in_any_locale
 from inspector.cli.help import PlainCommand, PlainGroup
 from inspector.runtime.errors import InputError, LineError
@@ -20,7 +19,7 @@ app = typer.Typer(
     cls=PlainGroup, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
 )
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "The line": (line.demo, line.run, plc.plc, plc.keys, calibrate, doctor),
+    "The line": (line.demo, line.run, plc.plc, plc.keys, calibrate, line.doctor),
     "Image files": (
         files.inspect,
         files.teach,

@@ -7,27 +7,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from inspector.acquisition.calibration.fitting import CalibrationReport, check_shot, fit_calibration
-from inspector.acquisition.calibration.geometry import LEAST_TRAVEL
-from inspector.acquisition.calibration.shots import (
-    Shot,
-    ShotName,
-    mean_frame,
-    read_shots,
-    write_shot,
-)
-from inspector.acquisition.calibration.storage import check_destination, save_calibration
+from inspector.acquisition.calibration.fitting import CalibrationReport, check_shot
+from inspector.acquisition.calibration.procedure import calibrate, instructions, take_shot
+from inspector.acquisition.calibration.shots import Shot, ShotName, read_shots
 from inspector.acquisition.calibration.target import target_for, write_target
-from inspector.acquisition.snapshot import snapshot
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.config import Settings
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import printable
-from inspector.simulation.rig.commissioning import Commissioning
-from inspector.simulation.rig.optics import Optics
-
-_FRAMES = 8
 
 
 class _Sheet(BaseModel):
@@ -60,32 +48,27 @@ def run_calibration(
     json: bool,
 ) -> None:
     output.start_logging()
-    compile_once()
     simulated = not frames and not settings.cameras.serials
-    # A trial on simulated cameras must not replace what was measured on real ones.
-    usual = "simulated-calibration.json" if simulated else settings.cameras.calibration
-    path = out or Path(usual or "calibration.json")
-    check_destination(path)
-    if simulated and keep and any(keep.glob("*")):
-        raise InputError(f"{keep} is not empty, and these shots are simulated. Use a new folder.")
+    compile_once(simulator=simulated)
     if frames:
-        shots = read_shots(frames, settings.cameras)
+        shots = _saved(frames, settings)
     else:
-        shots = {}
-        for name, shot in _simulated(settings) if simulated else _guided(settings):
-            shots[name] = shot
-            if keep:
-                write_shot(keep, name, shot)
-    calibration, report = fit_calibration(shots, settings, print_scale)
-    save_calibration(calibration, path)
-    report = report.model_copy(update={"file": printable(path.absolute()), "simulated": simulated})
+        shots = _simulated(settings) if simulated else _guided(settings)
+    report = calibrate(settings, shots, simulated, out, keep, print_scale)
     if json:
         output.print_json(report)
     else:
         _print_report(report, settings)
 
 
+def _saved(folder: Path, settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
+    yield from read_shots(folder, settings.cameras).items()
+
+
 def _simulated(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
+    from inspector.simulation.rig.commissioning import Commissioning
+    from inspector.simulation.rig.optics import Optics
+
     output.aside.print(
         "No cameras are configured (cameras.serials), so this calibrates the simulated rig."
     )
@@ -93,16 +76,7 @@ def _simulated(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
 
 
 def _guided(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
-    step_mm = 2 * LEAST_TRAVEL * settings.cameras.height_px * settings.image.mm_per_px_along
-    steps: dict[ShotName, str] = {
-        "belt": "Stop the service and the belt. Leave the belt bare, with the lights on.",
-        "target-1": "Tape the target to a board, long side across the belt. Lay it with its "
-        f"middle about {step_mm / 2:.0f} mm before the middle of the view.",
-        "target-2": f"Without touching the target, run the belt forward about {step_mm:.0f} mm.",
-        "plain-1": "Replace it with a clean, plain, pale board of full width.",
-        "plain-2": f"Run the belt forward about {step_mm:.0f} mm, so that the board still fills "
-        "the view.",
-    }
+    steps = instructions(settings)
     for number, (name, step) in enumerate(steps.items(), 1):
         while True:
             output.aside.print(f"{number} of {len(steps)}. {step} Then press Enter.")
@@ -110,7 +84,7 @@ def _guided(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
                 raise InputError(
                     "the input ended before the last shot. Run this in a terminal, or use --frames."
                 )
-            shot = [mean_frame(frames) for frames in snapshot(settings, _FRAMES)]
+            shot = take_shot(settings)
             try:
                 check_shot(name, shot, settings)
             except InputError as error:

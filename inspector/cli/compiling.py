@@ -7,26 +7,34 @@ from inspector.runtime.files import locked
 from inspector.runtime.processes import end, spawn
 
 
-def compile_once() -> None:
-    if (mark := compiled_mark()).exists():
+def compile_once(simulator: bool = False) -> None:
+    """The simulator's kernels are compiled only for a command that needs them."""
+    base = compiled_mark()
+    marks = [base, base.with_suffix(".simulator")] if simulator else [base]
+    if marks[-1].exists():
         return
     output.aside.print("Compiling for this processor. This is done once, in about a minute.")
-    with locked(mark.parent.resolve(), wait=True):  # another command may be at it already
-        if not mark.exists():
+    with locked(base.parent.resolve(), wait=True):  # another command may be at it already
+        if not marks[-1].exists():
             # In a process of its own, or a service would hold the compiler's memory for ever.
-            process = spawn("compiler", _rehearse)
+            process = spawn("compiler", _precompile, simulator)
             try:
                 process.join()
             finally:
                 end(process)
             if process.exitcode:
                 raise LineError("the kernels could not be compiled; see the error above.")
-            for old in mark.parent.glob("compiled-*"):
+            for old in base.parent.glob("compiled-*"):
                 old.unlink()
-            mark.touch()
+            for mark in marks:
+                mark.touch()
 
 
-def _rehearse() -> None:
-    from inspector.simulation.precompile import rehearse
+def _precompile(simulator: bool) -> None:
+    from inspector.service.precompile import precompile
 
-    rehearse()
+    precompile()
+    if simulator:
+        from inspector.simulation.precompile import precompile_simulator
+
+        precompile_simulator()

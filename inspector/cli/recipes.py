@@ -4,15 +4,12 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from inspector.cli import output
-from inspector.config import Pitch, Settings
-from inspector.recipes.last_good import LastGood
+from inspector.config import Pitch
 from inspector.recipes.model_file import load_model
-from inspector.recipes.storage import load_line_recipe, load_recipe
+from inspector.recipes.storage import load_recipe
 from inspector.runtime.errors import InputError
-from inspector.runtime.workers import Workers
 from inspector.vision.classification.classifier import Classifier
 from inspector.vision.detectors.table import Scoring
-from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 
 
@@ -35,15 +32,3 @@ def chosen_recipe(path: Path | None, mm_per_px: float | None) -> tuple[Recipe, P
     if difference := recipe.other_pitch(pitch):
         output.aside.print(f"{difference}, so millimetres change but the model does not.")
     return recipe, pitch
-
-
-def line_inspector(settings: Settings) -> Inspector:
-    """With the recipe that the line starts on. The service raises the alarm for a bad edit."""
-    folder, pitch, records = settings.line.recipe, settings.image.pitch, settings.records.folder
-    if not folder:
-        recipe = Recipe()
-    elif records:
-        recipe, _ = LastGood(Path(records), pitch).load(Path(folder))
-    else:
-        recipe = load_line_recipe(Path(folder), pitch)
-    return Inspector(pitch, Workers(settings.line.workers), recipe)

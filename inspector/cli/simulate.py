@@ -11,7 +11,7 @@ from inspector.simulation.boards.dataset import write_dataset
 
 def simulate_boards(out: Path, decors: list[str], counts: tuple[int, int, int], seed: int) -> None:
     output.start_logging()
-    compile_once()
+    compile_once(simulator=True)
     wanted = {"simulation": {"decors": list(dict.fromkeys(decors)), "seed": seed}}
     settings = validate(wanted, Settings, "options")
     for decor in settings.simulation.decors:

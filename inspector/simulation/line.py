@@ -1,25 +1,35 @@
 """A simulated line: emulated cameras, and the process that moves a belt under them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
+from threading import Event
 from typing import cast
 
 from inspector.acquisition.basler.emulator import emulated_device
 from inspector.acquisition.calibration.storage import save_calibration
 from inspector.acquisition.rig import Rig
+from inspector.client import Client, Delivery
 from inspector.config import Settings
+from inspector.protocol.messages import Status, Verdict
 from inspector.runtime.errors import LineError
-from inspector.runtime.files import scratch_folder
 from inspector.runtime.processes import SPAWN, end, spawn
+from inspector.service.loop import Service
+from inspector.service.startup import stop_on_signals
 from inspector.simulation.boards.maker import check_fit
+from inspector.simulation.plc.controller import Linked, PlcNews
+from inspector.simulation.plc.gate import SimulatedGate
 from inspector.simulation.plc.sensors import Sensors
 from inspector.simulation.rig.belt import Finished, Load, Notice, Truth, run_belt
 from inspector.simulation.rig.commissioning import calibrate_rig
 from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.simulation.rig.feed import feed_folders
 from inspector.simulation.rig.optics import Optics
+from inspector.vision.pipeline import Inspector
+
+Happening = Verdict | Status | Truth | Notice | Finished | PlcNews
 
 
 @dataclass
@@ -62,19 +72,59 @@ def simulated_line(settings: Settings, load: Load) -> Iterator[SimulatedLine]:
         # A belt's speed can be wrong only where a clock times the triggers.
         rig = Rig(devices, triggers, load.encoder and not settings.simulation.speed_error)
         try:
-            with _calibrated(settings) as given:  # while the belt's process starts
-                yield SimulatedLine(given, rig, sensors, start, list(ours))
+            if settings.simulation.rig == "imperfect" and not settings.cameras.calibration:
+                path = folders[0].with_name("calibration.json")
+                # While the belt's process starts.
+                save_calibration(calibrate_rig(settings, Optics(settings)), path)
+                settings = settings.changed(cameras={"calibration": str(path)})
+            yield SimulatedLine(settings, rig, sensors, start, list(ours))
         finally:
             end(belt)
 
 
-@contextmanager
-def _calibrated(settings: Settings) -> Iterator[Settings]:
-    if settings.simulation.rig == "perfect" or settings.cameras.calibration:
-        yield settings
-        return
-    with scratch_folder("calibration") as folder:
-        path = folder / "calibration.json"
-        save_calibration(calibrate_rig(settings, Optics(settings)), path)
-        cameras = settings.cameras.model_copy(update={"calibration": str(path)})
-        yield settings.model_copy(update={"cameras": cameras})
+def run_endless(settings: Settings, inspector: Inspector) -> None:
+    with simulated_line(settings, Load()) as line:
+        run_simulated(Service(line.settings, line.rig, inspector), line, lambda _: True)
+
+
+def run_simulated(
+    service: Service,
+    line: SimulatedLine,
+    carry_on: Callable[[Happening], bool],
+    gate: SimulatedGate | None = None,
+) -> None:
+    """Run the service here, and beside it an operator who starts the belt and watches."""
+    stop_on_signals(service)
+    stopped = Event()
+
+    def operate() -> None:
+        try:
+            for happening in _happenings(service, line, gate, stopped):
+                ready = isinstance(happening, Status) and happening.ready
+                if isinstance(happening, Linked) if gate else ready:
+                    line.start_belt()
+                if not carry_on(happening):
+                    service.stop()
+        finally:
+            service.stop()
+
+    with ThreadPoolExecutor(1, "operator") as thread:
+        operator = thread.submit(operate)
+        try:
+            service.run()
+        finally:
+            stopped.set()
+        operator.result()
+
+
+def _happenings(
+    service: Service, line: SimulatedLine, gate: SimulatedGate | None, stopped: Event
+) -> Iterator[Happening]:
+    with Client(service.endpoint, keys=service.settings.publish.keys) as client:
+        while (message := client.receive(0.05)) or not stopped.is_set():
+            yield from line.news()  # first, so that a board's truth precedes its verdict
+            if message:
+                yield message.verdict if isinstance(message, Delivery) else message
+            if gate:
+                gate.check()
+                yield from gate.news()

@@ -12,7 +12,7 @@ from tests.support.helpers import board, small
 @pytest.fixture
 def world(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(STANDIN)
-    monkeypatch.setenv("PYTHONPATH", str(STANDIN))
+    monkeypatch.setenv("PYTHONPATH", str(STANDIN), prepend=":")
     monkeypatch.setenv("STANDIN", str(tmp_path))
     settings, stretch = small(), board("oak").stretch
     gap = bare_belt(settings, STRIPS * 240 - len(stretch))

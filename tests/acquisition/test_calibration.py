@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
+from inspector.acquisition.calibration import procedure
 from inspector.acquisition.calibration.fitting import fit_calibration
 from inspector.acquisition.calibration.resampling import Calibrated
 from inspector.acquisition.calibration.shots import SHOT_NAMES, write_shot
@@ -17,6 +18,7 @@ from inspector.acquisition.calibration.storage import save_calibration
 from inspector.acquisition.calibration.target import large_dots, target_for, write_target
 from inspector.acquisition.calibration.warp import lattice
 from inspector.acquisition.correction import load_correction
+from inspector.acquisition.snapshot import Visit
 from inspector.cli import calibrate as steps
 from inspector.config import Settings
 from inspector.runtime.errors import InputError
@@ -234,9 +236,9 @@ def test_the_command_simulates_keeps_and_rereads_and_spares_a_good_file(tmp_path
 def test_the_engineer_is_guided_and_asked_again_for_a_bad_shot(tmp_path, shots, monkeypatch, capfd):
     laid = iter(["belt", "belt", *SHOT_NAMES[1:]])
     monkeypatch.setattr(
-        steps,
-        "snapshot",
-        lambda *_: [[frame.round().astype(np.uint8)] for frame in shots[next(laid)]],
+        procedure,
+        "visit_cameras",
+        lambda *_: [Visit("", [frame.round().astype(np.uint8)], {}) for frame in shots[next(laid)]],
     )
     monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 6))
     monkeypatch.setattr(steps.output, "start_logging", lambda: None)

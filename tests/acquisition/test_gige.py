@@ -9,7 +9,9 @@ from inspector.acquisition.rig import gige_rig
 from inspector.acquisition.snapshot import record_line1, visit_cameras
 from inspector.acquisition.triggers.wired import WiredTriggers
 from inspector.runtime.errors import InputError
-from inspector.service.monitoring.doctor import examine
+from inspector.service.monitoring import doctor
+from inspector.vision.grading.rules import Size
+from inspector.vision.recipe import Recipe
 from tests.support.gige import SERIALS, STRIPS
 from tests.support.helpers import json_lines, run, small, write_small_config
 from tests.support.services import receive, service
@@ -71,6 +73,21 @@ def test_no_board_is_joined_across_triggers_that_nobody_counted():
     assert 15 < guessed == triggers.latest()
 
 
+def test_a_first_start_on_real_cameras_does_not_import_the_simulator(tmp_path, world, monkeypatch):
+    world()
+    # Only the mark of the first start is hidden, so that the kernels come from their cache.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import pathlib, inspector.runtime.compiling as compiling\n"
+        f"compiling.compiled_mark = lambda: pathlib.Path({str(tmp_path / 'compiled-')!r})\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")  # every process then logs its imports
+    with service(tmp_path, cameras=CAMERAS, line={"mode": "shadow"}) as (_, socket):
+        receive(socket, b"verdict")
+    log = (tmp_path / "log").read_text()
+    assert "inspector.service.precompile" in log and "inspector.simulation" not in log
+
+
 def test_a_frame_from_before_its_trigger_is_not_used(world):
     world(stale_s=0.08)
     assert "before its trigger" in visit_cameras(small(cameras={"serials": SERIALS}), 1)[0].problem
@@ -128,7 +145,7 @@ def test_stopped_grabbing_is_not_taken_for_a_stopped_belt(world):
 def test_the_doctor_tries_line1(world, wiring, state, words):
     world(**wiring)
     settings = small(cameras=CAMERAS | {"serials": SERIALS[:2], "count": 2})
-    finding = next(each for each in examine(settings) if each.check == "Line1")
+    finding = next(each for each in doctor.examine(settings) if each.check == "Line1")
     assert (finding.state, words in finding.finding) == (state, True), finding
 
 
@@ -171,6 +188,16 @@ def test_the_doctor_names_each_trouble_with_its_remedy(tmp_path, world):
         "motion blur": "warn",
         "recipe": "fail",
     }
+
+
+@pytest.mark.parametrize(("tolerance_mm", "warned"), [(5, False), (50, True)])
+def test_the_doctor_warns_of_a_length_too_loose_to_vouch(world, monkeypatch, tolerance_mm, warned):
+    world()
+    size = Size(length_mm=600, tolerance_mm=tolerance_mm)
+    recipe = Recipe(rules=Recipe().rules.model_copy(update={"size": size}))
+    monkeypatch.setattr(doctor, "load_line_recipe", lambda *_: recipe)
+    checks = doctor.examine(one_camera().changed(line={"recipe": "oak"}))
+    assert ("recipe length" in [each.check for each in checks]) is warned
 
 
 def test_the_doctor_passes_a_sound_emulated_line(tmp_path):

@@ -136,7 +136,7 @@ def test_the_belt_stops_under_the_chosen_boards_and_its_speed_swings():
 def test_the_plcs_sensors_follow_a_stop(monkeypatch):
     settings, triggers = small(), SimulatedTriggers(1)
     sensors = Sensors(settings, triggers)
-    assert (sensors.position_mm(), sensors.moving()) == (0, False)
+    assert (sensors.position_mm(), sensors.speed_m_s()) == (0, 0)
     sensors.plan(0, Leg(2.0, stop_after_s=0.5, stop_s=10.0))
     triggers.send()
     for since_s, strips, moving in (
@@ -148,4 +148,4 @@ def test_the_plcs_sensors_follow_a_stop(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(time, "monotonic", lambda since_s=since_s: triggers.time_s(0) + since_s)
             assert sensors.position_mm() == pytest.approx(strips * settings.strip_mm)
-            assert sensors.moving() is moving
+            assert (sensors.speed_m_s() > 0) is moving

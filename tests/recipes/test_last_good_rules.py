@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from inspector.cli.recipes import line_inspector
 from inspector.recipes.storage import RULES
 from inspector.recipes.versions import Change, check_in, check_out
 from inspector.records.journal.verdicts import Journal
 from inspector.runtime.errors import InputError
 from inspector.service.changeover import Changeover
+from inspector.service.startup import line_inspector
 from inspector.vision.pipeline import Inspector
 from tests.support.helpers import small, until
 from tests.support.paths import STORED

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from inspector.acquisition.assembly.seams import Seam
+from inspector.acquisition.assembly.strips import Seam
 from inspector.config import Settings
 from inspector.protocol.messages import Result
 from inspector.service.tracking.travel import TravelCheck

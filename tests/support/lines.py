@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from inspector.cli.run import run_simulated
 from inspector.protocol.messages import Status, Verdict
 from inspector.service.loop import Service
-from inspector.simulation.line import simulated_line
+from inspector.simulation.line import run_simulated, simulated_line
 from inspector.simulation.rig.belt import Finished, Load, Truth
 from inspector.simulation.tally import Tally
 from inspector.vision.pipeline import Inspector

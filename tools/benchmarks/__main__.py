@@ -15,6 +15,6 @@ if __name__ == "__main__":
     if not set(parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
     tune_process()
-    compile_once()
+    compile_once(simulator=True)
     for part in parts:
         importlib.import_module(f"tools.benchmarks.{part}").main()

@@ -4,7 +4,7 @@ import re
 
 import numba
 
-from inspector.simulation.precompile import rehearse
+from inspector.service.precompile import precompile
 from inspector.vision.findings import masks
 from inspector.vision.geometry import template
 from inspector.vision.kernels import cells, gldm, halving, lbp, paths, tiles
@@ -29,7 +29,7 @@ def fresh(kernel):
 
 
 def main() -> None:
-    rehearse()
+    precompile()
     for outer, kernels in HOT.items():
         fresh(outer)
         for kernel in kernels:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspector.acquisition.assembly.coverage import covered_rows
-from inspector.acquisition.assembly.seams import Seam
 from inspector.acquisition.assembly.slots import BoardSlots
-from inspector.acquisition.assembly.strips import FRAME_FAULTS, Strip
+from inspector.acquisition.assembly.strips import FRAME_FAULTS, Seam, Strip
 from inspector.config import Settings
 from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Image
+from inspector.vision.geometry.belt import Belt
 
 _LEAST_ROWS = 24  # anything shorter is debris or a belt joint
 
@@ -44,7 +43,7 @@ class Assembler:
 
     def __init__(self, settings: Settings, slots: BoardSlots) -> None:
         self._settings = settings
-        self._slots = slots
+        self._slots, self._belt = slots, Belt.of(settings)
         self._margin = settings.image.margin_px
         # Rows here are stitched rows, which are ahead of the triggers' by the sum of all shifts.
         self._recent: deque[tuple[int, Strip]] = deque()  # by first row: the last, and a margin
@@ -55,15 +54,14 @@ class Assembler:
         self._cut: tuple[int, Capture] | None = None  # the last to outgrow its image, and where
 
     def warm_up(self) -> None:
-        covered_rows(np.zeros((1, self._settings.image_shape[1]), np.uint8), self._settings)
+        self._belt.covered_rows(np.zeros((1, self._settings.image_shape[1]), np.uint8))
 
     def add(self, strip: Strip) -> list[Capture]:
         """The boards that this strip completes."""
         first_row, end_row = self._note(strip)
         blind = len(strip.faults) == self._settings.cameras.count
-        covered = first_row + np.flatnonzero(
-            covered_rows(strip.pixels, self._settings, strip.faults)
-        )
+        unseen = map(self._settings.cameras.band, strip.faults)
+        covered = first_row + np.flatnonzero(self._belt.covered_rows(strip.pixels, unseen))
         if blind and {Fault.DARK_FRAME, Fault.SATURATED} & set(strip.faults.values()):
             covered = np.arange(first_row, end_row)  # a black or a glaring board looks the same
         done = []

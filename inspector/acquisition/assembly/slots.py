@@ -4,32 +4,38 @@ import mmap
 from queue import Empty, SimpleQueue
 
 import numpy as np
+import psutil
 
-from inspector.acquisition.assembly import memory
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
+
+_SCORING_IMAGES = 12  # working memory, in board images
+LESS_MEMORY = "Lower line.board_slots, image.length_px or the cameras' size, or add memory."
+
+
+def board_images_bytes(slots: int, shape: tuple[int, int]) -> int:
+    """For the slots, and for scoring one of them."""
+    return (slots + _SCORING_IMAGES) * shape[0] * shape[1]
 
 
 class BoardSlots:
     def __init__(self, count: int, shape: tuple[int, int]) -> None:
         self._free: SimpleQueue[Image] = SimpleQueue()
-        needed_bytes = memory.board_images_bytes(count, shape)
+        needed_bytes = board_images_bytes(count, shape)
         need = (
             f"line.board_slots = {count} with board images of {shape[1]} x {shape[0]} px needs "
             f"{needed_bytes / 1e9:.1f} GB of memory"
         )
         # The kernel grants more than it has, and would kill the line once boards had filled it.
-        if needed_bytes > (installed_bytes := memory.installed_bytes()):
-            raise InputError(
-                f"{need}, and this computer has {installed_bytes / 1e9:.1f} GB. "
-                f"{memory.LESS_MEMORY}"
-            )
+        if needed_bytes > (installed_bytes := psutil.virtual_memory().total):
+            installed = f"this computer has {installed_bytes / 1e9:.1f} GB"
+            raise InputError(f"{need}, and {installed}. {LESS_MEMORY}")
         for _ in range(count):
             try:
                 pages = mmap.mmap(-1, shape[0] * shape[1])  # nameless: freed by the kernel
             except OSError as error:
                 raise InputError(
-                    f"{need}, which is more than this process may have. {memory.LESS_MEMORY}"
+                    f"{need}, which is more than this process may have. {LESS_MEMORY}"
                 ) from error
             self._free.put(np.frombuffer(pages, np.uint8).reshape(shape))
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from inspector.acquisition.assembly.coverage import covered_columns, covered_rows
 from inspector.acquisition.assembly.overlap import (
     LEAST_ROWS,
     Match,
@@ -15,10 +14,10 @@ from inspector.acquisition.assembly.overlap import (
     has_detail,
     resemble,
 )
-from inspector.acquisition.assembly.seams import Seam
-from inspector.acquisition.assembly.strips import Strip
+from inspector.acquisition.assembly.strips import Seam, Strip
 from inspector.config import Settings
 from inspector.runtime.arrays import Image, Ints
+from inspector.vision.geometry.belt import Belt
 
 _STEADY = 1.4  # the longest of the last three intervals to the shortest; a lost trigger makes it 2
 _SAME_SHIFT_ROWS = 8
@@ -37,6 +36,7 @@ class Stitcher:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._strip_rows = settings, settings.cameras.strip_rows
+        self._belt = Belt.of(settings)
         self._kept_rows = _MOST_IMAGES_BACK * settings.image.length_px
         self._seen: deque[Image] = deque()
         self._times_s: deque[float] = deque(maxlen=4)
@@ -103,7 +103,7 @@ class Stitcher:
         """For rows that should be the same, though the search did not find them so."""
         if differ(ours, theirs):
             return Seam.BROKEN
-        board = covered_columns(ours, self._settings)
+        board = self._belt.covered_columns(ours)
         if has_detail(ours, board):
             return Seam.DOUBTFUL
         if resemble(ours, theirs, board):
@@ -143,7 +143,7 @@ class Stitcher:
     def _find_near(self, overlap: Image, tail: Image, expected_rows: list[int]) -> Match | None:
         if len(overlap) < LEAST_ROWS:
             return None
-        cameras, board = self._settings.cameras, covered_columns(overlap, self._settings)
+        cameras, board = self._settings.cameras, self._belt.covered_columns(overlap)
         bands = map(cameras.band, range(cameras.count))
         own = (board[(band.start <= board) & (board < band.stop)] for band in bands)
         # A lens distorts least in the middle. The belt's own texture counts too, but comes second,
@@ -155,7 +155,7 @@ class Stitcher:
         """Look for the frame's first stretch of board in the last `rows`. Its row is the shift."""
         frame = _new_rows(strip, len(strip.overlap))
         height = self._settings.cameras.strip_overlap_px
-        covered = np.flatnonzero(covered_rows(frame, self._settings))
+        covered = np.flatnonzero(self._belt.covered_rows(frame))
         if not covered.size or height < LEAST_ROWS:
             return None
         first = min(int(covered[0]), len(frame) - height)
@@ -172,13 +172,13 @@ class Stitcher:
         return any(match and match.clear for match in matches)  # straight grain fits faintly
 
     def _searched_columns(self, probe: Image) -> Ints:
-        board = covered_columns(probe, self._settings)
+        board = self._belt.covered_columns(probe)
         every = -(-len(board) // _SEARCHED_PX) or 1
         return np.asarray(board[np.arange(len(board)) // _SEARCHED_RUN_PX % every == 0])
 
     def _rows_since_leading_edge(self) -> int:
         """With a margin before it."""
-        covered = np.concatenate([covered_rows(each, self._settings) for each in self._seen])
+        covered = np.concatenate([self._belt.covered_rows(each) for each in self._seen])
         rows, margin = np.flatnonzero(covered), self._settings.image.margin_px
         edges = rows[np.diff(rows, prepend=-margin - 1) > margin]
         return margin + (len(covered) - int(edges[-1]) if edges.size else 0)
@@ -190,11 +190,11 @@ class Stitcher:
         return max(self._rows_since_leading_edge(), 2 * self._settings.cameras.height_px)
 
     def _shows_a_board(self, pixels: Image) -> bool:
-        return bool(covered_rows(pixels, self._settings).any())
+        return bool(self._belt.covered_rows(pixels).any())
 
     def _rows_on_board(self, pixels: Image) -> int:
         """How many of the last rows show a board."""
-        covered = covered_rows(np.ascontiguousarray(pixels), self._settings)
+        covered = self._belt.covered_rows(np.ascontiguousarray(pixels))
         return int(np.argmin(np.append(covered[::-1], False)))
 
     def _last_rows(self, count: int) -> Image:

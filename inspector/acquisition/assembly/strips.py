@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
-from inspector.acquisition.assembly.seams import Seam
 from inspector.config import CameraSettings
 from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Floats, Image
@@ -23,6 +23,19 @@ FRAME_FAULTS = {
 }
 _CODES = (None, *FRAME_FAULTS)
 _NOTHING = -1
+
+
+class Seam(Enum):
+    """What a seam between two strips shows of the belt's travel."""
+
+    MATCHED = auto()  # the overlap shows how far the belt went
+    FAINT = auto()  # so does this, on a surface that could as well have failed to match
+    BARE = auto()  # it lies on bare belt, where nothing can be missed
+    ALIKE = auto()  # it shows that no trigger was lost, but not the very row
+    PLAIN = auto()  # it cannot tell, but the triggers came too steadily for one to be lost
+    DOUBTFUL = auto()  # there was time to lose a trigger, or detail that should have matched
+    BROKEN = auto()  # the two strips show different things
+    RESUMED = auto()  # the belt backed up or stood, and this strip is the first with new rows
 
 
 class Band(NamedTuple):

@@ -20,6 +20,7 @@ from inspector.acquisition.calibration.storage import (
 from inspector.acquisition.calibration.target import target_for
 from inspector.config import BELT_MAX_GREY, Settings
 from inspector.runtime.errors import InputError
+from inspector.vision.geometry.belt import may_be_belt
 
 
 class CameraReport(BaseModel):
@@ -121,7 +122,7 @@ def _dots(shot: Shot, settings: Settings) -> list[Dots]:
 
 def _belt_grey(shot: Shot) -> int:
     grey = float(np.median([frame[::8, ::8] for frame in shot]))
-    if grey > BELT_MAX_GREY:
+    if not may_be_belt(grey):
         raise InputError(
             f"the bare belt has grey {grey:.0f}, and {BELT_MAX_GREY} is the most. Take everything "
             "off it; if it is bare, use a darker belt or less exposure."

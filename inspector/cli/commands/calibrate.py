@@ -6,15 +6,13 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from inspector.cli.commands.options import BitDepth, Json
+from inspector.cli.commands.options import BitDepth, Config, Json
 
 _MOST_PRINT_ERROR = 0.1
 
 
 def calibrate(
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="The line's settings; see config/line.toml.")
-    ] = None,
+    config: Config = None,
     target: Annotated[
         Path | None,
         Option(dir_okay=False, metavar="FILE.svg", help="Only write the target, for printing."),

@@ -1,4 +1,4 @@
-"""Commands that run a line."""
+"""Commands that run a line, or check one."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -64,7 +64,8 @@ def demo(
     bit_depth: BitDepth = None,
 ) -> None:
     """Run the real service on a simulated line."""
-    from inspector.cli.demo import demo_settings, run_demo
+    from inspector.cli.demo import run_demo
+    from inspector.simulation.demo import demo_settings
 
     options: dict[str, dict[str, Any]] = {
         "line": {"recipe": recipe and str(recipe), "mode": "shadow" if shadow else None},
@@ -90,3 +91,13 @@ def run(config: Config = None) -> None:
     from inspector.cli.run import run_service
 
     run_service(config)
+
+
+def doctor(config: Config = None, json: Json = False) -> None:
+    """Check cameras, trigger, network, memory, disk, recipe and time budget.
+
+    Stop the service first. With an encoder on Line1, keep the belt moving.
+    """
+    from inspector.cli.doctor import run_doctor
+
+    run_doctor(config, json)

@@ -6,41 +6,28 @@ import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import psutil
 
-from inspector.acquisition.assembly import memory
+from inspector.acquisition.assembly.slots import LESS_MEMORY, board_images_bytes
+from inspector.acquisition.assembly.strips import RING_STRIPS
 from inspector.acquisition.basler import limits
 from inspector.acquisition.basler.gige import SOCKET_BUFFER_KB
 from inspector.acquisition.correction import load_correction
 from inspector.acquisition.snapshot import Visit, record_line1, visit_cameras
 from inspector.config import Settings
-from inspector.protocol.messages import Message
 from inspector.recipes.storage import load_line_recipe
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import Workers
-from inspector.service.monitoring.trigger_check import check_line1, listening_s
+from inspector.service.monitoring.trigger_check import Check, check_line1, checked, listening_s
+from inspector.service.tracking.travel import vouching_length_mm
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 
-State = Literal["ok", "warn", "fail"]
-
+_PROGRAM_BYTES, _CAMERA_BYTES = 250_000_000, 100_000_000
 _JOURNAL_BYTES = 2e9
-
-
-class Check(Message):
-    check: str
-    state: State
-    finding: str
-    remedy: str = ""
-
-
-def _found(check: str, finding: str, remedy: str, warn: bool = False, fail: bool = False) -> Check:
-    state: State = "fail" if fail else "warn" if warn else "ok"
-    return Check(check=check, state=state, finding=finding, remedy=remedy * (state != "ok"))
 
 
 def examine(settings: Settings) -> Iterator[Check]:
@@ -61,30 +48,40 @@ def examine(settings: Settings) -> Iterator[Check]:
         try:
             loaded = load_line_recipe(Path(folder), settings.image.pitch) if folder else Recipe()
         except InputError as error:
-            yield _found(check, "it does not load", str(error), fail=True)
+            yield checked(check, "it does not load", str(error), fail=True)
             continue
         recipe = recipe if number else loaded
         panel = not folder and settings.line.product == "panel"
         live = bool(settings.cameras.serials) and settings.line.mode == "live"
         remedy = 'Teach one and set line.recipe. Until then, set line.mode = "shadow".'
-        yield _found(check, loaded.name, remedy, panel, panel and live)
-        if folder and settings.cameras.serials and not loaded.rules.size.length_mm:
-            finding = "it states no length, so a slipping encoder could hide part of a board"
-            yield _found(f"{check} length", finding, "Set size.length_mm in its rules.", warn=True)
+        yield checked(check, loaded.name, remedy, panel, panel and live)
+        vouches = vouching_length_mm(loaded.rules.size, settings.strip_overlap_mm)
+        if folder and settings.cameras.serials and not vouches:
+            yield _no_length(f"{check} length", settings)
     yield _time_budget(settings, recipe)
+
+
+def _no_length(check: str, settings: Settings) -> Check:
+    if settings.cameras.trigger == "line1":
+        risk = "a slipping encoder could hide part of a plain board"
+    else:
+        risk = "a board that is too plain for its strips to match is rejected"
+    most = f"{settings.strip_overlap_mm:g}"
+    remedy = f"Set size.length_mm in its rules, and a size.tolerance_mm of {most} or less."
+    return checked(check, f"it states no length to within {most} mm, so {risk}", remedy, warn=True)
 
 
 def _cameras(settings: Settings, visits: list[Visit]) -> Iterator[Check]:
     if not settings.cameras.serials:
         remedy = "For real cameras, set cameras.serials."
-        yield _found("cameras", "none is configured, so the emulator is used", remedy, warn=True)
+        yield checked("cameras", "none is configured, so the emulator is used", remedy, warn=True)
     for visit in visits:
         remedy = (
             "Stop the service if it runs. Check the camera's power, cable and serial number, that "
             "its address is in the port's subnet, and cameras.packet_bytes."
         )
         finding = visit.problem or f"{visit.facts['model']}, mean grey {np.mean(visit.frames):.0f}"
-        yield _found(f"camera {visit.serial}", finding, remedy, fail=bool(visit.problem))
+        yield checked(f"camera {visit.serial}", finding, remedy, fail=bool(visit.problem))
 
 
 def _network(settings: Settings, visits: list[Visit]) -> Iterator[Check]:
@@ -99,10 +96,10 @@ def _network(settings: Settings, visits: list[Visit]) -> Iterator[Check]:
         mtu, mbit_s, sharing = ports[port].mtu, ports[port].speed, used.count(port)
         finding = f"{port} carries {mtu} bytes, and packets have {cameras.packet_bytes}"
         remedy = f"Raise the MTU of {port} and of the switch, or set cameras.packet_bytes = {mtu}."
-        yield _found("MTU", finding, remedy, fail=mtu < cameras.packet_bytes)
-        finding = f"{sharing} cameras on {port}" + f" at {mbit_s} Mbit/s" * bool(mbit_s)
+        yield checked("MTU", finding, remedy, fail=mtu < cameras.packet_bytes)
+        finding = f"{sharing} cameras on {port}" + (f" at {mbit_s} Mbit/s" if mbit_s else "")
         remedy = f"Use a gigabit port and cable, and set cameras.per_link = {sharing}."
-        yield _found("link", finding, remedy, sharing > cameras.per_link, 0 < mbit_s < 1000)
+        yield checked("link", finding, remedy, sharing > cameras.per_link, 0 < mbit_s < 1000)
     if visits:
         buffer_kb = min(int(visit.facts["socket_kb"]) for visit in visits)
         frame_kb = cameras.width_px * cameras.height_px // 1024
@@ -110,39 +107,42 @@ def _network(settings: Settings, visits: list[Visit]) -> Iterator[Check]:
         remedy = (
             f"Raise net.core.rmem_max to {SOCKET_BUFFER_KB * 1024} or more, as deploy/install does."
         )
-        yield _found("socket buffer", finding, remedy, buffer_kb < frame_kb)
+        yield checked("socket buffer", finding, remedy, buffer_kb < frame_kb)
     share = limits.frame_s(settings) / settings.strip_period_s
     remedy = "Slow the belt, or give each camera its own port and set cameras.per_link = 1."
     finding = f"a frame takes {share:.0%} of the time until the next"
-    yield _found("bandwidth", finding, remedy, share > 0.8, share > 1)
+    yield checked("bandwidth", finding, remedy, share > 0.8, share > 1)
 
 
 def _line1(settings: Settings, visits: list[Visit]) -> Check:
     if any(visit.problem for visit in visits):
-        return _found("Line1", "it was not tried", "Mend the cameras' failures first.", warn=True)
-    check = check_line1(settings, *record_line1(settings, listening_s(settings)))
-    return Check(check="Line1", **check._asdict())
+        return checked("Line1", "it was not tried", "Mend the cameras' failures first.", warn=True)
+    return check_line1(settings, *record_line1(settings, listening_s(settings)))
 
 
 def _optics(settings: Settings) -> Iterator[Check]:
     blur = limits.blur_px(settings)
     remedy = f"Set cameras.exposure_us to {settings.cameras.exposure_us / blur:.0f} or less."
-    yield _found("motion blur", f"{blur:.1f} rows", remedy, blur > 1, blur > limits.MOST_BLUR_PX)
+    yield checked("motion blur", f"{blur:.1f} rows", remedy, blur > 1, blur > limits.MOST_BLUR_PX)
     file = settings.cameras.calibration
     try:
         load_correction(settings, 0)
     except InputError as error:
-        yield _found("calibration", "it does not load", str(error), fail=True)
+        yield checked("calibration", "it does not load", str(error), fail=True)
     else:
         remedy = "Run `inspector calibrate`, and set cameras.calibration."
-        yield _found("calibration", file or "none: seams will look like defects", remedy, not file)
+        yield checked("calibration", file or "none: seams will look like defects", remedy, not file)
 
 
 def _memory(settings: Settings) -> Check:
-    needed, free = memory.line_bytes(settings), memory.free_bytes()
+    cameras = settings.cameras
+    ring_bytes = RING_STRIPS * cameras.strip_rows * cameras.strip_width_px
+    images_bytes = board_images_bytes(settings.line.board_slots, settings.image_shape)
+    needed = _PROGRAM_BYTES + _CAMERA_BYTES * cameras.count + ring_bytes + images_bytes
+    free = psutil.virtual_memory().available
     finding = f"about {needed / 1e9:.1f} GB is needed, and {free / 1e9:.1f} GB is free"
-    remedy = f"Stop other programs. {memory.LESS_MEMORY} Teaching needs 1.5 GB more."
-    return _found("memory", finding, remedy, free < needed + 1.5e9, free < needed)
+    remedy = f"Stop other programs. {LESS_MEMORY} Teaching needs 1.5 GB more."
+    return checked("memory", finding, remedy, free < needed + 1.5e9, free < needed)
 
 
 def _disk(settings: Settings) -> Check:
@@ -150,13 +150,13 @@ def _disk(settings: Settings) -> Check:
     there = next(folder for folder in (records, *records.parents) if folder.exists())
     if not os.access(there, os.W_OK) or not there.is_dir():
         remedy = "Run this as the service's user, or change records.folder."
-        return _found("disk", f"{there} cannot be written", remedy, fail=True)
+        return checked("disk", f"{there} cannot be written", remedy, fail=True)
     free = shutil.disk_usage(there).free
     kept = sum(path.stat().st_size for path in records.glob("images/*/*.png"))
     needed = max(settings.records.images_gb * 1e9 - kept, 0) + _JOURNAL_BYTES
     finding = f"{free / 1e9:.1f} GB is free in {records}, and {needed / 1e9:.1f} GB may be needed"
     remedy = "Free the disk, or lower records.images_gb."
-    return _found("disk", finding, remedy, free < needed, free < _JOURNAL_BYTES / 10)
+    return checked("disk", finding, remedy, free < needed, free < _JOURNAL_BYTES / 10)
 
 
 def _time_budget(settings: Settings, recipe: Recipe) -> Check:
@@ -176,7 +176,7 @@ def _time_budget(settings: Settings, recipe: Recipe) -> Check:
         f"and {image_mm / mm_s:.2f} s until the next"
     )
     remedy = "Slow the belt, move the gate further away, or use a faster processor."
-    return _found("time budget", finding, remedy, 3 * scoring_s > least_s, scoring_s > least_s)
+    return checked("time budget", finding, remedy, 3 * scoring_s > least_s, scoring_s > least_s)
 
 
 def _sample_board(settings: Settings, recipe: Recipe) -> Image:

@@ -114,10 +114,10 @@ class Health:
         unlinked = (f"{plc.name} has no link" for plc in self.plcs.status() if not plc.connected)
         self.alarms.update(
             {
-                "camera": self.cameras.problem or deaf * self.plcs.triggers_missing,
+                "camera": self.cameras.problem or (deaf if self.plcs.triggers_missing else ""),
                 "recipe": self.changeover.problem,
                 "reload": self.changeover.reload_problem,
-                "untaught": blind * self._untaught,
+                "untaught": blind if self._untaught else "",
                 "length": self._length_problem,
                 "plc": ", ".join(unlinked),
                 "journal": (why and f"verdicts are not journalled in time: {why}{lost}")

@@ -3,6 +3,7 @@
 import time
 from collections import Counter as Tally
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -33,32 +34,15 @@ class Metrics:
         ProcessCollector(registry=registry)
         self._latest = _LatestStatus()
         registry.register(self._latest)
-        self._boards = Counter(
-            "inspector_boards", "Boards given a verdict.", ["verdict", "grade"], registry=registry
-        )
-        self._faults = Counter(
-            "inspector_board_faults", "Boards not wholly inspected.", ["fault"], registry=registry
-        )
-        self._defects = Counter("inspector_defects", "Defects found.", ["kind"], registry=registry)
-        self._stages = Histogram(
-            "inspector_stage_seconds",
-            "A board's time in each stage.",
-            ["stage"],
-            buckets=_SECONDS,
-            registry=registry,
-        )
-        self._latency = Histogram(
-            "inspector_latency_seconds",
-            "From a board's last frame to its verdict.",
-            buckets=_SECONDS,
-            registry=registry,
-        )
-        self._margin = Histogram(
-            "inspector_gate_margin_meters",
-            "Belt travel left before the gate at a verdict; 0 if it came late.",
-            buckets=_METRES,
-            registry=registry,
-        )
+        counter = partial(Counter, namespace="inspector", registry=registry)
+        histogram = partial(Histogram, namespace="inspector", registry=registry, buckets=_SECONDS)
+        self._boards = counter("boards", "Boards given a verdict.", ["verdict", "grade"])
+        self._faults = counter("board_faults", "Boards not wholly inspected.", ["fault"])
+        self._defects = counter("defects", "Defects found.", ["kind"])
+        self._stages = histogram("stage_seconds", "A board's time in each stage.", ["stage"])
+        self._latency = histogram("latency_seconds", "From a board's last frame to its verdict.")
+        margin = "Belt travel left before the gate at a verdict; 0 if it came late."
+        self._margin = histogram("gate_margin_meters", margin, buckets=_METRES)
         # rate() misses the first step of a series that does not start at zero.
         self._kinds = set(_KINDS)
         for grade in _GRADES:
@@ -113,31 +97,15 @@ class _LatestStatus(Collector):
 
 
 def _line(status: Status) -> Iterator[Metric]:
-    yield _gauges(
-        "info",
-        "What the line is running.",
-        "version mode recipe simulated",
-        [(__version__, status.mode, status.recipe, str(status.simulated).lower(), 1)],
-    )
-    yield _gauges(
-        "line_fault",
-        "1 for the reason why the line is not ready.",
-        "fault",
-        ((fault, fault == status.fault) for fault in get_args(LineFault)),
-    )
+    info = __version__, status.mode, status.recipe, str(status.simulated).lower(), 1
+    yield _gauges("info", "What the line is running.", "version mode recipe simulated", [info])
+    faults = ((fault, fault == status.fault) for fault in get_args(LineFault))
+    yield _gauges("line_fault", "1 for the reason why the line is not ready.", "fault", faults)
     raised = {alarm.name for alarm in status.alarms if alarm.active}
-    yield _gauges(
-        "alarm",
-        "1 while the alarm is raised.",
-        "alarm",
-        ((name, name in raised) for name in get_args(AlarmName)),
-    )
-    yield _gauges(
-        "plc_connected",
-        "1 while the adapter has a link to its PLC.",
-        "adapter",
-        ((plc.name, plc.connected) for plc in status.plcs[:MOST_PLCS]),
-    )
+    alarms = ((name, name in raised) for name in get_args(AlarmName))
+    yield _gauges("alarm", "1 while the alarm is raised.", "alarm", alarms)
+    links = ((plc.name, plc.connected) for plc in status.plcs[:MOST_PLCS])
+    yield _gauges("plc_connected", "1 while the adapter has a link to its PLC.", "adapter", links)
     # A gauge, since a belt position estimated between triggers can be corrected backwards.
     yield _gauge("belt_position_meters", "Belt travel since the start.", status.belt_mm / 1000)
     yield _gauge("boards_waiting", "Boards queued or being scored.", status.boards_waiting)
@@ -154,24 +122,14 @@ def _cameras(status: Status) -> Iterator[Metric]:
         for camera in cameras:
             totals.add_metric([camera.serial], getattr(camera, name))
         yield totals
-    yield _gauges(
-        "camera_state",
-        "1 for the state that the camera is in.",
-        "camera state",
-        ((each.serial, state, each.state == state) for each in cameras for state in CameraState),
-    )
-    yield _gauges(
-        "camera_skew_seconds",
-        "From the trigger to the exposure, for the latest frame.",
-        "camera",
-        ((each.serial, each.skew_ms / 1000) for each in cameras),
-    )
-    yield _gauges(
-        "camera_brightness",
-        "Mean grey of the latest frame, from 0 to 255.",
-        "camera",
-        ((each.serial, each.brightness) for each in cameras),
-    )
+    states = ((one.serial, state, one.state == state) for one in cameras for state in CameraState)
+    yield _gauges("camera_state", "1 for the state that the camera is in.", "camera state", states)
+    text = "From the trigger to the exposure, for the latest frame."
+    skews = ((each.serial, each.skew_ms / 1000) for each in cameras)
+    yield _gauges("camera_skew_seconds", text, "camera", skews)
+    text = "Mean grey of the latest frame, from 0 to 255."
+    greys = ((each.serial, each.brightness) for each in cameras)
+    yield _gauges("camera_brightness", text, "camera", greys)
 
 
 def _storage(status: Status) -> Iterator[Metric]:

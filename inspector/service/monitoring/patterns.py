@@ -38,7 +38,7 @@ class Patterns:
             self._boards.append(self._sightings(verdict))
         lens, press = self._repeats()
         in_a_row = self._rejects >= self._settings.alarms.rejects_in_a_row
-        return {"rejects": run * in_a_row, "lens": lens, "press": press}
+        return {"rejects": run if in_a_row else "", "lens": lens, "press": press}
 
     def _sightings(self, verdict: Verdict) -> list[_Sighting]:
         image = self._settings.image
@@ -67,9 +67,8 @@ class Patterns:
         same_pixels = np.hypot(columns, rows) <= _SAME_PIXELS_PX
         # Dirt on a lens comes again with every frame, so also at other places on the board.
         on_lens = same_pixels.sum(axis=1) >= _LENS_SIGHTINGS
-        on_lens &= (same_pixels & ~same_place).any(axis=1) & (same_pixels & (boards > 0)).any(
-            axis=1
-        )
+        on_lens &= (same_pixels & ~same_place).any(axis=1)
+        on_lens &= (same_pixels & (boards > 0)).any(axis=1)
         lens = press = ""
         if on_lens.any():
             spot = seen[int(on_lens.argmax())]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from inspector.acquisition.assembly.seams import Seam
+from inspector.acquisition.assembly.strips import Seam
 from inspector.config import Settings
 from inspector.protocol.messages import Result
 from inspector.vision.grading.rules import Size
@@ -20,11 +20,16 @@ class Travel(NamedTuple):
     unproven: str = ""  # why nobody can tell
 
 
+def vouching_length_mm(size: Size, overlap_mm: float) -> float | None:
+    """A strip must slip by its whole overlap to hide anything. A looser length could miss that."""
+    return size.length_mm if size.tolerance_mm <= overlap_mm else None
+
+
 class TravelCheck:
     """Takes the boards in order. Belongs to the service's loop."""
 
     def __init__(self, settings: Settings, encoder: bool) -> None:
-        self._overlap_mm = settings.cameras.strip_overlap_px * settings.image.mm_per_px_along
+        self._overlap_mm = settings.strip_overlap_mm
         self._encoder = encoder
         self._unproven_seams = 0  # of the last boards, none of whose seams was proven
         self._recipe = "", ""  # that judged those, and its rules
@@ -36,8 +41,7 @@ class TravelCheck:
             return Travel(f"two strips do not join, so part of the board is unseen: {_CHECK}")
         if not seams or result.length_mm is None:
             return Travel()
-        # A strip must slip by its whole overlap to hide anything, which this tolerance would show.
-        wanted_mm = size.length_mm if size.tolerance_mm <= self._overlap_mm else None
+        wanted_mm = vouching_length_mm(size, self._overlap_mm)
         unproven = self._unproven(seams)
         self._count(result, unproven if unproven == len(seams) and not wanted_mm else 0)
         if not unproven or (wanted_mm and abs(result.length_mm - wanted_mm) <= size.tolerance_mm):

@@ -157,7 +157,7 @@ def _press(
         axis = random.integers(2)
         middle[axis] = size_px[axis] * random.integers(2)
     left, top = np.round(to_belt @ (*middle, 1) - half_px).astype(int).tolist()
-    blurred_px = stamp.place == "edge"  # or a sliver of the old edge would be left standing
+    blurred_px = 1 if stamp.place == "edge" else 0  # or a sliver of the old edge would stay
     corners = (
         np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (size_px - 1 + 2 * blurred_px) - blurred_px
     )

@@ -45,16 +45,13 @@ class Sensors:
         periods = (since_s - stood_s) / leg.period_s
         moving = periods < 3 and not 0 < stood_s < leg.stop_s
         speed_m_s = self._strip_mm / 1000 / leg.period_s
-        return (trigger + 1 + min(periods, 1)) * self._strip_mm, speed_m_s * moving
+        return (trigger + 1 + min(periods, 1)) * self._strip_mm, speed_m_s if moving else 0.0
 
     def position_mm(self) -> float:
         return self._motion()[0]
 
     def speed_m_s(self) -> float:
         return self._motion()[1]
-
-    def moving(self) -> bool:
-        return self.speed_m_s() > 0
 
 
 def _place(trigger: int) -> slice:

@@ -170,13 +170,13 @@ def _stretches(
     gap = bare_belt(
         settings, max(0, round(settings.simulation.gap_mm / mm_per_row) - 2 * margin_px)
     )
-    row = 2 * margin_px + load.to_the_gate * 2 * settings.cameras.strip_rows
+    row = 2 * margin_px + (2 * settings.cameras.strip_rows if load.to_the_gate else 0)
     yield bare_belt(settings, row)
     start_mm = 0.0
     for number, board in enumerate(boards):
         touched = number + 1 in load.touching
-        last = len(board.stretch) - margin_px * touched
-        stretch = board.stretch[margin_px * (number in load.touching) : last]
+        first = margin_px if number in load.touching else 0
+        stretch = board.stretch[first : -margin_px if touched else None]
         start_mm = (course.counted_row(row + margin_px) - margin_px) * mm_per_row
         row += len(stretch)
         end_mm = (course.counted_row(row - margin_px) + margin_px) * mm_per_row

@@ -71,7 +71,7 @@ class Optics:
     def expose(self, view: Image, frames: list[Image], speed_m_s: float, random: Generator) -> None:
         """Fill each camera's frame, at one trigger."""
         late_mm = random.uniform(-1, 1, len(frames)) * _TRIGGER_JITTER_S * speed_m_s * 1000
-        late_mm += random.uniform(-1, 1) * _ENCODER_JITTER_MM * (speed_m_s > 0)
+        late_mm += random.uniform(-1, 1) * (_ENCODER_JITTER_MM if speed_m_s > 0 else 0)
         seen = np.empty(frames[0].shape, np.uint8)
         for camera, frame in enumerate(frames):
             self._warps[camera].fill(view, seen, down_px=late_mm[camera] / self._mm_per_row)

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from inspector.config import BELT_MAX_GREY
 from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Floats, Image
+from inspector.vision.geometry.belt import find_belt, may_be_belt
 
 LEFT, RIGHT, LEADING, TRAILING = range(4)
 OPPOSITE = RIGHT, LEFT, TRAILING, LEADING
-_MIN_STEP_GREY = 7  # a board is at least twice this much brighter than the belt
-_MIN_BORDER_SHARE = 0.3  # of one side of the frame is dark where there is belt
 _MIN_PIECE_SHARE = 0.03  # of the largest piece; anything smaller is dirt on the belt
 _MOST_LONE_BELT_SHARE = 0.25
 _MIN_EDGE_SHARE = 0.15  # of a side is in view where it counts as an edge
@@ -51,66 +49,30 @@ def find_silhouette(image: Image) -> Silhouette:
     cell_px = int(np.clip(min(image.shape) // 200, 1, 16))
     middle = cell_px // 2
     coarse = cv2.medianBlur(np.ascontiguousarray(image[middle::cell_px, middle::cell_px]), 5)
-    belt_grey, mottle_grey = _belt_greys(coarse)
-    step = _MIN_STEP_GREY
-    board_grey = _quantile(coarse, 0.5, above=0 if belt_grey is None else belt_grey + 2 * step)
+    belt, board_grey = find_belt(coarse)
     all_board = Silhouette(cell_px, np.ones_like(coarse), -1, -1, 0.0, {})
-    if belt_grey is None and board_grey > BELT_MAX_GREY:
+    if belt is None and not may_be_belt(board_grey):
         return all_board
 
     no_board = NotInspectable(
         Fault.NO_BOARD, "no board can be told from the belt: check the light and the exposure"
     )
-    if belt_grey is None or board_grey == 0:
+    if belt is None or board_grey == 0:
         raise no_board
-    # Close to the belt, so that a dark defect at the edge stays part of the board.
-    above_grey = round(belt_grey + max(step, min(3 * mottle_grey, 0.12 * (board_grey - belt_grey))))
+    above_grey = round(belt.grey + belt.tolerance_grey)
     board = _large_pieces(coarse > above_grey)
-    bright_grey = round((belt_grey + board_grey) / 2)
+    bright_grey = round((belt.grey + board_grey) / 2)
     lit = _large_pieces(board & (coarse > bright_grey))
     if np.count_nonzero(lit) * cell_px**2 < 1024:
         raise no_board
     sides = _fit_sides(_without_dirt(board, lit), cell_px)
     # Without an edge against a darker belt, this may be nothing but belt.
-    if board_grey <= BELT_MAX_GREY and len(sides) < 2:
+    if may_be_belt(board_grey) and len(sides) < 2:
         raise no_board
     # So much dark on one side alone is as likely to be a defect, and must not pass unseen.
     if len(sides) == 1 and np.mean((board == 0) & (coarse > 0)) > _MOST_LONE_BELT_SHARE:
         return all_board
-    return Silhouette(cell_px, lit, bright_grey, above_grey, belt_grey, sides)
-
-
-def _quantile(cells: Image, share: float, above: float = 0) -> int:
-    """Of the greys over `above`; 0 if there are none."""
-    counts = cv2.calcHist([cells], [0], None, [256], [0, 256]).ravel()
-    counts[: int(above) + 1] = 0
-    return int(np.searchsorted(counts.cumsum(), share * counts.sum()))
-
-
-def _belt_greys(coarse: Image) -> tuple[float | None, float]:
-    """The belt's tone where it is brightest, or None if no side of the frame shows belt; and how
-    much that tone varies.
-    """
-    filled = np.flatnonzero(coarse.max(axis=1))
-    if not filled.size:
-        return None, 0
-    seen = coarse[filled[0] : filled[-1] + 1]  # the line leaves the rows past a board blank
-    borders = (seen[:, 0], seen[:, -1], seen[0], seen[-1])
-    dark = [edge[edge <= BELT_MAX_GREY] for edge in borders]
-    belts = [
-        float(np.median(part))
-        for part, edge in zip(dark, borders, strict=True)
-        if part.size >= _MIN_BORDER_SHARE * edge.size
-    ]
-    if not belts:
-        return (0.0 if len(seen) < len(coarse) else None), BELT_MAX_GREY
-    # A dark board that the frame cuts must not raise the estimate to its own tone.
-    board_grey = _quantile(seen, 0.5, above=BELT_MAX_GREY)
-    if np.count_nonzero(seen > BELT_MAX_GREY) < 0.02 * seen.size:
-        board_grey = _quantile(seen, 0.5, above=min(belts) + 2 * _MIN_STEP_GREY) or 255
-    belt_grey = max(belt for belt in belts if belt <= (min(belts) + board_grey) / 2)
-    low, high = np.quantile(np.concatenate(dark), (0.05, 0.95))
-    return belt_grey, float(high - low)
+    return Silhouette(cell_px, lit, bright_grey, above_grey, belt.grey, sides)
 
 
 def _large_pieces(cells: Image) -> Image:
