@@ -51,7 +51,7 @@ def test_a_request_that_fails_is_answered_and_so_is_the_next(tmp_path, monkeypat
         asker.linger, asker.rcvtimeo = 0, 60_000
         asker.connect(line.sockets.replay_endpoint)
         with monkeypatch.context() as patch:
-            patch.setattr(Cursors, "place", lambda *_: 1 / 0)
+            patch.setattr(Cursors, "position", lambda *_: 1 / 0)
             asker.send_json({"ask": "resume"})
             assert "ZeroDivisionError" in asker.recv_json()["error"]
         asker.send_json({"ask": "resume"})
