@@ -15,15 +15,15 @@ from inspector.protocol.addresses import is_loopback
 from inspector.protocol.keys import secure_client
 from inspector.protocol.messages import STATUS_TOPIC, VERDICT_TOPIC, Status, Verdict
 from inspector.protocol.requests import (
-    NAME_PATTERN,
     Acknowledge,
     Answer,
     Order,
     Replay,
     Request,
     Resume,
+    check_name,
 )
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import InputError, closed_on_error
 
 log = logging.getLogger(__name__)
 
@@ -57,8 +57,8 @@ class Client:
         skip_expired: bool = False,
         from_now: bool = False,
     ) -> None:
-        if name is not None and not re.fullmatch(NAME_PATTERN, name):
-            raise InputError(f"{name!r} cannot name a client. Use letters, digits, - and _.")
+        if name is not None:
+            check_name(name)
         self._endpoint, self._name, self._keys = endpoint, name, Path(keys) if keys else None
         self._start = Resume(name=name, skip_expired=skip_expired, from_now=from_now)
         self.status: Status | None = None
@@ -148,16 +148,13 @@ class Client:
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
         socket.linger, socket.ipv6 = 0, "[" in endpoint
         socket.heartbeat_ivl, socket.heartbeat_timeout = 1000, 3000  # to notice a pulled cable
-        try:
-            if self._keys:
-                secure_client(socket, self._keys)
-            socket.connect(endpoint)
-        except zmq.ZMQError as error:
-            socket.close()
-            raise InputError(f"cannot connect to {endpoint}: {error}. Check it.") from error
-        except InputError:
-            socket.close()
-            raise
+        with closed_on_error(socket):
+            try:
+                if self._keys:
+                    secure_client(socket, self._keys)
+                socket.connect(endpoint)
+            except zmq.ZMQError as error:
+                raise InputError(f"cannot connect to {endpoint}: {error}. Check it.") from error
         return socket
 
     def _open(self, kind: type[Request], since_s: float = 0.0) -> list[bytes]:

@@ -7,9 +7,7 @@ from inspector.cli.compiling import compile_once
 from inspector.recipes.model_file import check_model_target, save_model
 from inspector.runtime.images import printable
 from inspector.runtime.workers import Workers
-from inspector.teaching.classifier.crops import (
-    training_crops,
-)
+from inspector.teaching.classifier.crops import training_crops
 from inspector.teaching.classifier.train import (
     PaperGrid,
     Training,

@@ -78,7 +78,7 @@ def quality(figures: AskedQuality) -> Quality:
 @router.get("/recipes")
 def recipes(backend: TheBackend) -> dict[str, dict[int, Change]]:
     """Each recipe's versions."""
-    return {name: dict(history(folder)) for name, folder in catalogue(backend.settings).items()}
+    return {name: history(folder) for name, folder in catalogue(backend.settings).items()}
 
 
 @router.get("/changes/{number}")

@@ -42,9 +42,8 @@ class Backend:
             "user": getattr(request.state, "user", None),
             "token": request.session.get("token", ""),
         }
-        return HTMLResponse(
-            self.templates.get_template(template).render(common | values), status_code
-        )
+        text = self.templates.get_template(template).render(common | values)
+        return HTMLResponse(text, status_code)
 
     def board(self, board_id: int) -> Verdict:
         heard = (each for each in self.line.recent if each.board_id == board_id)
@@ -57,10 +56,9 @@ class Backend:
             return self.corrections.add(self.board(board_id), claim, request.state.user)
 
     def log_in(self, request: Request, name: str, password: str) -> None:
+        address = request.client.host if request.client else ""
         try:
-            key = self.users.log_in(
-                name.strip(), password, request.client.host if request.client else ""
-            )
+            key = self.users.log_in(name.strip(), password, address)
         except TooManyTries:
             raise HTTPException(429, "Too many tries. Wait a minute.") from None
         if key is None:

@@ -73,10 +73,8 @@ class Guard:
         needs_token = path.startswith("/api/") and path not in _LOGINS  # forms carry their own
         if needs_token and not is_token_of(request, headers.get("x-csrf-token")):
             return _refuse(request, 403, "Send the session's token as X-CSRF-Token.")
-        if (
-            "transfer-encoding" in headers
-            or int(headers.get("content-length", 0)) > _MOST_BODY_BYTES
-        ):
+        chunked = "transfer-encoding" in headers
+        if chunked or int(headers.get("content-length", 0)) > _MOST_BODY_BYTES:
             return _refuse(request, 413, "Send at most 500 kB, with a Content-Length.")
         return None
 

@@ -14,9 +14,8 @@ Field = Annotated[str, Form()]
 
 @router.get("/login")
 def login_form(request: Request, backend: TheBackend, next: str = "/") -> Response:
-    return backend.page(
-        request, "login.html", next=next, error="", anyone=bool(backend.users.hashes)
-    )
+    anyone = bool(backend.users.hashes)
+    return backend.page(request, "login.html", next=next, error="", anyone=anyone)
 
 
 @router.post("/login")

@@ -48,12 +48,8 @@ def _quality(
     end: End = "",
     recipe: str = "",
 ) -> Quality:
-    return quality(
-        backend.reader,
-        backend.calendar,
-        backend.calendar.period(shift, start, end),
-        recipe_name(recipe),
-    )
+    period = backend.calendar.period(shift, start, end)
+    return quality(backend.reader, backend.calendar, period, recipe_name(recipe))
 
 
 AskedSearch = Annotated[Search, Depends(_search)]

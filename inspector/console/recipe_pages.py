@@ -77,7 +77,7 @@ def _recipe_page(
         400 if error else 200,
         name=name,
         running=_running(backend) == name,
-        versions=history(folder),
+        versions=list(history(folder).items()),
         edited=edited_by_hand(folder),
         kinds=list(dict.fromkeys(["any", *SHAPES, *recipe_kinds(folder)])),
         fields=fields,
@@ -97,21 +97,14 @@ def recipe(request: Request, backend: TheBackend, name: str) -> Response:
 def edit_rules(request: Request, backend: TheBackend, name: str, form: OwnForm) -> Response:
     file = _folder(backend, name) / RULES
     if form.get("base") != backend.changes.digest(name):
-        return _recipe_page(
-            request,
-            backend,
-            name,
-            None,
-            "The recipe has changed meanwhile. These are its rules now: edit them again.",
-        )
+        why = "The recipe has changed meanwhile. These are its rules now: edit them again."
+        return _recipe_page(request, backend, name, None, why)
     try:
         rules = rules_form.from_fields(form)
         if not (changes := list(rules_form.differences(read_toml(file, Rules), rules))):
             raise InputError("Nothing was changed.")
-        edit = (
-            rules_form.edited_text(file.read_text("utf-8"), rules),
-            f"Rules: {'; '.join(changes)}",
-        )
+        text = rules_form.edited_text(file.read_text("utf-8"), rules)
+        edit = text, f"Rules: {'; '.join(changes)}"
         return _to(backend.changes.revise(name, request.state.user, rules=edit))
     except InputError as error:
         return _recipe_page(request, backend, name, form, str(error))
@@ -131,9 +124,8 @@ def teach(request: Request, backend: TheBackend, form: OwnForm) -> Response:
 
 @router.get("/changes/{number}")
 def change(request: Request, backend: TheBackend, number: Number) -> Response:
-    return backend.page(
-        request, "change.html", draft=find_draft(backend, number), running=_running(backend)
-    )
+    draft = find_draft(backend, number)
+    return backend.page(request, "change.html", draft=draft, running=_running(backend))
 
 
 @router.get("/changes/{number}/boards/{board_id}.jpg")

@@ -37,7 +37,7 @@ def to_fields(rules: Rules) -> dict[str, str]:
         stated = rule.model_dump(exclude_defaults=True) | {"kind": rule.kind}
         fields |= {f"limit.{row}.{key}": value for key, value in stated.items()}
     for row, (name, zone) in enumerate(rules.zone.items()):
-        fields |= {f"zone.{row}.name": name, f"zone.{row}.ignore": "on" * zone.ignore}
+        fields |= {f"zone.{row}.name": name, f"zone.{row}.ignore": "on" if zone.ignore else ""}
         for axis in "x_mm", "y_mm":
             for end, value in enumerate(getattr(zone, axis)):
                 fields[f"zone.{row}.{axis}.{end}"] = None if value == _ANYWHERE[end] else value
@@ -53,11 +53,9 @@ def from_fields(fields: Fields) -> Rules:
     limits = []
     for row in range(rows(fields, "limit")):
         at = f"limit.{row}"
-        numbers = _numbers(fields, at, LIMITS)
         words = {key: fields.get(f"{at}.{key}", "").strip() for key in _UNSAID}
-        limit = {
-            key: word for key, word in words.items() if word not in ("", _UNSAID[key])
-        } | numbers
+        limit: dict[str, object] = {k: v for k, v in words.items() if v not in ("", _UNSAID[k])}
+        limit |= _numbers(fields, at, LIMITS)
         if limit.keys() - {"grade"} and not fields.get(f"{at}.remove"):
             limits.append(limit)
     zones = {}
@@ -65,22 +63,12 @@ def from_fields(fields: Fields) -> Rules:
         at = f"zone.{row}"
         if (name := fields.get(f"{at}.name", "").strip()) in zones:
             raise InputError(f"Two zones are named {name}. Rename one.")
-        if (
-            not name
-            and row == rows(fields, "zone") - 1
-            and any(text for key, text in fields.items() if key.startswith(f"{at}."))
-        ):
+        is_new = row == rows(fields, "zone") - 1
+        if is_new and not name and any(fields[key] for key in fields if key.startswith(f"{at}.")):
             raise InputError("The new zone has no name. Give it one.")
         if name:
-            zones[name] = {"ignore": bool(fields.get(f"{at}.ignore"))} | {
-                axis: [
-                    _numbers(fields, f"{at}.{axis}", {str(end): f"Zone {name}"}).get(
-                        str(end), _ANYWHERE[end]
-                    )
-                    for end in (0, 1)
-                ]
-                for axis in ("x_mm", "y_mm")
-            }
+            spans = {axis: _span(fields, f"{at}.{axis}", name) for axis in ("x_mm", "y_mm")}
+            zones[name] = {"ignore": bool(fields.get(f"{at}.ignore"))} | spans
     values = {
         "format": 1,
         "accept": [grade for grade in "ABC" if fields.get(f"accept.{grade}")],
@@ -88,9 +76,13 @@ def from_fields(fields: Fields) -> Rules:
         "zone": zones,
         "limit": limits,
     }
-    return validate(
-        values | _numbers(fields, "", {"edge_margin_mm": "Edge margin"}), Rules, "Rules"
-    )
+    margin = _numbers(fields, "", {"edge_margin_mm": "Edge margin"})
+    return validate(values | margin, Rules, "Rules")
+
+
+def _span(fields: Fields, at: str, zone: str) -> list[float]:
+    given = _numbers(fields, at, dict.fromkeys("01", f"Zone {zone}"))
+    return [given.get(str(end), _ANYWHERE[end]) for end in (0, 1)]
 
 
 def _numbers(fields: Fields, at: str, labels: Mapping[str, str]) -> dict[str, float]:
@@ -106,13 +98,9 @@ def _numbers(fields: Fields, at: str, labels: Mapping[str, str]) -> dict[str, fl
 
 
 def _text(value: object) -> str:
-    return (
-        ""
-        if value is None
-        else str(value).removesuffix(".0")
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return "" if value is None else str(value)
 
 
 def edited_text(text: str, rules: Rules) -> str:

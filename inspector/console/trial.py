@@ -43,14 +43,12 @@ def try_draft(settings: Settings, number: int) -> None:
 
 
 def _teach(settings: Settings, drafts: Drafts, draft: Draft) -> Draft:
-    samples = [
-        Sample(
-            f"board {each.board_id}",
-            partial(read_grey, drafts.board(draft.number, each.board_id, "png")),
-        )
+    files = {
+        f"board {each.board_id}": drafts.board(draft.number, each.board_id, "png")
         for each in draft.collected
         if each.used
-    ]
+    }
+    samples = [Sample(name, partial(read_grey, file)) for name, file in files.items()]
     folder, target = folder_for(settings, draft.recipe), drafts.recipe(draft.number)
     classifier, scoring = newest_classifier(folder)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import InputError, writing
 from inspector.runtime.files import write_whole
 
 SESSION_S = 12 * 3600
@@ -65,12 +65,8 @@ class Users:
             )
         else:
             users[name] = _HASHER.hash(password)
-        try:
+        with writing(self._file, "Run this as the console's user."):
             write_whole(self._file, json.dumps({"format": 1, "users": users}).encode(), 0o600)
-        except OSError as error:
-            raise InputError(
-                f"cannot write {self._file}: {error.strerror}. Run this as the console's user."
-            ) from error
 
     def log_in(self, name: str, password: str, address: str) -> str | None:
         """A new session's key."""

@@ -29,6 +29,7 @@ class PlcState:
         self._linked = False
 
     def hear(self, words: FromPlc, asked_s: float, now_s: float) -> None:
+        """The words were read at some moment between `asked_s` and `now_s`."""
         if words.announcement not in (0, self.words.announcement):
             self._announced_since_s = self._earliest_s()
             if self._announced_since_s is None:  # it was there before we were: it has no date

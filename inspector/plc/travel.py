@@ -33,7 +33,7 @@ class TravelEstimate:
     def advance(self, now_s: float, reported_mm_s: int | None) -> None:
         """Between answers, and while the service is silent, go by the belt's speed."""
         speed_mm_s = self._nominal_mm_s if reported_mm_s is None else reported_mm_s
-        blind_mm_s = self._nominal_mm_s * (now_s - self._now_s > _BLIND_S)
+        blind_mm_s = self._nominal_mm_s if now_s - self._now_s > _BLIND_S else 0.0
         travel_mm = max(speed_mm_s, self._speed_mm_s, blind_mm_s) * (now_s - self._now_s)
         self._belt_mm = {boot: at_mm + travel_mm for boot, at_mm in self._belt_mm.items()}
         self._now_s, self._speed_mm_s = now_s, speed_mm_s

@@ -2,16 +2,16 @@
 client's folder holds its pair and the service's public key.
 """
 
-import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import zmq
 import zmq.auth
 
-from inspector.protocol.requests import NAME_PATTERN
-from inspector.runtime.errors import InputError
+from inspector.protocol.requests import check_name
+from inspector.runtime.errors import InputError, writing
 from inspector.runtime.files import make_folder, scratch_folder, write_whole
 
 _SERVICE, _CLIENT = "service", "client"
@@ -25,9 +25,8 @@ class Pair(NamedTuple):
 def make_keys(folder: Path, clients: list[str]) -> list[Path]:
     """Add whatever is missing, and never replace a key. Returns the clients' folders."""
     for name in clients:
-        if not re.fullmatch(NAME_PATTERN, name):
-            raise InputError(f"{name!r} cannot name a client. Use letters, digits, - and _.")
-    try:
+        check_name(name)
+    with writing(folder):
         _make_pair(folder, _SERVICE)
         make_folder(folder / "allowed")
         for name in clients:
@@ -40,8 +39,6 @@ def make_keys(folder: Path, clients: list[str]) -> list[Path]:
             _make_pair(theirs, _CLIENT)
             write_whole(theirs / f"{_SERVICE}.key", (folder / f"{_SERVICE}.key").read_bytes())
             write_whole(allowed, (theirs / f"{_CLIENT}.key").read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot write {folder}: {error.strerror}. Use another folder.") from error
     return [folder / "clients" / name for name in clients]
 
 
@@ -85,9 +82,7 @@ class AllowedClients:
 
     def callback(self, domain: str, key: bytes) -> bool:
         for path in (self._folder / f"{_SERVICE}.key", *self._folder.glob("allowed/*.key")):
-            try:
+            with suppress(InputError):
                 if _load(path).public == key:
                     return True
-            except InputError:
-                continue
         return False

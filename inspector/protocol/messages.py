@@ -207,6 +207,7 @@ class Status(Message):
 
 
 def map_shape(image_shape: tuple[int, ...]) -> tuple[int, int]:
+    """Rows and columns of the defect map; a part of a cell counts whole."""
     return -(-image_shape[0] // MAP_CELL_PX), -(-image_shape[1] // MAP_CELL_PX)
 
 

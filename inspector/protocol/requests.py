@@ -1,16 +1,23 @@
 """What a client may ask of the service, and its answers. See docs/delivery.md."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
 from inspector.protocol.messages import Message
+from inspector.runtime.errors import InputError
 
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
-Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+_NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+Name = Annotated[str, Field(pattern=_NAME_PATTERN)]
 BoardId = Annotated[int, Field(ge=0, lt=2**63)]
 Word = Annotated[int, Field(ge=0, lt=2**16)]
 Outcome = Literal["offered", "taken", "expired"]
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(_NAME_PATTERN, name):
+        raise InputError(f"{name!r} cannot name a client. Use letters, digits, - and _.")
 
 
 class Resume(Message):

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from inspector import __version__
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import InputError, writing
 from inspector.runtime.files import write_whole
 from inspector.vision.classification.appearance import Appearance
 from inspector.vision.classification.classifier import Classifier
@@ -20,6 +20,8 @@ from inspector.vision.classification.svm import Kernel, Svm
 
 _PRODUCT, _FORMAT = "panel-inspector classifier", 1
 _MOST_BYTES = 500_000_000
+_SVM_ARRAYS = ("centre", "spread", "projection", "vectors", "weights", "intercepts")
+_HALVED = ("projection", "vectors")  # stored with 16 bits, to which training has rounded them
 
 
 class _Header(BaseModel):
@@ -59,22 +61,13 @@ def save_model(classifier: Classifier, path: Path) -> None:
         foreign_distance_sq=classifier.foreign_distance_sq,
         tile_px=classifier.tile_px,
     )
+    arrays = {name: getattr(svm, name) for name in _SVM_ARRAYS}
+    arrays |= {name: arrays[name].astype(np.float16) for name in _HALVED}
+    textons = features.textons if isinstance(features, Appearance) else np.empty(0)
     data = io.BytesIO()
-    np.savez_compressed(
-        data,
-        header=header.model_dump_json(),
-        textons=features.textons if isinstance(features, Appearance) else np.empty(0),
-        centre=svm.centre,
-        spread=svm.spread,
-        projection=svm.projection.astype(np.float16),
-        vectors=svm.vectors.astype(np.float16),
-        weights=svm.weights,
-        intercepts=svm.intercepts,
-    )
-    try:
+    np.savez_compressed(data, header=header.model_dump_json(), textons=textons, **arrays)
+    with writing(path, "Use another name."):
         write_whole(path, data.getvalue())
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}. Use another name.") from error
 
 
 def load_model(path: Path) -> Classifier:
@@ -84,34 +77,21 @@ def load_model(path: Path) -> Classifier:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
                 raise ValueError("over 500 MB")
-        with np.load(path, allow_pickle=False) as arrays:
-            stated = json.loads(str(arrays["header"]))
+        with np.load(path, allow_pickle=False) as stored:
+            stated = json.loads(str(stored["header"]))
             if stated["product"] == _PRODUCT and stated["format"] > _FORMAT:
                 raise InputError(f"{path} is from a newer release. Upgrade, or train it again.")
             header = _Header.model_validate(stated)
-            centre, spread, projection, vectors, weights, intercepts, textons = (
-                arrays[name]
-                for name in (
-                    "centre",
-                    "spread",
-                    "projection",
-                    "vectors",
-                    "weights",
-                    "intercepts",
-                    "textons",
-                )
-            )
-        projection, vectors = projection.astype(np.float32), vectors.astype(np.float32)
-        svm = Svm(
-            header.kernel, header.gamma, centre, spread, projection, vectors, weights, intercepts
-        )
+            arrays, textons = {name: stored[name] for name in _SVM_ARRAYS}, stored["textons"]
+        arrays |= {name: arrays[name].astype(np.float32) for name in _HALVED}
+        svm = Svm(header.kernel, header.gamma, **arrays)
         features = header.histograms or Appearance(textons.astype(np.float32))
         if header.product != _PRODUCT or svm.classes != len(header.kinds):
             raise ValueError("its parts do not fit")
         if not header.histograms and textons.shape != Appearance.TEXTONS_SHAPE:
             raise ValueError("its textons do not fit")
         trial = svm.margins(features.describe([np.eye(32, dtype=np.uint8)]))[0]
-        if not all(np.isfinite(each).all() for each in (trial, spread, vectors)):
+        if not all(np.isfinite(each).all() for each in (trial, svm.spread, svm.vectors)):
             raise ValueError("it holds NaN or infinity")
     except (
         OSError,

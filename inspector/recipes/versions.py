@@ -3,7 +3,7 @@
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from inspector.protocol.messages import Message, time_text
 from inspector.recipes.storage import taught_facts
@@ -20,21 +20,16 @@ class Change(Message):
     what: str
 
 
-class Version(NamedTuple):
-    number: int
-    change: Change
-
-
-def history(folder: Path) -> list[Version]:
-    """The newest first."""
-    versions = []
-    for number in sorted(version_numbers(folder), reverse=True):
+def history(folder: Path) -> dict[int, Change]:
+    """By version number, the newest first."""
+    versions = {}
+    for number in reversed(version_numbers(folder)):
         if (note := folder / f"v{number}" / _CHANGE).exists():
-            change = Change.read(note)
+            versions[number] = Change.read(note)
         else:
             time, boards = taught_facts(folder / f"v{number}")
-            change = Change(time=time, user="", what=f"Taught from {boards} boards, by command")
-        versions.append(Version(number, change))
+            what = f"Taught from {boards} boards, by command"
+            versions[number] = Change(time=time, user="", what=what)
     return versions
 
 
@@ -46,7 +41,7 @@ def edited_by_hand(folder: Path) -> bool:
 
 def check_out(folder: Path, number: int | None, target: Path) -> None:
     """Make `target` a recipe with just this version and its rules; or with what is in force."""
-    numbers = sorted(version_numbers(folder))
+    numbers = version_numbers(folder)
     make_folder(target)
     _copy_model(folder / f"v{number or numbers[-1]}", target / "v1")
     # A version that `teach` superseded shared its rules with the next.

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -73,12 +74,8 @@ class Corrections:
     def add(self, verdict: Verdict, claim: Claim, user: str) -> Correction:
         board_id, earlier = verdict.board_id, self.of(verdict.board_id)
         _check(claim, verdict, earlier)
-        labels = [
-            label
-            for label in earlier.marks
-            if (label.mistake, label.defect, label.box_px)
-            != (claim.mistake, claim.defect, claim.box_px)
-        ]
+        subject = attrgetter("mistake", "defect", "box_px")
+        labels = [label for label in earlier.marks if subject(label) != subject(claim)]
         labels.append(Label(**dict(claim), user=user, time=time_now()))
         correction = Correction(board_id=board_id, marks=tuple(labels))
         write_whole(self._path(board_id, "json"), correction.model_dump_json(indent=1).encode())
@@ -134,9 +131,7 @@ class _Outflow(io.RawIOBase):
 
 def _labels(verdict: Verdict, correction: Correction) -> list[tuple[str, tuple[int, ...]]]:
     """With the defects that nobody disputed, or those would be learnt as clear."""
-    renamed = {
-        label.defect: label.kind for label in correction.marks if label.mistake == "wrong_kind"
-    }
+    renamed = {each.defect: each.kind for each in correction.marks if each.mistake == "wrong_kind"}
     found = [
         (renamed.get(number, defect.kind), defect.box_px)
         for number, defect in enumerate(verdict.defects)
@@ -152,10 +147,8 @@ def _check(claim: Claim, verdict: Verdict, earlier: Correction) -> None:
         )
     if len(earlier.marks) >= _MOST_LABELS:
         raise InputError(f"A board takes {_MOST_LABELS} corrections at most. Withdraw them first.")
-    if (claim.defect is not None, claim.box_px is not None) != (
-        claim.mistake == "wrong_kind",
-        claim.mistake == "missed_defect",
-    ):
+    needed = claim.mistake == "wrong_kind", claim.mistake == "missed_defect"
+    if (claim.defect is not None, claim.box_px is not None) != needed:
         raise InputError("A wrong kind needs its defect, and a missed defect its place. Label it.")
     if claim.mistake != "false_reject" and not claim.kind:
         raise InputError("Name the kind of defect.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 class InputError(Exception):
@@ -20,3 +21,13 @@ def writing(path: Path, remedy: str = "Use another folder.") -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}. {remedy}") from error
+
+
+@contextmanager
+def closed_on_error(resource: Any) -> Iterator[None]:
+    """For a block that finishes opening something, which stays open only if it succeeds."""
+    try:
+        yield
+    except BaseException:
+        resource.close()
+        raise

@@ -67,6 +67,7 @@ def _work(at: int) -> Any:
 
 
 def end(process: BaseProcess, grace_s: float = 0.0) -> None:
+    """Kill it, unless it ends by itself within `grace_s`."""
     process.join(grace_s)
     process.kill()
     process.join()

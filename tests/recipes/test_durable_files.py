@@ -57,7 +57,7 @@ def test_a_kill_in_check_in_leaves_the_old_pair_or_the_new(oak, stricter):
         found.add((recipe.name, *recipe.rules.accept))
         assert not edited_by_hand(left)
         number = check_in(stricter, left, CHANGE)
-        assert [version.number for version in history(left)] == list(range(number, 0, -1))
+        assert list(history(left)) == list(range(number, 0, -1))
         assert not list(left.glob(".new*"))
     assert found == {("oak@1", "A", "B"), ("oak@2", "A")}
 

@@ -28,7 +28,7 @@ def test_no_rules_are_lost_between_edits_by_hand_and_by_form(oak, tmp_path):
     assert check_in(tmp_path / "back", oak, CHANGE) == 4
     kept = [(oak / f"v{number}" / RULES).read_text() for number in (1, 2, 3, 4)]
     assert kept == [first, first + "# by form", "broken by hand", first + "# by form"]
-    assert [version.change.user for version in history(oak)] == ["grader", "", "grader", ""]
+    assert [change.user for change in history(oak).values()] == ["grader", "", "grader", ""]
     assert load_recipe(oak).name == "oak@4"
 
 

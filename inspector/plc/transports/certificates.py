@@ -2,7 +2,6 @@
 
 import hashlib
 import ipaddress
-import os
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from cryptography.hazmat.primitives.serialization import (
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from inspector.runtime.errors import InputError
+from inspector.runtime.files import write_whole
 
 LIFETIME = timedelta(days=20 * 365)  # an expiry would stop the line
 MAX_REJECTED = 100  # strangers must not fill the disk
@@ -125,15 +125,6 @@ def _create(certificate_path: Path, key_path: Path, served_host: str | None) -> 
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(public), critical=False)
         .sign(key, hashes.SHA256())
     )
-    _store(key_path, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()), 0o600)
-    _store(certificate_path, certificate.public_bytes(Encoding.DER), 0o644)  # last: it means done
-
-
-def _store(path: Path, content: bytes, mode: int) -> None:
-    partial = path.with_suffix(".partial")
-    partial.unlink(missing_ok=True)
-    with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    secret = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    write_whole(key_path, secret, 0o600)
+    write_whole(certificate_path, certificate.public_bytes(Encoding.DER), 0o644)  # last: it is done

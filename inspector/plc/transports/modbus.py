@@ -16,6 +16,7 @@ from inspector.plc.transports.endpoint import Endpoint
 from inspector.plc.transports.event_loop import LoopThread
 from inspector.plc.transports.link import FROM_PLC, TIMEOUT_S, TO_PLC, Block, Link, Words
 from inspector.plc.transports.roles import ADAPTER, ClientLink, Side, cannot_listen, silence
+from inspector.runtime.errors import closed_on_error
 
 READ_INPUT_REGISTERS = 4
 BIT_FUNCTIONS = (1, 2, 5, 15)
@@ -77,11 +78,8 @@ class ModbusServer:
         size = max(block.span.stop for block in self._blocks)
         self._tables = {inputs: [0] * size for inputs in (True, False)}
         self._loop = LoopThread("modbus")
-        try:
+        with closed_on_error(self._loop):
             self._server = self._loop.run(self._listen(endpoint))
-        except BaseException:
-            self._loop.close()
-            raise
 
     def read(self) -> Words:
         return tuple(self._tables[self._read.inputs][self._read.span])

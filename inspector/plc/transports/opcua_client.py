@@ -14,8 +14,7 @@ from inspector.plc.transports.certificates import is_trusted, own_identity, reje
 from inspector.plc.transports.endpoint import Endpoint
 from inspector.plc.transports.event_loop import LoopThread
 from inspector.plc.transports.link import SECURE_CONNECT_S, TIMEOUT_S, LinkError, Words
-from inspector.plc.transports.opcua_lookup import find_words
-from inspector.plc.transports.opcua_nodes import parse_prefix, variant, word_in
+from inspector.plc.transports.opcua_nodes import find_words, parse_prefix, variant, word_in
 from inspector.plc.transports.roles import GOODBYE_S, ClientLink, Side
 
 SESSION_MS = 30_000  # a PLC has few sessions, and keeps an abandoned one for this long
@@ -57,14 +56,11 @@ class OpcUaClient(ClientLink):
 
     def _connect_securely(self, folder: Path) -> None:
         client, mode = self._client, ua.MessageSecurityMode.SignAndEncrypt
-        identity = own_identity(folder, None)
+        identity, policy = own_identity(folder, None), SecurityPolicyBasic256Sha256
         client.application_uri = identity.uri
         self._loop.run(self._greet(), TIMEOUT_S)  # a PLC that is away must not cost the long wait
         for offer in self._loop.run(self._offers(), SECURE_CONNECT_S):
-            if (offer.SecurityPolicyUri, offer.SecurityMode) == (
-                SecurityPolicyBasic256Sha256.URI,
-                mode,
-            ):
+            if (offer.SecurityPolicyUri, offer.SecurityMode) == (policy.URI, mode):
                 break
         else:
             raise LinkError(
@@ -77,11 +73,7 @@ class OpcUaClient(ClientLink):
 
         async def connect() -> None:
             await client.set_security(
-                SecurityPolicyBasic256Sha256,
-                identity.certificate,
-                identity.key,
-                server_certificate=theirs,
-                mode=mode,
+                policy, identity.certificate, identity.key, server_certificate=theirs, mode=mode
             )
             await client.connect()
 

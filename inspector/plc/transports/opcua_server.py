@@ -26,7 +26,7 @@ from inspector.plc.transports.opcua_nodes import (
     word_in,
 )
 from inspector.plc.transports.roles import Side, cannot_listen
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import InputError, closed_on_error
 
 NAMESPACE = "urn:panel-inspector:handshake"
 
@@ -48,11 +48,8 @@ class OpcUaServer:
         self._written: Words = (0,) * len(self._written_ids)
         self._last_read: Words = (0,) * len(self._read_ids)
         self._loop = LoopThread("opcua")
-        try:
+        with closed_on_error(self._loop):
             self._loop.run(self._listen(endpoint))
-        except BaseException:
-            self._loop.close()
-            raise
 
     def read(self) -> Words:
         return self._loop.run(self._read())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from inspector.plc.transports.endpoint import Endpoint
 from inspector.plc.transports.link import FROM_PLC, TIMEOUT_S, TO_PLC, Block, LinkError, Words
-from inspector.runtime.errors import LineError
+from inspector.runtime.errors import LineError, closed_on_error
 
 GOODBYE_S = 0.1  # a PLC has few connections, so free ours politely, but never wait long for it
 
@@ -52,12 +52,8 @@ class ClientLink(ABC):
         self._written: Words | None = None
         self._failure: str | None = None
         self._closed = False
-        try:
-            with self._guard():
-                self._connect()
-        except BaseException:
-            self.close()
-            raise
+        with closed_on_error(self), self._guard():
+            self._connect()
 
     def read(self) -> Words:
         with self._guard():

@@ -25,6 +25,7 @@ class BlockAddresses:
     from_byte: int
 
     def span(self, block: Block) -> slice:
+        """In bytes of the data block."""
         start = self.to_byte if block == TO_PLC else self.from_byte
         return slice(start, start + 2 * len(block.words))
 
@@ -33,10 +34,8 @@ def layout(endpoint: Endpoint) -> BlockAddresses:
     to, back = endpoint.starts(2 * len(TO_PLC.words), 2 * len(FROM_PLC.words), limit=65534)
     if to % 2 or back % 2:
         raise InputError(f"S7 words start at even bytes. Change to={to} or from={back}.")
-    number = endpoint.number
-    return BlockAddresses(
-        number("rack", 0, 7), number("slot", 0, 31), number("db", 1, 65535), to, back
-    )
+    rack, slot = endpoint.number("rack", 0, 7), endpoint.number("slot", 0, 31)
+    return BlockAddresses(rack, slot, endpoint.number("db", 1, 65535), to, back)
 
 
 def to_bytes(words: Words) -> bytearray:

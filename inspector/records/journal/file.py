@@ -13,7 +13,7 @@ from inspector.records.journal.file_stamps import FILES, INDEX, LOG, FileStamps
 from inspector.records.journal.restoring import Restored, Summary, is_whole, restore, set_aside
 from inspector.records.journal.schema import FILE, error_code, open_to_read, open_to_write
 from inspector.records.journal.tallies import Statement
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import InputError, closed_on_error
 from inspector.runtime.files import locked, make_folder
 
 log = logging.getLogger(__name__)
@@ -51,19 +51,13 @@ class JournalFile:
         if not (self._folder / FILE).exists():  # SQLite would delete the log of one moved away
             set_aside(self._folder, (LOG, INDEX))
         connection = open_to_write(self._folder)
-        try:
+        with closed_on_error(connection):
             summary = Summary.read(connection)
             if self._connection and not summary.boot_ids >= self._summary.boot_ids:
                 raise FileNotFoundError(errno.ENOENT, "it went again while it was restored")
-        except (sqlite3.Error, OSError):
-            connection.close()
-            raise
         self._disconnect()
-        self._connection, self._stamps, self._summary = (
-            connection,
-            FileStamps(self._folder),
-            summary,
-        )
+        self._connection, self._summary = connection, summary
+        self._stamps = FileStamps(self._folder)
         return summary
 
     def open_to_read(self) -> sqlite3.Connection:
@@ -141,10 +135,8 @@ class JournalFile:
             self._disconnect()  # now, since closing an emptied file deletes the log of its name
         log.error("in %s, %s; %s", self._folder, self.harm, restored)
         if not (restored.whole and self.incident and self._incident_lost_rows):
-            self._incident, self._incident_lost_rows = (
-                f"{self.harm}; {restored}",
-                not restored.whole,
-            )
+            self._incident = f"{self.harm}; {restored}"
+            self._incident_lost_rows = not restored.whole
         self._incident_s = time.monotonic()
 
     def _is_whole_in_place(self) -> bool:

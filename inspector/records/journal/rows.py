@@ -12,9 +12,8 @@ def board_rows(verdict: Verdict, json: str) -> list[Statement]:
     values = verdict.board_id, verdict.verdict, verdict.fault, kinds
     brief = None
     if verdict.defects[_BRIEF_DEFECTS:]:
-        brief = verdict.model_copy(
-            update={"defects": verdict.defects[:_BRIEF_DEFECTS]}
-        ).model_dump_json()
+        strongest = verdict.model_copy(update={"defects": verdict.defects[:_BRIEF_DEFECTS]})
+        brief = strongest.model_dump_json()
     return [
         (
             "INSERT OR IGNORE INTO boards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

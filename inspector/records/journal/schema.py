@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from inspector.records.journal.tallies import add_cells
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import InputError, closed_on_error
 
 FILE = "journal.sqlite"
 VERSION = 1
@@ -77,7 +77,7 @@ def error_code(error: Exception) -> int:
 
 def open_to_write(folder: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(folder / FILE, timeout=1.0, check_same_thread=False)
-    try:
+    with closed_on_error(connection):
         is_new = _check(connection, folder)
         connection.create_function("add_cells", 2, add_cells, deterministic=True)
         connection.execute("PRAGMA journal_mode = WAL")
@@ -90,19 +90,13 @@ def open_to_write(folder: Path) -> sqlite3.Connection:
                 f"BEGIN; {_TABLES} PRAGMA application_id = {_APPLICATION_ID};"
                 f"PRAGMA user_version = {VERSION}; COMMIT;"
             )
-    except BaseException:
-        connection.close()
-        raise
     return connection
 
 
 def open_to_read(folder: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(f"{(folder / FILE).absolute().as_uri()}?mode=ro", uri=True)
-    try:
+    with closed_on_error(connection):
         _check(connection, folder)
-    except BaseException:
-        connection.close()
-        raise
     return connection
 
 

@@ -18,7 +18,7 @@ from inspector.records.journal.rows import board_rows, map_rows
 from inspector.records.journal.schema import FILE, error_code
 from inspector.records.journal.tallies import Statement
 from inspector.records.journal.writer import Writer
-from inspector.runtime.errors import InputError, LineError
+from inspector.runtime.errors import InputError, LineError, closed_on_error
 
 log = logging.getLogger(__name__)
 
@@ -59,11 +59,8 @@ class Journal:
             raise InputError(
                 f"cannot keep the journal in {folder}: {error.strerror}. Set records.folder."
             ) from error
-        try:
+        with closed_on_error(self._file):
             self._writer = self._start()
-        except BaseException:
-            self._file.close()
-            raise
 
     def _start(self) -> Writer:
         next_id = None

@@ -89,10 +89,6 @@ class Writer:
         except Exception as error:  # whatever a damaged file causes, this thread must go on
             self.problem = getattr(error, "strerror", None) or str(error)
             return False
-        self._written(batch)
-        return True
-
-    def _written(self, batch: list[_Change]) -> None:
         with self._news:
             for change in batch:
                 self._backlog.popleft()
@@ -100,3 +96,4 @@ class Writer:
                 change.written.set()
             if not self._backlog:
                 self.problem = ""
+        return True

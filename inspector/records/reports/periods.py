@@ -53,7 +53,8 @@ class Calendar:
             raise InputError(
                 f"{text!r} is not a date. Write it like 2027-01-31, or 2027-01-31T14:00."
             ) from None
-        moment += timedelta(is_end and len(text) <= len("2027-01-31"))
+        if is_end and len(text) <= len("2027-01-31"):
+            moment += timedelta(1)
         return (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).astimezone(UTC)
 
     def period(self, shift: Shift | None, start: str | None, end: str | None) -> Period:

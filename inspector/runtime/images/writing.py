@@ -6,7 +6,7 @@ import cv2
 from PIL import Image as Pillow
 
 from inspector.runtime.arrays import Image
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import writing
 
 
 def png_bytes(pixels: Image) -> bytes:
@@ -16,8 +16,6 @@ def png_bytes(pixels: Image) -> bytes:
 
 def write_image(path: Path, pixels: Image) -> None:
     """Write grey or RGB pixels in the format that the suffix names."""
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         Pillow.fromarray(pixels).save(path, compress_level=1, quality=88)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}. Use another folder.") from error

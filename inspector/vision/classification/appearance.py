@@ -55,6 +55,7 @@ class Appearance:
     textons: Floats  # one to a row, in their four mirrorings
 
     def describe(self, crops: Sequence[Image]) -> Floats:
+        """A row for each crop, whose groups of columns are as wide as GROUP_COLUMNS says."""
         count = len(crops)
         thumbnails = np.empty((count, thumbnail.SIDE_PX, thumbnail.SIDE_PX), np.float32)
         patterns = np.zeros((count, len(_RADII), _PATTERNS), np.float32)
@@ -65,13 +66,7 @@ class Appearance:
             picture = _picture(crop)
             thumbnails[at] = cv2.resize(picture, thumbnails.shape[1:], interpolation=cv2.INTER_AREA)
             zones = _zones(picture.shape[0] - 2, picture.shape[1] - 2)
-            scales: list[Image] = [
-                picture,
-                *(
-                    cv2.GaussianBlur(picture, (2 * round(2 * sigma + 0.4) + 1,) * 2, sigma)
-                    for sigma in _SIGMAS
-                ),
-            ]
+            scales = [picture, *(_blurred(picture, sigma) for sigma in _SIGMAS)]
             for scale, (smooth, radius) in enumerate(zip(scales, _RADII, strict=True)):
                 crop_filters.pattern_shares(smooth, radius, _CLASSES, patterns[at, scale])
                 band = smooth - cv2.blur(smooth, (4 * radius + 1,) * 2)
@@ -83,13 +78,8 @@ class Appearance:
             patches, rows, columns = _patches(picture)
             crop_filters.pool_matches(self.textons @ patches, _zones(rows, columns), matches[at])
 
-        rims = np.hstack(
-            [
-                thumbnails[:, [0, -1]].reshape(count, -1),
-                thumbnails[:, :, [0, -1]].reshape(count, -1),
-            ]
-        )
-        surroundings = np.median(rims, axis=1)
+        rims = thumbnails[:, [0, -1]], thumbnails[:, :, [0, -1]]
+        surroundings = np.median(np.hstack([rim.reshape(count, -1) for rim in rims]), axis=1)
         heights, widths = np.log([crop.shape for crop in crops]).T
         strength = np.abs(bands).mean(axis=2, keepdims=True) + 1e-4
         spreads = np.arcsinh(thumbnail.quantiles(bands, _SPREAD_SHARES) / strength)
@@ -117,6 +107,10 @@ def _picture(crop: Image) -> Floats:
             )
         crop = cv2.resize(crop, (columns, rows))
     return np.asarray(cv2.LUT(crop, _LOGARITHMS))
+
+
+def _blurred(picture: Floats, sigma: float) -> Image:
+    return cv2.GaussianBlur(picture, (2 * round(2 * sigma + 0.4) + 1,) * 2, sigma)
 
 
 @lru_cache(256)

@@ -100,10 +100,8 @@ def _ridges_of_tile(
     cells = min(_TILE_CELLS, out.shape[3] - left)
     start, stop = max(-origin, 0), min(_STRIDE, image.shape[1] - origin)
     for y in range(rows + 2 * _REACH_PX):
-        source, row = (
-            image[mirror(top * CELL_PX - _REACH_PX + y, len(image))],
-            pixels[y * _STRIDE :],
-        )
+        source = image[mirror(top * CELL_PX - _REACH_PX + y, len(image))]
+        row = pixels[y * _STRIDE :]
         for x in range(0, _STRIDE, WORD):  # for the next tile
             prefetch(source, origin + _STRIDE + x)
         within, target = source[origin + start :], row[start:stop]

@@ -41,11 +41,8 @@ def pool_paths(ridges: Ints, weights: Floats, steps: Ints, shrink: int) -> Float
         used = count + 2 * REACH_CELLS + 2
         own.fill(0)
         for y in range(max(0, top - REACH_CELLS), min(rows, top + count + REACH_CELLS)):
-            roots, ridge, weight = (
-                own[(y - top + REACH_CELLS + 1) * stride + 1 :],
-                ridges[y],
-                weights[y],
-            )
+            roots = own[(y - top + REACH_CELLS + 1) * stride + 1 :]
+            ridge, weight = ridges[y], weights[y]
             for x in range(columns):
                 root = np.sqrt(np.float32(ridge[x]) * weight[x]) * np.float32(_UNIT)
                 roots[x] = min(np.int32(root), np.int32(_MOST))
@@ -73,11 +70,8 @@ def pool_paths(ridges: Ints, weights: Floats, steps: Ints, shrink: int) -> Float
 @inner_kernel
 def _extend(own: Ints, before: Ints, offsets: Ints, first: int, last: int, after: Ints) -> None:
     here, target = own[first:last], after[first:last]
-    a, b, c = (
-        before[first + offsets[0] :],
-        before[first + offsets[1] :],
-        before[first + offsets[2] :],
-    )
+    a, b = before[first + offsets[0] :], before[first + offsets[1] :]
+    c = before[first + offsets[2] :]
     for i in range(len(target)):
         target[i] = here[i] + max(a[i], max(b[i], c[i]))
 
