@@ -13,8 +13,13 @@ SEED = np.dtype(
     + [(name, np.float32) for name in ("background", "score")]
 )
 _RIM = 0.42  # of a defect's peak: under half, as the peak is an extreme and not its usual tone
+_RIM_NOISES = 1.2  # a lower rim would let the region run on through the noise
+_SURE_NOISES = 2  # a seed with less contrast is doubtful; on a line it needs one more
+_FINER_NOISES = 3  # the contrast that makes a finer level quiet enough
+_LOUDER = 3  # a line's seed is an echo of a defect with this many times its contrast
+_ECHO_PX = 12  # how far an echo lies from its defect, in pixels of its level
 _BROAD_LEVEL = 4  # what shows best from here on has the contrast that it has there
-QUEUE = 1 << 16  # pixels on a flood's front
+QUEUE = 1 << 16  # pixels on a region's front
 _PATH_PX = (REACH_CELLS + 2) * CELL_PX
 
 
@@ -84,8 +89,8 @@ def grow(
     pixels: Image,
     scores: Floats,
 ) -> None:
-    """Flood from each seed to its rim, on the finest level that is quiet enough."""
-    contrasts = scratch[1]  # of the sure flood in each cell
+    """Grow a region from each seed to its rim, on the finest level that is quiet enough."""
+    contrasts = scratch[1]  # of the sure region in each cell
     # Sound board beside a defect may look bright, or lie on a path through it. Such echoes go
     # second, and find the defect marked.
     for echoes in (False, True):
@@ -96,14 +101,14 @@ def grow(
                 y, x = _extreme(pyramid[level], y - 1, x - 1, 3, sign)
             grey = pyramid[level][y, x]
             contrast = sign * (grey - seed.background)
-            doubtful = contrast < (2 + seed.on_line) * noises[level] or (
+            doubtful = contrast < (_SURE_NOISES + seed.on_line) * noises[level] or (
                 sign * (grey - tone) < contrast / 2
             )
             if echoes != doubtful or (doubtful and score <= 1):
                 continue
             at_y, at_x = y << level, x << level
-            echo_px = (_PATH_PX if seed.on_line else 12) << level
-            louder = 0.0 if echoes else 3 * contrast
+            echo_px = (_PATH_PX if seed.on_line else _ECHO_PX) << level
+            louder = 0.0 if echoes else _LOUDER * contrast
             if (echoes or seed.on_line) and _credit(
                 contrasts, louder, at_y, at_x, echo_px, score, scores
             ):
@@ -118,21 +123,20 @@ def grow(
                 sharper = sign * (pyramid[level - 1][to_y, to_x] - seed.background)
                 if seed.level >= _BROAD_LEVEL:  # or a knot's black core would set its rim
                     sharper = min(sharper, contrast)
-                if sharper < 3 * noises[level - 1]:
+                if sharper < _FINER_NOISES * noises[level - 1]:
                     break
                 level, y, x = level - 1, to_y, to_x
                 # The extreme is the contrast plus some of the noise.
                 contrast = max(contrast, sharper - noises[level] / 2)
-            # A flood keeps to the surface, so it must not start in the mirror image beside it.
+            # A region keeps to the surface, so it must not start in the mirror image beside it.
             y, x = mirrored_from(y << level, x << level, spans[0], spans[1])
             y, x = y >> level, x >> level
-            # Never so low that the flood could run on through the noise.
-            rim = sign * seed.background + max(_RIM * contrast, 1.2 * noises[level])
+            rim = sign * seed.background + max(_RIM * contrast, _RIM_NOISES * noises[level])
             if not doubtful:  # beside glare, sound wood would be dark enough
                 over_tone = sign * (seed.background - tone) + contrast
                 rim = max(rim, sign * tone + _RIM * over_tone)
             strength = float(score), 0.0 if doubtful else float(contrast)
-            _flood(
+            _spread(
                 pyramid[level],
                 level,
                 y,
@@ -149,7 +153,7 @@ def grow(
 
 
 @inner_kernel
-def _flood(
+def _spread(
     image: Image,
     level: int,
     y: int,
@@ -163,6 +167,7 @@ def _flood(
     pixels: Image,
     scores: Floats,
 ) -> None:
+    """Mask all that is joined to (y, x), also by corners, and where sign * grey is over `rim`."""
     (queue, contrasts), (score, contrast) = scratch, strength
     pixels[y << level, x << level] = 1
     queue[0] = y << 32 | x

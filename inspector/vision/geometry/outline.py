@@ -25,6 +25,13 @@ from inspector.vision.geometry.silhouette import (
 
 _STRAIGHT_PX = 0.6  # whole pixels stray this far from a line
 _LEAST_STRAIGHT_SHARE = 0.35
+_SAWN_SHARE = 0.85  # of the points near a sawn edge, at least this many lie on its line
+_STRAY_QUANTILE = 0.6  # of a side's distances from its line, so that breaks do not count
+_LEAST_REFIT_PX = 1.5  # the band from which a side's last fit takes its points
+_RISEN, _SETTLED = 0.85, 0.98  # of the board's tone
+_RISE_QUANTILE = 0.75  # of the lines that cross an edge, this many have risen
+_STEEP = 0.5  # of the greatest slope: the rise has begun
+_PAUSED = 0.04  # of the slope at which it began
 
 
 class Reach(NamedTuple):
@@ -124,11 +131,12 @@ def find_outline(image: Image) -> Outline:
         ends = np.minimum(starts[name] + 4 * slack_px, views[name].shape[1])
         reach = _first_board_pixel(views[name], starts[name], ends, rough.board_above_grey)
         points = edge_points(reach, name, (rows, columns))
-        for limit_px in (slack_px, max(1.5, slack_px / 4)):
+        for limit_px in (slack_px, max(_LEAST_REFIT_PX, slack_px / 4)):
             near = points[np.abs(side.depth_px(points)) <= limit_px]
             side = line_through(near, side.inward) if len(near) > 8 else side
         side = sides[name] = _past_breaks(side, points, slack_px)
-        strays.append(np.quantile(np.minimum(np.abs(side.depth_px(points)), 2 * slack_px), 0.6))
+        strays_px = np.minimum(np.abs(side.depth_px(points)), 2 * slack_px)
+        strays.append(np.quantile(strays_px, _STRAY_QUANTILE))
 
     # Inside the sides anything unlike the belt is board. Outside them it must be plainly so.
     starts = reach_of(sides, (rows, columns), -1)
@@ -157,14 +165,14 @@ def find_outline(image: Image) -> Outline:
 def _past_breaks(side: Side, points: Floats, slack_px: float) -> Side:
     """A fit through a long, shallow break leans into it. If it does, take the outer line."""
     near = points[np.abs(side.depth_px(points)) <= 2 * slack_px]
-    if len(near) < 100 or np.quantile(np.abs(side.depth_px(near)), 0.6) <= _STRAIGHT_PX:
+    if len(near) < 100 or np.quantile(np.abs(side.depth_px(near)), _STRAY_QUANTILE) <= _STRAIGHT_PX:
         return side
     some = near[:: len(near) // 400 + 1]
     outer, _ = outer_line(some, side.inward)
     strays_px = np.abs(outer.depth_px(some))
     on_line, close = np.mean(strays_px <= _STRAIGHT_PX), np.mean(strays_px <= 4 * _STRAIGHT_PX)
     # A sawn edge lies on that line or breaks well away from it. A rough one wanders about it.
-    return outer if on_line >= max(_LEAST_STRAIGHT_SHARE, 0.85 * close) else side
+    return outer if on_line >= max(_LEAST_STRAIGHT_SHARE, _SAWN_SHARE * close) else side
 
 
 def edge_points(reach: Ints, name: int, shape: tuple[int, int]) -> Floats:
@@ -215,20 +223,21 @@ def _blur_px(view: Image, reach: Ints, belt_grey: float) -> int:
     lines = lines[:: max(1, len(lines) // 100)]
     profiles = view[lines[:, None], reach[lines, None] + np.arange(most_px)] - belt_grey
     tones = np.median(profiles[:, most_px // 2 :], axis=1, keepdims=True)
-    risen = profiles >= 0.85 * tones
-    rise_px = int(np.quantile(risen.argmax(axis=1), 0.75))
+    risen = profiles >= _RISEN * tones
+    rise_px = int(np.quantile(risen.argmax(axis=1), _RISE_QUANTILE))
     # A rise that pauses is over: what follows is a dark strip of board, and must be inspected.
     slopes = np.diff(np.median(profiles, axis=0), prepend=0)
-    steepest = int(np.argmax(slopes >= 0.5 * slopes.max()))
-    paused = np.flatnonzero(np.r_[slopes[steepest:], -np.inf] < 0.04 * slopes[steepest])
+    steepest = int(np.argmax(slopes >= _STEEP * slopes.max()))
+    paused = np.flatnonzero(np.r_[slopes[steepest:], -np.inf] < _PAUSED * slopes[steepest])
     rise_px = int(min(rise_px, steepest + paused[0]))
     if rise_px == 1:  # unless it is over by then, it was resampled, and rings for two more
-        return 2 if np.median(profiles[:, 1] - 0.98 * tones[:, 0]) >= 0 else 4
+        return 2 if np.median(profiles[:, 1] - _SETTLED * tones[:, 0]) >= 0 else 4
     return 2 * rise_px + 1  # a soft edge goes on rising slowly for as long again
 
 
 @kernel
 def _first_board_pixel(view: Image, start: Ints, end: Ints, above_grey: int) -> Ints:
+    """Where each line's first run of bright pixels begins; the line's length if it has none."""
     reach = np.full(len(view), view.shape[1], np.int64)
     for line in range(len(view)):
         run = 0

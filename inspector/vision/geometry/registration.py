@@ -23,6 +23,9 @@ _PAPER_TURNS_DEGREES = (0, 1.2, -1.2)  # against the board; each start captures 
 _WELL_PLACED = 0.93
 _MOST_UNEVEN_LIGHT = 0.15
 _BEND_STIFFNESS = 0.002  # keeps the warp straight where the print says nothing
+_DAMPING = 1e-4  # keeps a step solvable where the print says nothing at all
+_SHIFT_PENALTY = 0.01  # of correlation, for a shift to the end of the reach
+_LEAST_ERROR_GREY = 0.5  # what rounding alone can cause
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,7 @@ class Register:
         match = cv2.matchTemplate(self._detail, middle, cv2.TM_CCORR_NORMED)
         shifts = reach - np.argwhere(np.ones(match.shape))[:, ::-1]
         # Straight grain matches at any shift along itself: then take the smallest.
-        best = np.argmax(match.ravel() - 0.01 * np.linalg.norm(shifts, axis=1) / reach)
+        best = np.argmax(match.ravel() - _SHIFT_PENALTY * np.linalg.norm(shifts, axis=1) / reach)
         return np.asarray(shifts[best] * float(1 << self._top))
 
     def _pick(self, picture: Image, seen: Image, level: int) -> _Landmarks:
@@ -162,9 +165,8 @@ class Register:
         picks = []
         for slope in slopes:
             blocks = (np.abs(slope) * known)[: down * tall, : across * wide]
-            best = (
-                blocks.reshape(down, tall, across, wide).swapaxes(1, 2).reshape(down * across, -1)
-            )
+            blocks = blocks.reshape(down, tall, across, wide).swapaxes(1, 2)
+            best = blocks.reshape(down * across, -1)
             within = np.stack(np.divmod(best.argmax(axis=1), wide), axis=1)
             picks.append(np.argwhere(np.ones((down, across))) * (tall, wide) + within)
         at = np.concatenate(picks)
@@ -185,9 +187,8 @@ def rotation_by(turn: float) -> Floats:
 
 def _light(picture: Image, marks: _Landmarks, weights: Floats, gain: float) -> Floats:
     """A bowl or slope around the gain. If it were deep it could be a stain, and is not used."""
-    ratios = _sample(picture, marks.terms @ weights / (1 << marks.level)) / np.maximum(
-        marks.greys, 1
-    )
+    greys = _sample(picture, marks.terms @ weights / (1 << marks.level))
+    ratios = greys / np.maximum(marks.greys, 1)
     terms, errors = marks.terms[ratios > 0, :_QUADRATIC], ratios[ratios > 0] - gain
     light, rest = np.zeros((len(weights), 1)), errors
     for _ in range(3 if errors.size else 0):
@@ -240,7 +241,7 @@ def _step(picture: Image, marks: _Landmarks, weights: Floats, free: int, light: 
     gain = float(np.median((greys / np.maximum(marks.greys, 1))[inside]))
     errors = np.where(inside, marks.greys - greys / gain, 0)
     # Errors are large where slopes are, until the warp fits; a defect's are large anywhere.
-    allowed = 3 * np.median(np.abs(errors[inside])) + 0.5 + marks.steepness
+    allowed = 3 * np.median(np.abs(errors[inside])) + _LEAST_ERROR_GREY + marks.steepness
     trust = inside / (1 + (errors / allowed) ** 2)
     jacobian = marks.jacobians[free]
     trusted = jacobian * trust[:, None]
@@ -248,7 +249,7 @@ def _step(picture: Image, marks: _Landmarks, weights: Floats, free: int, light: 
     scale = np.trace(normal) / len(normal) + 1e-9
     stiffness = np.tile(np.where(np.arange(free) < _AFFINE, 0, _BEND_STIFFNESS), 2) * scale
     pull = trusted.T @ errors - stiffness * weights[:free].T.ravel()
-    change = np.linalg.solve(normal + np.diag(stiffness + 1e-4 * scale), pull)
+    change = np.linalg.solve(normal + np.diag(stiffness + _DAMPING * scale), pull)
     weights[:free] += change.reshape(2, free).T
     return gain
 

@@ -14,6 +14,7 @@ from inspector.vision.geometry.silhouette import NotInspectable
 
 MIN_SIDE_PX = 32
 MIN_PIXELS = 64 * 64
+_SATURATED_GREY = 254
 _SATURATED_SHARE = 0.5
 
 
@@ -82,7 +83,7 @@ def find_surface(image: Image) -> Surface:
     image.flags.writeable = False  # as a file's pixels are, so that kernels compile only once
     surface = cut_surface(image, find_outline(image))
     some = surface.pixels[:: len(surface.pixels) // 200 | 1, :: surface.pixels.shape[1] // 200 | 1]
-    if np.count_nonzero(some >= 254) > _SATURATED_SHARE * some.size:
+    if np.count_nonzero(some >= _SATURATED_GREY) > _SATURATED_SHARE * some.size:
         raise NotInspectable(
             Fault.SATURATED, "overexposed, so defects would not show: shorten the exposure"
         )
@@ -108,6 +109,7 @@ def cut_surface(image: Image, outline: Outline) -> Surface:
 
 @kernel
 def mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
+    """Replace, in place, each pixel that is outside its row's span or its column's."""
     rows, columns = pixels.shape
 
     def mend(y: int, x: int) -> None:
