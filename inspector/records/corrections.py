@@ -93,10 +93,10 @@ class Corrections:
             sync(self._path(board_id, "json").parent)
 
     def export(self) -> Iterator[bytes]:
-        """A zip file, piece by piece: a set for `train`, whose good/ is also one for `teach`."""
+        """A zip file, piece by piece: a set for `train` and for `teach --labelled`."""
         labels, file = io.StringIO(), _Outflow()
         table = csv.writer(labels)
-        table.writerow(["image", "class", "x0", "y0", "x1", "y1"])
+        table.writerow(["image", "class", "x0", "y0", "x1", "y1", "confirmed"])
         with zipfile.ZipFile(file, "w") as bundle:
             for board_id in self.board_ids():
                 image, verdict = self.image(board_id), Reader(self.records).board(board_id)
@@ -108,7 +108,8 @@ class Corrections:
                 yield file.drain()
                 if not correction.is_good:
                     table.writerows(
-                        [name, kind, *box] for kind, box in _labels(verdict, correction)
+                        [name, kind, *box, "yes" if is_confirmed else "no"]
+                        for kind, box, is_confirmed in _labels(verdict, correction)
                     )
             bundle.writestr("labels.csv", labels.getvalue())
         yield file.drain()
@@ -129,15 +130,16 @@ class _Outflow(io.RawIOBase):
         return b"".join(pieces)
 
 
-def _labels(verdict: Verdict, correction: Correction) -> list[tuple[str, tuple[int, ...]]]:
-    """With the defects that nobody disputed, or those would be learnt as clear."""
+def _labels(verdict: Verdict, correction: Correction) -> list[tuple[str, tuple[int, ...], bool]]:
+    """With the defects that nobody disputed, as unconfirmed, or those would be learnt as clear."""
     renamed = {each.defect: each.kind for each in correction.marks if each.mistake == "wrong_kind"}
     found = [
-        (renamed.get(number, defect.kind), defect.box_px)
+        (renamed.get(number, defect.kind), defect.box_px, number in renamed)
         for number, defect in enumerate(verdict.defects)
         if defect.shape in SHAPES
     ]
-    return [*found, *((label.kind, label.box_px) for label in correction.marks if label.box_px)]
+    missed = [(label.kind, label.box_px, True) for label in correction.marks if label.box_px]
+    return [*found, *missed]
 
 
 def _check(claim: Claim, verdict: Verdict, earlier: Correction) -> None:
