@@ -43,7 +43,7 @@ def read_box_table(contents: Contents) -> Labels | None:
         path: [] for path in contents.images if "defective" not in contents.folders_of(path)
     }
     listed = {path.resolve(): path for path in contents.images}  # a row may spell it otherwise
-    for path, boxes in read_boxes(contents.folder).items():
+    for path, boxes in read_boxes(contents.folder, only_confirmed=True).items():
         image = listed.get(path.resolve(), path)
         labels.setdefault(image, []).extend(box_regions(boxes, table, image))
     return labels

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.runtime.errors import InputError
+from inspector.teaching.labelled.regions import MOST_PX, UNSURE
+from inspector.teaching.labelled.text_files import read_text
 from inspector.vision.classification.classifier import Box
 
 _COLUMNS = ("image", "class", "x0", "y0", "x1", "y1")
-_MOST_BYTES = 100_000_000
-_MOST_PX = 100_000  # no image is as long or as wide
-_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9][0-9]?[.,][0-9]{3}")  # under _MOST_PX either way
+_CONFIRMED = {"yes": True, "": True, "no": False}  # the console's further column
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9][0-9]?[.,][0-9]{3}")  # under MOST_PX either way
 _DECIMALS = re.compile(r"-?[0-9]*([.,])[0-9]+")
 _GROUP_SPACE = re.compile(r"(?<=[0-9])[\s'\u2019](?=[0-9]{3}\b)")
 _GROUP_MARK = re.compile(r"(?<=[0-9])(\.(?=[0-9]{3},)|,(?=[0-9]{3}\.))")  # before the decimals' own
@@ -25,11 +26,15 @@ class _Row(NamedTuple):
     image: str
     kind: str
     corners: list[str]
+    confirmed: str
 
 
-def read_boxes(folder: Path, must_exist: bool = True) -> defaultdict[Path, list[tuple[str, Box]]]:
+def read_boxes(
+    folder: Path, must_exist: bool = True, only_confirmed: bool = False
+) -> defaultdict[Path, list[tuple[str, Box]]]:
     """By image; empty without the file. Images `must_exist` where one that is not listed counts
-    as clear, or a mistyped name would pass its defect off as clear board.
+    as clear, or a mistyped name would pass its defect off as clear board. With `only_confirmed`,
+    the other rows have the kind UNSURE.
     """
     path, boxes = folder / "labels.csv", defaultdict[Path, list[tuple[str, Box]]](list)
     if not path.is_file():
@@ -53,9 +58,13 @@ def read_boxes(folder: Path, must_exist: bool = True) -> defaultdict[Path, list[
                 )
             if not row.kind or (must_exist and not os.path.isfile(file)):  # noqa: PTH113
                 raise ValueError(f"there is no file {file}" if row.kind else "it has no class")
+            if only_confirmed and row.confirmed not in _CONFIRMED:
+                raise ValueError(f"confirmed is {row.confirmed[:40]!r}, not yes or no")
         except ValueError as error:
             raise InputError(f"{path}, line {row.line}: {error}. Correct that line.") from error
-        boxes[file].append((spellings[row.kind.casefold()], (x0, y0, x1, y1)))
+        is_unsure = only_confirmed and not _CONFIRMED[row.confirmed]
+        kind = UNSURE if is_unsure else spellings[row.kind.casefold()]
+        boxes[file].append((kind, (x0, y0, x1, y1)))
     return boxes
 
 
@@ -70,19 +79,14 @@ def _pixels(cell: str, decimal_marks: set[str]) -> int:
         value = float(_GROUP_MARK.sub("", _GROUP_SPACE.sub("", cell)).replace(",", "."))
     except ValueError:
         raise ValueError(f"{cell[:40]!r} is not a number of pixels") from None
-    if not abs(value) < _MOST_PX:
+    if not abs(value) < MOST_PX:
         raise ValueError(f"{cell[:40]} px is outside any image")
     return round(value)
 
 
 def _read_rows(path: Path) -> list[_Row]:
     """Those below the heading that name a defect."""
-    if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path} is over the limit of 100 MB. Is it the right file?")
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
+    text = read_text(path, 100, "CSV UTF-8")
     separator = re.search(r'x0"? *([,;\t])', text, re.IGNORECASE)
     rows = csv.reader(
         io.StringIO(text), delimiter=separator[1] if separator else ",", skipinitialspace=True
@@ -97,7 +101,8 @@ def _read_rows(path: Path) -> list[_Row]:
                 continue
             image, kind, *corners = (cells[at] if at < len(cells) else "" for at in places)
             if kind or any(corners):
-                found.append(_Row(rows.line_num, image, kind, corners))
+                confirmed = dict(zip(names, cells, strict=False)).get("confirmed", "").lower()
+                found.append(_Row(rows.line_num, image, kind, corners, confirmed))
     except csv.Error as error:
         raise InputError(f"{path}, line {rows.line_num}: {error}. Correct that line.") from error
     if places is None:

@@ -13,16 +13,10 @@ from inspector.runtime.errors import InputError
 from inspector.runtime.images import read_mask
 from inspector.runtime.images.opening import open_picture
 from inspector.teaching.labelled.boxes import read_boxes
-from inspector.teaching.labelled.contents import (
-    MASK_FOLDERS,
-    Contents,
-    Labels,
-    is_sound,
-    read_names,
-    read_text,
-)
+from inspector.teaching.labelled.contents import MASK_FOLDERS, Contents, Labels, is_sound
 from inspector.teaching.labelled.mask_files import match_masks
 from inspector.teaching.labelled.regions import Patch, Region, Size, box, cut_out
+from inspector.teaching.labelled.text_files import read_names, read_text
 from inspector.vision.classification.classifier import Box
 
 _UNNAMED = "defect"
@@ -121,7 +115,7 @@ def _listed_names(path: Path) -> list[str]:
     if path.suffix.lower() == ".txt":
         return read_names(path)
     # Roboflow's: a heading, and then "0, background".
-    lines = read_text(path).strip().splitlines()[1:]
+    lines = read_text(path, 1).strip().splitlines()[1:]
     rows = [[cell.strip() for cell in line.split(",", 1)] for line in lines]
     if not rows or any(len(row) != 2 or row[0] != str(at) for at, row in enumerate(rows)):
         raise InputError(

@@ -1,11 +1,14 @@
-"""The files of a labelled folder, and the means of reading them that the formats share."""
+"""The files of a labelled folder, sorted so that each format can find its own."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
-from inspector.runtime.images import find_images, printable
+from inspector.runtime.images import NoImages, find_images, printable
 from inspector.teaching.labelled.regions import Region
 from inspector.vision.classification.classifier import is_clear
 
@@ -16,7 +19,6 @@ MASK_FOLDERS = {"mask", "masks", "label", "labels", "annotations", "ground_truth
 MASK_FOLDERS |= {"segmentationclass"}
 _IMAGE_FOLDERS = {"image", "images", "img", "imgs", "jpegimages"}
 _MOST_FILES = 200_000
-_MOST_BYTES = 200_000_000
 _MOST_NAMED = 3
 
 
@@ -26,6 +28,7 @@ class Contents:
     images: list[Path]  # masks among them
     others: list[Path]
     notes: list[str] = field(default_factory=list)
+    embedded: dict[Path, Callable[[], Image]] = field(default_factory=dict)  # by their label file
 
     def name(self, path: Path) -> str:
         within = path.is_relative_to(self.folder)
@@ -38,6 +41,17 @@ class Contents:
         """The same folder for train/images/a.jpg and train/labels/a.txt."""
         *folders, name = (part.casefold() for part in path.relative_to(self.folder).parts)
         return Path(*(each for each in folders if each not in MASK_FOLDERS | _IMAGE_FOLDERS), name)
+
+    def namesakes(self, file: Path) -> list[Path]:
+        """The images that have a label file's name and place."""
+        return self._images_by_stem.get(self.place(file).with_suffix(""), [])
+
+    @cached_property
+    def _images_by_stem(self) -> dict[Path, list[Path]]:
+        images = defaultdict(list)
+        for path in self.images:
+            images[self.place(path).with_suffix("")].append(path)
+        return images
 
     def named(self, *names: str) -> list[Path]:
         return [path for name in names for path in self.others if path.name.casefold() == name]
@@ -63,37 +77,13 @@ def list_contents(folder: Path) -> Contents:
             )
 
     for found in find_images([folder], keep):
-        if isinstance(found, InputError):
+        if isinstance(found, Path):
+            keep(found, contents.images)
+        elif not isinstance(found, NoImages):  # label files may hold the images
             raise found
-        keep(found, contents.images)
     return contents
 
 
 def is_sound(kind: str) -> bool:
     """Labelling tools have a class of their own for what is no object."""
     return is_clear(kind) or kind.casefold().strip("_") == "background"
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise InputError(f"{path} is over the limit of 200 MB. Split it, or remove it.")
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check it and its permissions.") from error
-
-
-def read_names(path: Path) -> list[str]:
-    """One to a line. Their places are their numbers, so an empty line among them is refused."""
-    names = [line.strip() for line in read_text(path).strip().splitlines()]
-    if not names or "" in names:
-        raise InputError(f"{path} has an empty line. Write one class's name on every line.")
-    return names
-
-
-def nearest(files: Collection[Path], path: Path) -> Path | None:
-    """The file in the closest folder above `path`, or else the first."""
-    above = (file for folder in path.parents for file in files if file.parent == folder)
-    return next(above, next(iter(files), None))

@@ -1,25 +1,33 @@
 """A folder of labelled images in any of the usual formats, as one class mask for each image."""
 
 import os
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+import cv2
+import numpy as np
 
 from inspector.runtime.arrays import Flags, Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import read_grey
 from inspector.teaching.labelled.box_table import read_box_table, read_mvtec
 from inspector.teaching.labelled.class_masks import read_class_masks
+from inspector.teaching.labelled.coco import read_coco
 from inspector.teaching.labelled.contents import Contents, Labels, is_sound, list_contents
-from inspector.teaching.labelled.regions import draw
+from inspector.teaching.labelled.labelme import read_labelme
+from inspector.teaching.labelled.regions import UNSURE, Region, draw
 from inspector.teaching.labelled.sets import is_good_name
+from inspector.teaching.labelled.yolo import read_yolo
 
 # Each gives None for a folder that is not in its format. Those with outlines come first.
-_READERS = (read_mvtec, read_class_masks, read_box_table)
+_READERS = (read_mvtec, read_class_masks, read_labelme, read_coco, read_yolo, read_box_table)
 _MOST_KINDS = 50
 _MOST_LETTERS = 100
 _MOST_REGIONS = 5_000  # of one image
+_PAINT_FROM_PX = 3  # how far around an unsure place its new pixels are taken from
 
 
 @dataclass(frozen=True)
@@ -51,13 +59,31 @@ def read_labelled(folder: Path) -> LabelledFolder:
         "not labelled. Label them, or move those that are sound to a folder named good.",
     )
     kinds, numbers = _number_kinds(labels, contents)
-    images = [
-        LabelledImage(
-            contents.name(path), partial(read_grey, path), partial(draw, regions, numbers)
-        )
-        for path, regions in sorted(labels.items())
-    ]
+    if unsure := sum(region.kind == UNSURE for regions in labels.values() for region in regions):
+        contents.notes.append(f"Painted out the places that nobody confirmed as defects: {unsure}.")
+    images = [_image(path, regions, numbers, contents) for path, regions in sorted(labels.items())]
     return LabelledFolder(kinds, images, contents.notes)
+
+
+def _image(
+    path: Path, regions: list[Region], numbers: dict[str, int], contents: Contents
+) -> LabelledImage:
+    read = contents.embedded.get(path, partial(read_grey, path))
+    sure = [region for region in regions if region.kind != UNSURE]
+    if unsure := [region for region in regions if region.kind == UNSURE]:
+        read = partial(_painted_out, read, unsure, sure)
+    return LabelledImage(contents.name(path), read, partial(draw, sure, numbers))
+
+
+def _painted_out(read: Callable[[], Image], unsure: list[Region], sure: list[Region]) -> Image:
+    """Left in the image, what may be a defect would be learnt as sound."""
+    image = read()
+    doubted, labelled = (
+        draw(some, {region.kind: 1 for region in some}, (image.shape[0], image.shape[1]))[0]
+        for some in (unsure, sure)
+    )
+    hidden = (doubted > labelled).astype(np.uint8)
+    return cv2.inpaint(image, hidden, _PAINT_FROM_PX, cv2.INPAINT_TELEA)
 
 
 def _read_any_format(contents: Contents) -> Labels:
@@ -84,7 +110,8 @@ def _number_kinds(labels: Labels, contents: Contents) -> tuple[tuple[str, ...], 
                     f"{region.source}: {region.kind[:40]!r} cannot name a kind. Use 1 to "
                     f"{_MOST_LETTERS} printable characters."
                 )
-            spellings[region.kind] = region.kind.casefold()
+            if region.kind != UNSURE:
+                spellings[region.kind] = unicodedata.normalize("NFC", region.kind).casefold()
     first = {key: kind for kind, key in reversed(spellings.items()) if not is_sound(kind)}
     if not first:
         remedy = "Label some, or teach from its images as good boards."

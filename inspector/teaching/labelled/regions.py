@@ -12,8 +12,11 @@ from inspector.runtime.errors import InputError
 
 Size = tuple[int, int]  # rows, columns
 Point = tuple[float, float]  # x, y
+Points = Sequence[Point] | Image
 
-_MOST_PX = 100_000  # no image is as long or as wide
+MOST_PX = 100_000  # no image is as long or as wide
+UNSURE = "__ignore__"  # the kind of what is known neither as sound nor as a defect; LabelMe's name
+_MOST_SKEW = 0.005  # of a box's extent: more than rounding, less than a hand's error
 
 
 class Patch(NamedTuple):
@@ -30,6 +33,7 @@ class Region:
     source: str  # the file and the place in it, for messages
     patch: Callable[[Size], Patch]  # raises ValueError with the cause, if it does not fit
     is_box: bool = False
+    image_size: Size | None = None  # where the file states one
 
 
 def draw(regions: Sequence[Region], numbers: Mapping[str, int], size: Size) -> tuple[Image, Flags]:
@@ -49,6 +53,7 @@ def draw(regions: Sequence[Region], numbers: Mapping[str, int], size: Size) -> t
 
 def _patch(region: Region, size: Size) -> Patch:
     try:
+        check_size(region.image_size or size, size)
         return region.patch(size)
     except ValueError as error:
         raise InputError(
@@ -56,7 +61,7 @@ def _patch(region: Region, size: Size) -> Patch:
         ) from error
 
 
-def box(corners: Sequence[Point], size: Size) -> Patch:
+def box(corners: Points, size: Size) -> Patch:
     """The far corner is outside it. A box thinner than a pixel still gets one."""
     points = _rounded(corners)
     low = points.min(axis=0)
@@ -64,21 +69,44 @@ def box(corners: Sequence[Point], size: Size) -> Patch:
     return Patch(top, left, np.broadcast_to(np.True_, shape))
 
 
-def polygons(outlines: Sequence[Sequence[Point]], size: Size) -> Patch:
+def polygons(outlines: Sequence[Points], size: Size) -> Patch:
     """With the pixels of the outline itself, so that a hairline never vanishes."""
-    parts = [np.minimum(each := _rounded(outline), _last(each, size)) for outline in outlines]
-    points = np.concatenate(parts)
-    top, left, shape = _window(points.min(axis=0), points.max(axis=0) + 1, size)
-    canvas = np.zeros(shape, np.uint8)
+    # Tools put a point on the far edge one past the last pixel.
+    parts = [part - (part == size[::-1]).astype(np.int32) for part in map(_rounded, outlines)]
+    top, left, canvas = _canvas(np.concatenate(parts), 0, size)
     for part in parts:  # in one call, their overlaps would be holes
         cv2.fillPoly(canvas, [part], 1, offset=(-left, -top))
     return Patch(top, left, canvas > 0)
 
 
-def _last(points: Image, size: Size) -> Image:
-    """Tools put a point on the far edge one past the last pixel."""
-    edge = np.array(size[::-1], np.int32)
-    return np.where(points == edge, edge - 1, points)
+def is_turned_box(outline: Image) -> bool:
+    """Whether it is a parallelogram, as a turned box still is in shares of an image's sides."""
+    corners = outline[:-1] if (outline[0] == outline[-1]).all() else outline
+    if len(corners) != 4:
+        return False
+    skew = corners[0] + corners[2] - corners[1] - corners[3]
+    return bool((np.abs(skew) <= _MOST_SKEW * np.ptp(corners, axis=0)).all())
+
+
+def stroke(points: Points, radius_px: int, size: Size) -> Patch:
+    top, left, canvas = _canvas(line := _rounded(points), radius_px, size)
+    cv2.polylines(canvas, [line - np.array([left, top], np.int32)], False, 1, 2 * radius_px)
+    return Patch(top, left, canvas > 0)
+
+
+def discs(points: Points, radius_px: float, size: Size) -> Patch:
+    radius = round(min(radius_px, MOST_PX))
+    top, left, canvas = _canvas(centres := _rounded(points), radius, size)
+    for x, y in centres.tolist():
+        cv2.circle(canvas, (x - left, y - top), radius, 1, cv2.FILLED)
+    return Patch(top, left, canvas > 0)
+
+
+def laid_at(corner: Point, pixels: Flags, size: Size) -> Patch:
+    """From a mask of a part of the image."""
+    (low,) = _rounded([corner])
+    top, left, (rows, columns) = _window(low, low + pixels.shape[::-1], size)
+    return Patch(top, left, pixels[top - low[1] :, left - low[0] :][:rows, :columns])
 
 
 def cut_out(pixels: Flags, size: Size) -> Patch:
@@ -88,19 +116,32 @@ def cut_out(pixels: Flags, size: Size) -> Patch:
     return Patch(top, left, pixels[top : top + height, left : left + width].copy())
 
 
+def stated_size(rows: int | None, columns: int | None) -> Size | None:
+    """Tools write 0 or nothing where they never opened the image."""
+    return (rows, columns) if rows and columns else None
+
+
 def check_size(stated: Size, size: Size) -> None:
     if stated != size:
+        # Either the labels or only the stated size may have missed the turn, so do not guess.
+        turned = ", perhaps because the labelling tool did not turn it as its EXIF data says"
         raise ValueError(
             f"it is for an image of {stated[1]} x {stated[0]} px, but its image has "
-            f"{size[1]} x {size[0]}"
+            f"{size[1]} x {size[0]}{turned if stated == size[::-1] else ''}"
         )
 
 
-def _rounded(points: Sequence[Point]) -> Image:
+def _rounded(points: Points) -> Image:
     exact = np.array(points, np.float64)
-    if not (np.abs(exact) < _MOST_PX).all():
+    if not (np.abs(exact) < MOST_PX).all():
         raise ValueError("it has a point outside any image")
     return np.floor(exact + 0.5).astype(np.int32)
+
+
+def _canvas(points: Image, margin_px: int, size: Size) -> tuple[int, int, Image]:
+    low, high = points.min(axis=0) - margin_px, points.max(axis=0) + margin_px + 1
+    top, left, shape = _window(low, high, size)
+    return top, left, np.zeros(shape, np.uint8)
 
 
 def _window(low: Image, high: Image, size: Size) -> tuple[int, int, Size]:

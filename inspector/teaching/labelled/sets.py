@@ -90,19 +90,19 @@ def find_sets(folder: Path) -> list[LabelledSet]:
     return sets
 
 
-def _is_good_name(folder_name: str) -> bool:
+def is_good_name(folder_name: str) -> bool:
     return folder_name.casefold() in _GOOD_NAMES
 
 
-def _has_labels(folder: Path) -> bool:
+def has_labels(folder: Path) -> bool:
     return (folder / "ground_truth").is_dir() or (folder / "labels.csv").is_file()
 
 
 def class_folders(folder: Path) -> Path | None:
     """The part to score, if this is a set with a folder for each class and not one of boards."""
     trained = [each.name for each in folder.glob("train/[!.]*/")]
-    only_good = bool(trained) and all(map(_is_good_name, trained))
-    if _has_labels(folder) or only_good or not (trained or (folder / "val").is_dir()):
+    only_good = bool(trained) and all(map(is_good_name, trained))
+    if has_labels(folder) or only_good or not (trained or (folder / "val").is_dir()):
         return None
     for part in ("val", "test"):
         if (folder / part).is_dir():
@@ -112,7 +112,7 @@ def class_folders(folder: Path) -> Path | None:
 
 def labelled_boards(folder: Path) -> list[Case]:
     """Every board of a set that has masks or boxes; none if it has neither."""
-    if not _has_labels(folder):
+    if not has_labels(folder):
         return []
     if any(folder.glob("test/*/")):
         good = [Case(path, GOOD, [], []) for path in _good_for_teaching(folder)]
@@ -124,7 +124,7 @@ def labelled_boards(folder: Path) -> list[Case]:
 
 def _good_for_teaching(folder: Path) -> list[Path]:
     kinds = sorted(folder.glob("train/*/"))
-    return [path for kind in kinds if _is_good_name(kind.name) for path in _images(kind)]
+    return [path for kind in kinds if is_good_name(kind.name) for path in _images(kind)]
 
 
 def _images(folder: Path) -> list[Path]:
@@ -144,7 +144,7 @@ def _cases(folder: Path) -> list[Case]:
         images, mask_folder = _images(kind), folder / "ground_truth" / kind.name
         masks = match_masks(images, kind, files := _images(mask_folder), mask_folder)
         unused += sorted(set(files).difference(*masks.values()))
-        label = GOOD if _is_good_name(kind.name) else kind.name
+        label = GOOD if is_good_name(kind.name) else kind.name
         cases += [Case(path, label, masks.get(path, []), boxes[path]) for path in images]
     if unused:
         log.warning(

@@ -1,0 +1,62 @@
+"""Label files as text, lists of names and JSON, with errors that name the place."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from inspector.runtime.errors import InputError
+
+
+class Entry(BaseModel):
+    """Part of a labelling tool's JSON. Keys that are not declared are passed over."""
+
+    model_config = ConfigDict(
+        allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
+
+
+Model = TypeVar("Model", bound=Entry)
+
+
+def read_text(path: Path, most_mb: int, save_as: str = "UTF-8") -> str:
+    try:
+        if path.stat().st_size > most_mb * 10**6:
+            raise InputError(f"{path} is over the limit of {most_mb} MB. Is it the right file?")
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as {save_as}.") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check it and its permissions.") from error
+
+
+def read_names(path: Path) -> list[str]:
+    """One to a line. Their places are their numbers, so an empty line among them is refused."""
+    names = [line.strip() for line in read_text(path, 1).strip().splitlines()]
+    if not names or "" in names:
+        raise InputError(f"{path} has an empty line. Write one class's name on every line.")
+    return names
+
+
+def read_json(path: Path, model: type[Model]) -> Model | None:
+    """None for a file of another kind: one without the keys that `model` requires."""
+    keys = [key for key, field in model.model_fields.items() if field.is_required()]
+    text = read_text(path, 200)
+    if not any(f'"{key}"' in text for key in keys):
+        return None
+    try:
+        values = json.loads(text)
+        if not (isinstance(values, dict) and values.keys() >= set(keys)):
+            return None
+        return model.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in problem["loc"])
+        raise InputError(
+            f"{path}, {place[1:]}: {problem['msg']}. Correct it, or export the labels again."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid JSON: {error}. Correct it, or export the labels again."
+        ) from error
