@@ -67,7 +67,7 @@ WITH_OUTLINES = {
     "Roboflow masks": {
         "train/a.png": IMAGE,
         "train/a_mask.png": OUTLINED,
-        "train/_classes.csv": "Pixel Value, Class\n0, background\n1, crack\n2, knot\n",
+        "train/_classes.csv": "Pixel Value, Class,\n0, background,\n1, crack,\n2, knot,\n",
     },
     "masks named by boxes": A | {"masks/a.png": OUTLINED, "labels.csv": TABLE},
     "MVTec": {

@@ -1,7 +1,5 @@
 """labels.csv: a box and a class for each defect, as a script or a spreadsheet saves it."""
 
-import csv
-import io
 import os
 import re
 from collections import defaultdict
@@ -10,7 +8,7 @@ from typing import NamedTuple
 
 from inspector.runtime.errors import InputError
 from inspector.teaching.labelled.regions import MOST_PX, UNSURE
-from inspector.teaching.labelled.text_files import read_text
+from inspector.teaching.labelled.text_files import read_table
 from inspector.vision.classification.classifier import Box
 
 _COLUMNS = ("image", "class", "x0", "y0", "x1", "y1")
@@ -86,27 +84,9 @@ def _pixels(cell: str, decimal_marks: set[str]) -> int:
 
 def _read_rows(path: Path) -> list[_Row]:
     """Those below the heading that name a defect."""
-    text = read_text(path, 100, "CSV UTF-8")
-    separator = re.search(r'x0"? *([,;\t])', text, re.IGNORECASE)
-    rows = csv.reader(
-        io.StringIO(text), delimiter=separator[1] if separator else ",", skipinitialspace=True
-    )
-    places, found = None, []
-    try:
-        for row in rows:
-            cells = [cell.strip() for cell in row]
-            if places is None:  # a title may stand above the heading
-                names = [cell.lower() for cell in cells]
-                places = [*map(names.index, _COLUMNS)] if set(_COLUMNS) <= set(names) else None
-                continue
-            image, kind, *corners = (cells[at] if at < len(cells) else "" for at in places)
-            if kind or any(corners):
-                confirmed = dict(zip(names, cells, strict=False)).get("confirmed", "").lower()
-                found.append(_Row(rows.line_num, image, kind, corners, confirmed))
-    except csv.Error as error:
-        raise InputError(f"{path}, line {rows.line_num}: {error}. Correct that line.") from error
-    if places is None:
-        raise InputError(
-            f"{path} has no heading that names every column. It needs {','.join(_COLUMNS)}."
-        )
-    return found
+    rows = []
+    for line, cells in read_table(path, _COLUMNS, ["confirmed"]):
+        image, kind, *corners = (cells[name] for name in _COLUMNS)
+        if kind or any(corners):
+            rows.append(_Row(line, image, kind, corners, cells.get("confirmed", "").lower()))
+    return rows

@@ -16,7 +16,7 @@ from inspector.teaching.labelled.boxes import read_boxes
 from inspector.teaching.labelled.contents import MASK_FOLDERS, Contents, Labels, is_sound
 from inspector.teaching.labelled.mask_files import match_masks
 from inspector.teaching.labelled.regions import Patch, Region, Size, box, cut_out
-from inspector.teaching.labelled.text_files import read_names, read_text
+from inspector.teaching.labelled.text_files import read_names, read_table
 from inspector.vision.classification.classifier import Box
 
 _UNNAMED = "defect"
@@ -114,15 +114,13 @@ def _named_by_value(matched: dict[Path, list[Path]], names_file: Path) -> Labels
 def _listed_names(path: Path) -> list[str]:
     if path.suffix.lower() == ".txt":
         return read_names(path)
-    # Roboflow's: a heading, and then "0, background".
-    lines = read_text(path, 1).strip().splitlines()[1:]
-    rows = [[cell.strip() for cell in line.split(",", 1)] for line in lines]
-    if not rows or any(len(row) != 2 or row[0] != str(at) for at, row in enumerate(rows)):
+    rows = [cells for _, cells in read_table(path, ["pixel value", "class"]) if any(cells.values())]
+    if not rows or any(row["pixel value"] != str(at) for at, row in enumerate(rows)):
         raise InputError(
             f"{path} does not list the masks' values. Below its heading, write a line such as "
             "'0, background' for each value in turn."
         )
-    return [name.strip('"') for _, name in rows]
+    return [row["class"] for row in rows]
 
 
 def _of_value(path: Path, value: int, size: Size) -> Patch:

@@ -1,6 +1,9 @@
-"""Label files as text, lists of names and JSON, with errors that name the place."""
+"""Label files as text, lists of names, tables and JSON, with errors that name the place."""
 
+import csv
+import io
 import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,6 +40,30 @@ def read_names(path: Path) -> list[str]:
     if not names or "" in names:
         raise InputError(f"{path} has an empty line. Write one class's name on every line.")
     return names
+
+
+def read_table(
+    path: Path, columns: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Below the heading, each row's line number, and its cells by their lower-case headings."""
+    text = read_text(path, 100, "CSV UTF-8")
+    headings = (line for line in io.StringIO(text.lower()) if all(map(line.count, columns)))
+    separator = max(",;\t", key=next(headings, "").count)
+    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        for row in rows:  # a title may stand above the heading
+            if set(columns) <= set(names := [cell.strip().lower() for cell in row]):
+                break
+        else:
+            raise InputError(
+                f"{path} has no heading that names every column. It needs {','.join(columns)}."
+            )
+        places = {name: names.index(name) for name in (*columns, *optional) if name in names}
+        for row in rows:
+            cells = {name: row[at].strip() if at < len(row) else "" for name, at in places.items()}
+            yield rows.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{path}, line {rows.line_num}: {error}. Correct that line.") from error
 
 
 def read_json(path: Path, model: type[Model]) -> Model | None:
