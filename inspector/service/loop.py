@@ -138,7 +138,7 @@ class Service:
                 self._publish(outcome)
             health.beat(stopping=True)
             if death := self._threads.fatal:
-                raise LineError(f"The line has stopped: {death}. PlcReport it, with the log.")
+                raise LineError(f"The line has stopped: {death}. Report it, with the log.")
 
     def _wake(self) -> None:
         os.eventfd_write(self._bell.fileno(), 1)

@@ -150,6 +150,6 @@ def test_the_line_stops_when_a_thread_that_it_needs_dies(monkeypatch, part):
     monkeypatch.setattr(part, "_run", die)
     monkeypatch.setattr(Publisher, "status", lambda _, status: strike(status))
     rig = Rig(tuple(map(emulated_device, range(3))), SimulatedTriggers(3))
-    with pytest.raises(LineError, match="thread died of MemoryError"):
+    with pytest.raises(LineError, match=r"thread died of MemoryError\(\)\. Report it"):
         Service(small(), rig, Inspector()).run()
     assert (statuses[-1].ready, statuses[-1].fault) == (False, "stalled")
