@@ -16,32 +16,28 @@ from inspector.config import Settings
 from inspector.plc.transports.protocols import check_target
 from inspector.protocol.messages import Verdict
 from inspector.simulation.boards.defects import SEVERITIES
-from inspector.simulation.demo import Demo, demo_inspector, demo_load
+from inspector.simulation.demo import Demo, demo_inspector
 from inspector.simulation.plc.controller import FIRST_ID
 from inspector.simulation.plc.ports import loopback_target
-from inspector.simulation.rig.belt import Finished, Truth
+from inspector.simulation.rig.belt import Finished, Load, Truth
 from inspector.simulation.tally import Tally
 
 
 def run_demo(
     settings: Settings,
     protocol: str | None,
-    boards: int | None,
-    images: Path | None,
-    bit_depth: int | None,
+    load: Load,
     pictures: Path,
     console_address: str | None,
     json: bool,
 ) -> None:
-    output.start_logging()
-    load = demo_load(boards, images, bit_depth, to_the_gate=bool(protocol))
     if console_address:
         need_extra()
     target = loopback_target(protocol) if protocol else None
     if target:
         check_target(target)
-    inspector = demo_inspector(settings, from_files=bool(images))
-    if settings.line.recipe and not images and len(settings.simulation.decors) > 1:
+    inspector = demo_inspector(settings, from_files=bool(load.files))
+    if settings.line.recipe and not load.files and len(settings.simulation.decors) > 1:
         output.aside.print("A recipe rejects every decor but its own: choose that with --decor.")
     compile_once(simulator=True)
     demo = Demo(settings, pictures)

@@ -1,9 +1,8 @@
-"""`inspector plc` and `inspector keys`"""
+"""`inspector plc`"""
 
 import logging
 import signal
 from collections.abc import Callable
-from pathlib import Path
 from threading import Event
 
 import typer
@@ -12,7 +11,6 @@ from inspector.cli import output
 from inspector.plc.adapter import Adapter
 from inspector.plc.pattern import MISREADINGS, PATTERN_ID, show_pattern
 from inspector.plc.transports.protocols import Target
-from inspector.protocol.keys import make_keys
 
 
 def run_adapter(adapter: Adapter) -> None:
@@ -34,13 +32,6 @@ def run_pattern(target: Target, low_word_first: bool) -> None:
         output.aside.print("Stopped before the PLC acknowledged the pattern.")
         raise typer.Exit(1)
     say("The PLC acknowledged it.")
-
-
-def write_keys(folder: Path, clients: list[str]) -> None:
-    theirs = make_keys(folder, clients)
-    output.out.print(f'In the settings: [publish] keys = "{folder.absolute()}"', soft_wrap=True)
-    for client in theirs:
-        output.out.print(f"Move {client} to that client, and give it as --keys.", soft_wrap=True)
 
 
 def _until_signalled() -> Callable[[], bool]:

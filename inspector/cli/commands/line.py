@@ -1,8 +1,10 @@
 """Commands that run a line, or check one."""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import typer
 from typer import Option
 
 from inspector.cli.commands.options import (
@@ -14,6 +16,10 @@ from inspector.cli.commands.options import (
     RecipePath,
     Seed,
 )
+
+log = logging.getLogger(__name__)
+
+_STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 
 
 def demo(
@@ -64,8 +70,9 @@ def demo(
     bit_depth: BitDepth = None,
 ) -> None:
     """Run the real service on a simulated line."""
+    from inspector.cli import output
     from inspector.cli.demo import run_demo
-    from inspector.simulation.demo import demo_settings
+    from inspector.simulation.demo import demo_load, demo_settings
 
     options: dict[str, dict[str, Any]] = {
         "line": {"recipe": recipe and str(recipe), "mode": "shadow" if shadow else None},
@@ -83,14 +90,32 @@ def demo(
         },
     }
     settings = demo_settings(options, bool(images))
-    run_demo(settings, plc, boards, images, bit_depth, pictures, console, json)
+    output.start_logging()
+    load = demo_load(boards, images, bit_depth, to_the_gate=bool(plc))
+    run_demo(settings, plc, load, pictures, console, json)
 
 
 def run(config: Config = None) -> None:
     """Run the service. With no cameras configured it runs on the emulator."""
-    from inspector.cli.run import run_service
+    from inspector.cli import output
+    from inspector.cli.compiling import compile_once
+    from inspector.config import load_settings
+    from inspector.service.startup import line_inspector, run_on_cameras
 
-    run_service(config)
+    output.start_logging(logging.INFO)
+    settings = load_settings(config)
+    inspector = line_inspector(settings)
+    compile_once(simulator=not settings.cameras.serials)
+    if settings.cameras.serials:
+        run_on_cameras(settings, inspector)
+        return
+    from inspector.simulation.line import run_endless
+
+    log.warning(
+        "No cameras are configured (cameras.serials), so this runs on pylon's emulator with a "
+        "simulated belt. Every verdict is marked simulated."
+    )
+    run_endless(settings, inspector)
 
 
 def doctor(config: Config = None, json: Json = False) -> None:
@@ -98,6 +123,23 @@ def doctor(config: Config = None, json: Json = False) -> None:
 
     Stop the service first. With an encoder on Line1, keep the belt moving.
     """
-    from inspector.cli.doctor import run_doctor
+    from rich.table import Table
+    from rich.text import Text
 
-    run_doctor(config, json)
+    from inspector.cli import output
+    from inspector.cli.compiling import compile_once
+    from inspector.config import load_settings
+    from inspector.service.monitoring.doctor import examine
+
+    output.start_logging()
+    compile_once()
+    checks = list(examine(load_settings(config)))
+    table = Table("", "Check", "Finding", box=None, pad_edge=False)
+    for each in checks:
+        if json:
+            output.print_json(each)
+        words = Text.assemble(each.finding, (each.remedy and f"\n{each.remedy}", "bold"))
+        table.add_row(Text(each.state.upper(), _STYLES[each.state]), Text(each.check), words)
+    if not json:
+        output.out.print(table)
+    raise typer.Exit(any(each.state == "fail" for each in checks))

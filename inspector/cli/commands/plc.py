@@ -61,6 +61,10 @@ def keys(
     ] = None,
 ) -> None:
     """Make the keys that a line needs to publish off loopback."""
-    from inspector.cli.plc import write_keys
+    from inspector.cli import output
+    from inspector.protocol.keys import make_keys
 
-    write_keys(folder, client or [])
+    theirs = make_keys(folder, client or [])
+    output.out.print(f'In the settings: [publish] keys = "{folder.absolute()}"', soft_wrap=True)
+    for own in theirs:
+        output.out.print(f"Move {own} to that client, and give it as --keys.", soft_wrap=True)

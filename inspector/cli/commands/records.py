@@ -1,12 +1,16 @@
 """Commands that work on a line's records."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 from inspector.cli.commands.options import Config, Json, Records
+from inspector.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from inspector.config import Settings
 
 
 def console(
@@ -48,11 +52,27 @@ def report(
     ] = Path("report.html"),
 ) -> None:
     """Write yield, kinds of defect and their places, for a shift or a range of dates."""
-    from inspector.cli.records import recorded_line, report_period
+    from inspector.cli import output
+    from inspector.records.journal.reader import Reader
+    from inspector.records.reports.files import write_report
+    from inspector.records.reports.periods import Calendar
+    from inspector.records.reports.quality import quality
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the --out file's name must end in .html.")
-    report_period(recorded_line(config, records), shift, start, end, recipe, out)
+    settings = _recorded_line(config, records)
+    calendar, reader = Calendar.of(settings.plant), Reader(Path(settings.records.folder))
+    if recipe and recipe not in (known := reader.recipes()):
+        raise InputError(f"no board was judged by {recipe!r}. Use one of: {', '.join(known)}.")
+    figures = quality(reader, calendar, calendar.period(shift, start, end), recipe)
+    files = write_report(figures, calendar, out)
+    boards = "simulated boards" if figures.simulated else "boards"
+    output.out.print(
+        f"{calendar.text(figures.start)} to {calendar.text(figures.end)}, {figures.time_zone}: "
+        f"{figures.total.accepted:,} of {figures.total.boards:,} {boards} accepted.\n"
+        f"Wrote {', '.join(map(str, files))}.",
+        soft_wrap=True,
+    )
 
 
 def replay(
@@ -68,6 +88,48 @@ def replay(
     json: Json = False,
 ) -> None:
     """Judge the stored boards again, and show which verdicts would flip."""
-    from inspector.cli.records import recorded_line, replay_boards
+    from rich.text import Text
 
-    replay_boards(recorded_line(config, records), recipe, judged_by, last, json)
+    from inspector.cli import output
+    from inspector.cli.compiling import compile_once
+    from inspector.recipes.storage import load_line_recipe
+    from inspector.records.replay import replay, stored_boards
+    from inspector.runtime.workers import Workers
+    from inspector.vision.pipeline import Inspector
+
+    settings = _recorded_line(config, records)
+    output.start_logging()
+    compile_once()
+    pitch = settings.image.pitch
+    inspector = Inspector(pitch, Workers(settings.line.workers), load_line_recipe(recipe, pitch))
+    records, replayed, flipped, errors = Path(settings.records.folder), 0, 0, 0
+    for board in replay(records, stored_boards(records, judged_by, last), inspector):
+        if isinstance(board, InputError):
+            output.error(board)
+            errors += 1
+            continue
+        replayed, flipped = replayed + 1, flipped + board.flipped
+        if json:
+            output.print_json(board)
+        elif board.flipped or board.against_correction:
+            said = f" It was labelled {board.corrected}." if board.corrected else ""
+            words = f"{board.was} by {board.was_recipe}, now {board.verdict}"
+            line = Text.assemble(f"Board {board.board_id}: ", (words, "bold"), f": {board.reason}.")
+            output.out.print(line + said, soft_wrap=True)
+    (output.aside if json else output.out).print(
+        f"{flipped} of {replayed} stored boards would flip with {inspector.recipe.name}."
+    )
+    raise typer.Exit(2 if errors else 0)
+
+
+def _recorded_line(config: Path | None, records: Path | None) -> "Settings":
+    from inspector.config import load_settings
+    from inspector.records.journal.schema import FILE
+
+    settings = load_settings(config, records)
+    if not Path(settings.records.folder, FILE).is_file():
+        raise InputError(
+            f"there is no journal in {settings.records.folder}. Give the line's --config, or "
+            "its --records folder."
+        )
+    return settings
