@@ -8,7 +8,7 @@ from zmq.auth.thread import ThreadAuthenticator
 from inspector.config import PublishSettings
 from inspector.protocol.addresses import is_loopback
 from inspector.protocol.keys import AllowedClients, service_pair
-from inspector.runtime.errors import InputError, LineError
+from inspector.runtime.errors import InputError, LineError, closed_on_error
 
 _MOST_REQUEST_BYTES = 8192
 
@@ -30,7 +30,7 @@ class Sockets:
         if self._guard:
             self._guard.configure_curve_callback("*", AllowedClients(Path(settings.keys)))
             self._guard.start()
-        try:
+        with closed_on_error(self):
             # Sending never waits. Past these few queued messages, a slow subscriber must replay.
             self.publisher = self._bind(zmq.PUB, endpoint, queued=200, linger_ms=1000)
             self.endpoint = self.publisher.getsockopt_string(zmq.LAST_ENDPOINT)
@@ -38,9 +38,6 @@ class Sockets:
             replay = f"{start}:{settings.replay_port or '*'}" if tcp else f"{self.endpoint}.replay"
             self.router = self._bind(zmq.ROUTER, replay, queued=8, linger_ms=0)
             self.replay_endpoint = self.router.getsockopt_string(zmq.LAST_ENDPOINT)
-        except (InputError, LineError):
-            self.close()
-            raise
 
     def _bind(self, kind: int, endpoint: str, queued: int, linger_ms: int) -> zmq.Socket[bytes]:
         socket = self._context.socket(kind)

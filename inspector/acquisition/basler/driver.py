@@ -11,6 +11,7 @@ from inspector.acquisition.basler.features import SELF_ADJUSTMENT_OFF, Feature
 from inspector.acquisition.camera import CameraError, CameraMissing, Exposure, FrameLost
 from inspector.config import CameraSettings
 from inspector.runtime.arrays import Image
+from inspector.runtime.errors import closed_on_error
 
 TIMEOUT_MS = 1000
 CLOCK_ERROR_S = 0.004  # the most by which a camera's time may be off the host's
@@ -30,14 +31,10 @@ class PylonCamera(ABC):
         wanted = {"DeviceClass": self.device_class, "SerialNumber": serial}
         with self._translated(kind=CameraMissing):
             self._camera = self._pylon.InstantCamera(wanted, self._pylon.Unambiguous)
-        try:
-            with self._translated():
-                self._camera.Open()
-                self._configure(serial, index)
-                self._camera.StartGrabbing(self._pylon.GrabStrategy_OneByOne)
-        except CameraError:
-            self.close()
-            raise
+        with closed_on_error(self), self._translated():
+            self._camera.Open()
+            self._configure(serial, index)
+            self._camera.StartGrabbing(self._pylon.GrabStrategy_OneByOne)
 
     @abstractmethod
     def _configure(self, serial: str, index: int) -> None: ...

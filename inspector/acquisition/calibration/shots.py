@@ -18,10 +18,7 @@ Shots = dict[ShotName, Shot]
 
 
 def mean_frame(frames: list[Image]) -> Floats:
-    total = np.zeros(frames[0].shape, np.float32)
-    for frame in frames:
-        total += frame
-    return total / np.float32(len(frames))
+    return np.asarray(np.mean(frames, axis=0, dtype=np.float32))
 
 
 def write_shot(folder: Path, name: ShotName, shot: Shot) -> None:

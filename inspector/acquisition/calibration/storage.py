@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from inspector.acquisition.calibration.polynomial import Polynomial
 from inspector.config import Settings
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import InputError, writing
 from inspector.runtime.files import write_whole
 from inspector.runtime.typed_toml import Section
 
@@ -111,7 +111,5 @@ def check_destination(path: Path) -> None:
 
 
 def save_calibration(calibration: Calibration, path: Path) -> None:
-    try:
+    with writing(path):
         write_whole(path, calibration.model_dump_json().encode() + b"\n")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}. Use another folder.") from error

@@ -14,7 +14,7 @@ import numpy as np
 
 from inspector.config import Settings
 from inspector.runtime.arrays import Flags
-from inspector.runtime.errors import InputError
+from inspector.runtime.errors import InputError, writing
 
 SMALL_RADIUS, LARGE_RADIUS = 0.2, 0.3  # in spacings
 _VIEWS_LONG = 1.5  # so that it fills the view at two places on the belt
@@ -84,7 +84,5 @@ def write_target(target: Target, path: Path) -> None:
         f'font-size="{min(step / 2, across_mm / 55):g}">{caption}</text>',
         "</svg>\n",
     ]
-    try:
+    with writing(path):
         path.write_text("\n".join(lines))
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}. Use another folder.") from error

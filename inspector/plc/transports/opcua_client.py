@@ -114,13 +114,9 @@ class OpcUaClient(ClientLink):
 
     def _write(self, words: Words) -> None:
         # The value alone: Siemens refuses a write that has a timestamp or a status.
-        request = ua.WriteParameters(
-            [
-                ua.WriteValue(node, AttributeIds.Value, Value=ua.DataValue(variant(word), None))
-                for node, word in zip(self._written_ids, words, strict=True)
-            ]
-        )
-        statuses = self._loop.run(self._client.uaclient.write(request), TIMEOUT_S)
+        values = [ua.DataValue(variant(word), None) for word in words]
+        request = self._client.uaclient.write_attributes(self._written_ids, values)
+        statuses = self._loop.run(request, TIMEOUT_S)
         for node, status in zip(self._written_ids, statuses, strict=True):
             _check(node, status)
 
