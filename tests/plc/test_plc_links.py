@@ -290,8 +290,8 @@ def test_certificates_are_only_for_opcua(tmp_path):
 def test_a_protocol_needs_only_its_own_extra():
     program = (
         "import sys; sys.modules.update(asyncua=None, snap7=None, pylogix=None)\n"
-        "from inspector.simulation.plc_ports import Target\n"
-        "from inspector.plc.protocols import check_target\n"
+        "from inspector.simulation.plc.ports import Target\n"
+        "from inspector.plc.transports.protocols import check_target\n"
         "check_target(Target('modbus', '502', True)); check_target(Target('s7', '102', False))"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
