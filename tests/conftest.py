@@ -1,18 +1,12 @@
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
+from tests.support.needs import need
+from tests.support.paths import SHARED
+
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-SHARED = Path(__file__).parents[2] / "shared"
-
-
-def need(available, reason):
-    """Skip for want of a system peer, except in CI, where everything must run."""
-    if not available:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

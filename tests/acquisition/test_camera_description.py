@@ -10,13 +10,14 @@ from inspector.acquisition.basler.features import (
 from inspector.acquisition.basler.gige import GigeCamera
 from inspector.acquisition.camera import CameraError
 from inspector.config import CameraSettings
-from tests.conftest import SHARED, need
 from tests.support.described_camera import (
     EXPOSURE_AUTO,
     SHUTTER_IS_IMPLEMENTED,
     DescribedCamera,
     pylon,
 )
+from tests.support.needs import need
+from tests.support.paths import SHARED
 
 WIRED = CameraSettings(trigger="line1")
 

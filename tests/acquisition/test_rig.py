@@ -1,7 +1,5 @@
 """The imperfect rig, calibrated: offline at full size, and through the emulator."""
 
-import time
-
 import cv2
 import numpy as np
 import pytest
@@ -10,12 +8,7 @@ from numpy.random import default_rng
 from inspector.config import Settings
 from inspector.simulation.boards.defects import spot_of
 from inspector.simulation.boards.maker import belt_board, make_board
-from inspector.simulation.plc.sensors import Sensors
-from inspector.simulation.rig.drive import Drive, Leg
-from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.simulation.rig.offline import OfflineRig
-from inspector.simulation.rig.optics import Optics
-from inspector.simulation.rig.views import camera_views
 from inspector.vision.pipeline import Inspector
 from tests.support.helpers import small
 from tests.support.lines import run_line
@@ -105,47 +98,3 @@ def test_stops_and_speed_changes_leave_the_verdicts_as_they_were():
         assert belt_board(steady, number).defects or one.verdict == "accept"
     assert second.tally.defects == first.tally.defects
     assert not second.tally.defects["gross", False]
-
-
-def test_frames_of_a_bare_belt_never_repeat():
-    settings = small(simulation=IMPERFECT)
-    optics, random = Optics(settings), default_rng(0)
-    belt = np.full((720, 890), 18, np.uint8)
-    frames = np.zeros((3, 3, 256, 320), np.uint8)
-    for own, view in zip(frames, camera_views(settings, [belt], optics.border_px), strict=True):
-        optics.expose(view, list(own), 1.0, random)
-    assert (frames[1:] != frames[:-1]).mean(axis=(2, 3)).min() > 0.5
-
-
-def test_the_belt_stops_under_the_chosen_boards_and_its_speed_swings():
-    settings = small(simulation={"speed_change": 0.5, "stop_every": 2})
-    drive = Drive(settings)
-    for number in range(4):
-        drive.lay(number, 500 + 700 * number)
-    legs = [drive.leg_after(trigger) for trigger in range(30)]
-    stops_mm = [
-        (trigger + 1 + leg.stop_after_s / leg.period_s) * settings.strip_mm
-        for trigger, leg in enumerate(legs)
-        if leg.stop_s
-    ]
-    assert stops_mm == pytest.approx([1200, 2600])
-    speeds = [settings.strip_period_s / leg.period_s for leg in legs]
-    assert (min(speeds), max(speeds)) == pytest.approx((0.5, 1))
-
-
-def test_the_plcs_sensors_follow_a_stop(monkeypatch):
-    settings, triggers = small(), SimulatedTriggers(1)
-    sensors = Sensors(settings, triggers)
-    assert (sensors.position_mm(), sensors.speed_m_s()) == (0, 0)
-    sensors.plan(0, Leg(2.0, stop_after_s=0.5, stop_s=10.0))
-    triggers.send()
-    for since_s, strips, moving in (
-        (0.2, 1.1, True),
-        (5, 1.25, False),
-        (11, 1.5, True),
-        (99, 2, False),
-    ):
-        with monkeypatch.context() as patch:
-            patch.setattr(time, "monotonic", lambda since_s=since_s: triggers.time_s(0) + since_s)
-            assert sensors.position_mm() == pytest.approx(strips * settings.strip_mm)
-            assert (sensors.speed_m_s() > 0) is moving

@@ -11,9 +11,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from inspector.records.journal.reader import Reader, Search
 from inspector.teaching.labelled.sets import labelled_boards
-from tests.conftest import need
 from tests.support.consoles import NAME, PASSWORD, console
 from tests.support.helpers import json_lines, run, until, write_small_config
+from tests.support.needs import need
 from tests.support.services import service
 
 SCREENS = {"desktop": (1440, 900), "tablet": (820, 1180)}

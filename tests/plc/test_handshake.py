@@ -4,14 +4,11 @@ import re
 
 import pytest
 
-from inspector.config import PlcSettings
 from inspector.plc.codes import FAULT_CODES, REASON_CODES, FromPlc, result_words
 from inspector.plc.handshake import Handshake
 from inspector.plc.plc_state import PlcState
 from inspector.protocol.messages import Fault
-from inspector.protocol.requests import Announcement, Answer
-from inspector.service.tracking.announcements import Tracking
-from inspector.service.tracking.odometer import Odometer
+from inspector.protocol.requests import Answer
 from tests.support.paths import ROOT
 from tools.scripted_line import ScriptedLine
 
@@ -74,63 +71,6 @@ def test_a_sequence_that_is_written_before_its_id_waits_for_it():
 
 def test_a_paired_board_never_goes_out_under_our_own_id(verdict):
     assert result_words(verdict.model_copy(update={"plc_board_id": 7}), False, 1).board_id == 7
-
-
-class Triggers:
-    def __init__(self):
-        self.times_s = []
-        self.time_s = self.times_s.__getitem__
-
-    def latest(self):
-        return len(self.times_s) - 1
-
-
-def tracking(*announced_s, stop_at_s=99):
-    """At 1 m/s with the eye 1 m ahead, a board announced at t seconds is at t + 1 metres."""
-    triggers = Triggers()
-    odometer = Odometer(triggers, 500, 0.0)
-    triggers.times_s += [s / 2 + 100 * (s / 2 > stop_at_s) for s in range(1, 60)]
-    odometer.update()
-    tracker = Tracking(PlcSettings(photo_eye_mm=1000), odometer)
-    for number, at_s in enumerate(announced_s, 1):
-        earliest_s, latest_s = at_s if isinstance(at_s, tuple) else (at_s - 0.1, at_s)
-        heard = Announcement(
-            boot_id="", plc_board_id=number, earliest_s=earliest_s, latest_s=latest_s
-        )
-        tracker.announce(heard), tracker.announce(heard)
-    return tracker
-
-
-def pairs(tracker, *leading_mm):
-    pairings = [tracker.pair(at_mm, at_mm + 2500, True) for at_mm in leading_mm]
-    return [pairing.plc_board_id or pairing.fault for pairing in pairings]
-
-
-def test_one_missed_board_shifts_no_id():
-    tracker = tracking(2, 4.6, 7.2, 12.4)
-    assert pairs(tracker, 3000, 8200, 10_800, 13_400) == [1, 3, "unannounced", 4]
-    assert tracker.unseen(5000) == []
-    assert [unseen.plc_board_id for unseen in tracker.unseen(20_000)] == [2]
-    assert tracker.unseen(20_000) == []
-
-
-@pytest.mark.parametrize("announced", [(2, 2.1), ((1.9, 4.7),)])
-def test_two_candidates_are_a_fault(announced):
-    tracker = tracking(*announced, 7.2)
-    first, second, third = pairs(tracker, 3000, 5600, 8200)
-    assert (first, third) == ("ambiguous", len(announced) + 1)
-    assert second in ("ambiguous", "unannounced")
-    assert tracker.unseen(20_000) == []
-
-
-def test_an_announcement_from_before_the_start_pairs_with_nothing():
-    assert pairs(tracking(-3), 1300) == ["ambiguous"]
-
-
-@pytest.mark.parametrize("announced_s", [2.05, 102.45])
-def test_a_belt_that_stops_between_triggers_keeps_its_pairs(announced_s):
-    tracker = tracking(announced_s, 104.9, stop_at_s=2.2)
-    assert pairs(tracker, 1000 + announced_s % 100 * 1000, 5900) == [1, 2]
 
 
 def test_every_code_is_documented():

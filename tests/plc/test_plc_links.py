@@ -21,7 +21,7 @@ from inspector.plc.transports.ethernetip import HEADER
 from inspector.plc.transports.link import LinkError
 from inspector.plc.transports.opcua_nodes import node_id, parse_prefix
 from inspector.plc.transports.protocols import PROTOCOLS, Target, check_target, open_link, resolve
-from inspector.protocol.addresses import is_loopback, split_address
+from inspector.protocol.addresses import split_address
 from inspector.runtime.errors import InputError, LineError
 from inspector.simulation.plc.ports import loopback_target, open_plc_end
 from tests.support.plc_links import BACK, OUT, assert_exchange, both_ends, with_options
@@ -225,30 +225,6 @@ def test_siemens_node_names_are_quoted_part_by_part():
     _, endpoint = resolve(Target("opcua", 'opc.tcp://localhost/?prefix=ns=3;s="Inspector"', False))
     name = node_id(parse_prefix(endpoint), "ToPlc", "Ready").to_string()
     assert (endpoint.port, name) == (4840, 'ns=3;s="Inspector"."ToPlc"."Ready"')
-
-
-@pytest.mark.parametrize(
-    ("text", "host", "port", "loopback"),
-    [
-        ("1502", "127.0.0.1", 1502, True),
-        (":1502", "127.0.0.1", 1502, True),
-        ("localhost", "localhost", 502, True),
-        ("[::1]:7", "::1", 7, True),
-        ("0.0.0.0:7", "0.0.0.0", 7, False),
-        ("127.0.0.1.example", "127.0.0.1.example", 502, False),
-    ],
-)
-def test_address_forms(text, host, port, loopback):
-    assert split_address(text, 502) == (host, port)
-    assert is_loopback(host) == loopback
-
-
-@pytest.mark.parametrize(
-    "text", ["", ":", "plc:", "plc:0", "plc:65536", "::1", "[plc]:1", "127.1", "a b", "a..b", "²"]
-)
-def test_malformed_addresses(text):
-    with pytest.raises(InputError, match="HOST:PORT"):
-        split_address(text, 502)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 import pytest
 import zmq
 
+from inspector.config import Settings
 from inspector.protocol.messages import Fault, Result
 from inspector.records.journal.cursors import Cursors
-from inspector.service.decision import decide
+from inspector.service.decision import bar, decide
 from inspector.service.tracking.announcements import Pairing
 from inspector.service.tracking.travel import Travel
 from tests.support.verdicts import verdict
@@ -44,6 +45,20 @@ def test_any_objection_rejects_and_the_first_is_named(changes, fault):
     result = decide(**sound | changes, barred=None).result
     expected = ("reject", None) if fault else ("accept", "A")
     assert (result.fault, result.verdict, result.grade) == (fault, *expected)
+
+
+@pytest.mark.parametrize(
+    ("line", "recipe", "barred"),
+    [
+        ({}, "untaught", "untaught"),
+        ({}, "untaught@1", None),
+        ({"mode": "shadow"}, "untaught", None),
+        ({"product": "timber"}, "untaught", None),
+    ],
+)
+def test_a_real_panel_line_must_be_taught_to_go_live(line, recipe, barred):
+    settings = Settings.model_validate({"line": line})
+    assert bar(settings, emulated=False, recipe=recipe) == barred
 
 
 def test_a_request_that_fails_is_answered_and_so_is_the_next(tmp_path, monkeypatch):

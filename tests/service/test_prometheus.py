@@ -16,8 +16,8 @@ import pytest
 from inspector.protocol.messages import Alarm, AlarmName, Defect, Fault, Status, Verdict
 from inspector.runtime.errors import InputError, LineError
 from inspector.service.monitoring.metrics import MOST_KINDS, Metrics
-from tests.conftest import need
 from tests.support.helpers import COMMAND, until
+from tests.support.needs import need
 from tests.support.paths import ROOT
 
 CONFIG = ROOT / "deploy/prometheus/prometheus.yml"

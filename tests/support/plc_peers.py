@@ -14,7 +14,7 @@ from pathlib import Path
 
 from inspector.plc.transports.link import TO_PLC, LinkError
 from inspector.simulation.plc.ports import loopback_target
-from tests.conftest import need
+from tests.support.needs import need
 from tests.support.paths import ROOT
 
 SCRIPTS = Path(__file__).parent / "peers"

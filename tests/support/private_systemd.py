@@ -15,8 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.conftest import need
 from tests.support.helpers import until
+from tests.support.needs import need
 
 PROGRAMS = Path("/lib/systemd")
 

@@ -1,20 +1,11 @@
 """The whole way: emulated cameras, the service, an adapter and a PLC."""
 
-import math
 import re
-import time
-from types import SimpleNamespace
 
 import pytest
 
-from inspector.acquisition.triggers.clock import ClockTriggers
-from inspector.config import Settings
 from inspector.plc.codes import FAULT_CODES, REASON_CODES
-from inspector.protocol.requests import PlcReport
 from inspector.runtime.images import write_image
-from inspector.service import decision
-from inspector.service.tracking.odometer import Odometer
-from inspector.service.tracking.plcs import Plcs
 from inspector.simulation.plc.ports import loopback_target
 from tests.support.helpers import board, run, until
 from tests.support.scripted_plc import ScriptedPlc, adapter
@@ -83,40 +74,6 @@ def test_an_announced_board_that_is_not_seen_is_a_fault(tmp_path):
         assert plc.take()[:4] == (777, 2, 0, REASON_CODES["not_seen"])
         unseen = [receive(socket, b"verdict")[0] for _ in range(2)][1]
     assert (unseen["fault"], unseen["plc_board_id"]) == ("not_seen", 777)
-
-
-@pytest.mark.parametrize(
-    ("line", "recipe", "bar"),
-    [
-        ({}, "untaught", "untaught"),
-        ({}, "untaught@1", None),
-        ({"mode": "shadow"}, "untaught", None),
-        ({"product": "timber"}, "untaught", None),
-    ],
-)
-def test_a_real_panel_line_must_be_taught_to_go_live(line, recipe, bar):
-    settings = Settings.model_validate({"line": line})
-    assert decision.bar(settings, emulated=False, recipe=recipe) == bar
-
-
-def test_clock_triggers_follow_the_plcs_belt_and_spoil_the_board_under_them():
-    settings = Settings()
-    triggers = ClockTriggers(time.monotonic() - 10, settings.strip_period_s, 960)
-    odometer = Odometer(triggers, settings.strip_mm, 0.0)
-    plcs = Plcs(settings, "", triggers, odometer, SimpleNamespace())
-    for speed_mm_s, period_s in (1005, 0.506), (0, math.inf), (500, 1.018):
-        assert plcs.steady_under(9000, 11_500) == (speed_mm_s != 500)
-        plcs.hear(PlcReport(name="plc", connected=True, speed_mm_s=speed_mm_s))
-        plcs.pace_triggers()
-        coming = triggers.latest() + 1
-        if speed_mm_s:
-            assert triggers.time_s(coming + 1) - triggers.time_s(coming) == pytest.approx(
-                period_s, abs=0.001
-            )
-        else:
-            assert triggers.time_s(coming) == period_s
-    assert plcs.steady_under(5000, 7500)
-    assert plcs.steady_under(13_000, 15_500)
 
 
 @pytest.mark.parametrize(

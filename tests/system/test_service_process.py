@@ -16,7 +16,6 @@ import pytest
 from PIL import Image
 
 from inspector.runtime.images import write_image
-from tests.conftest import need
 from tests.support.helpers import (
     json_lines,
     on_belt,
@@ -24,6 +23,7 @@ from tests.support.helpers import (
     surface,
     until,
 )
+from tests.support.needs import need
 from tests.support.paths import ROOT, STORED
 from tests.support.services import receive, service
 

@@ -16,8 +16,8 @@ from numba.core.caching import UserProvidedCacheLocator
 
 from inspector.config import load_settings
 from inspector.runtime import systemd as ours
-from tests.conftest import need
 from tests.support.helpers import until, write_small_config
+from tests.support.needs import need
 from tests.support.paths import ROOT
 from tests.support.private_systemd import need_namespaces, private_systemd
 
