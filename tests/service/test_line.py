@@ -84,21 +84,34 @@ def test_an_exception_costs_one_board():
     assert run.faults == [None, "scoring_error", None, None]
 
 
+def run_stalled(settings, is_enough):
+    """The second board's scoring stands still until the run shows enough."""
+    runs = []
+    stalling = Troubled(troubles={2: lambda: until(lambda: runs and is_enough(runs[0]))})
+    return run_line(settings, 14, stalling, runs.append)
+
+
 def test_stalled_scoring_gives_faults_in_time_and_the_line_recovers():
     settings = small(simulation=CLEAN, belt={"gate_distance_mm": 2000})
-    run = run_line(settings, 14, Troubled(troubles={2: lambda: time.sleep(3)}))
+    run = run_stalled(settings, lambda run: "deadline" in run.faults)
     assert run.faults[:2] == [None, "deadline"]
     assert run.faults[-1] is None
 
 
 def test_boards_that_find_no_slot_are_rejected_as_overload():
-    run = run_line(small(simulation=CLEAN), 14, Troubled(troubles={2: lambda: time.sleep(3)}))
+    settings = small(simulation=CLEAN)
+    run = run_stalled(settings, lambda run: run.status.boards_waiting > settings.line.board_slots)
     assert set(run.faults) == {None, "overload"}
     assert run.faults[-1] is None
 
 
 def test_a_stalled_saver_costs_no_board():
-    run = run_line(small(simulation=CLEAN), 8, saver=lambda *_: time.sleep(3))
+    runs = []
+
+    def save_after_the_last_verdict(*_):
+        until(lambda: len(runs) == 8)
+
+    run = run_line(small(simulation=CLEAN), 8, None, runs.append, save_after_the_last_verdict)
     assert run.faults == [None] * 8
 
 
