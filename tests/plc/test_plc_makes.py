@@ -60,6 +60,8 @@ def test_an_io_scanner_exchanges_both_blocks_with_function_23():
 @pytest.mark.parametrize("protocol", ["modbus", "opcua"])
 def test_idle_connections_neither_lock_out_nor_displace_a_plc(protocol, caplog, monkeypatch):
     monkeypatch.setattr("inspector.plc.transports.connections.SILENCE_S", 600)  # for slow runs
+    for client in "modbus", "opcua_client":  # a lock-out would last a minute
+        monkeypatch.setattr(f"inspector.plc.transports.{client}.TIMEOUT_S", 20)
     target = loopback_target(protocol)
     with both_ends(target) as (adapter, plc), ExitStack() as stack:
         assert_exchange(adapter, plc)
