@@ -1,17 +1,18 @@
 """From one camera's frame to its band of the strip."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from inspector.config import CameraSettings, Settings
 from inspector.runtime.arrays import Image
 
 
-class Correction(NamedTuple):
-    fill: Callable[[Image, Image, int], None]  # a band from a frame, from so many rows early
-    most_rows_late: int  # a later frame cannot fill its band
-    strip_rows: int
+class Correction:
+    """Only crops, for cameras that are taken to be perfect."""
+
+    def __init__(self, cameras: CameraSettings, camera: int) -> None:
+        self._cameras = cameras
+        self._left = cameras.band(camera).start - cameras.first_column(camera)
+        self.most_rows_late = cameras.strip_overlap_px  # a later frame cannot fill its band
 
     def apply(self, frame: Image, band: Image, rows_late: int) -> None:
         """Fill `band`, a view into the strip. The overlap with the last frame absorbs lateness.
@@ -20,31 +21,23 @@ class Correction(NamedTuple):
         """
         if not 0 <= rows_late <= self.most_rows_late:
             raise ValueError(f"a frame that is {rows_late} rows late cannot fill its band")
-        wanted = max(len(band) - self.strip_rows, 0)
+        wanted = max(len(band) - self._cameras.strip_rows, 0)
         overlap = min(wanted, self.most_rows_late - rows_late)
         band[: wanted - overlap] = 0
-        self.fill(frame, band[wanted - overlap :], rows_late + overlap)
+        self._fill(frame, band[wanted - overlap :], rows_late + overlap)
 
-
-def cropping(cameras: CameraSettings, camera: int) -> Correction:
-    """For cameras that are taken to be perfect."""
-    left = cameras.band(camera).start - cameras.first_column(camera)
-
-    def fill(frame: Image, band: Image, rows_early: int) -> None:
-        top, (rows, columns) = cameras.strip_overlap_px - rows_early, band.shape
-        band[:] = frame[top : top + rows, left : left + columns]
-
-    return Correction(fill, cameras.strip_overlap_px, cameras.strip_rows)
+    def _fill(self, frame: Image, band: Image, rows_early: int) -> None:
+        top, (rows, columns) = self._cameras.strip_overlap_px - rows_early, band.shape
+        band[:] = frame[top : top + rows, self._left : self._left + columns]
 
 
 def load_correction(settings: Settings, camera: int) -> Correction:
     """Raises InputError if `cameras.calibration` names a file that is not for these settings."""
     if not settings.cameras.calibration:
-        return cropping(settings.cameras, camera)
+        return Correction(settings.cameras, camera)
     # Only here, so that a camera's process without a calibration does not load OpenCV.
     from inspector.acquisition.calibration.resampling import Calibrated
     from inspector.acquisition.calibration.storage import load_calibration
 
     calibration = load_calibration(Path(settings.cameras.calibration), settings)
-    calibrated = Calibrated(calibration.cameras[camera], settings.cameras, camera)
-    return Correction(calibrated.apply, calibrated.most_rows_late, settings.cameras.strip_rows)
+    return Calibrated(calibration.cameras[camera], settings.cameras, camera)

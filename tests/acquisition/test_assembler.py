@@ -4,7 +4,7 @@ import pytest
 from inspector.acquisition.assembly.assembler import Assembler
 from inspector.acquisition.assembly.slots import BoardSlots
 from inspector.acquisition.assembly.strips import RING_STRIPS, Band, Strip, StripRing
-from inspector.acquisition.correction import cropping
+from inspector.acquisition.correction import Correction
 from inspector.protocol.messages import Fault
 from tests.support.helpers import small, surface
 
@@ -95,7 +95,7 @@ def test_the_ring_matches_frames_by_trigger_and_corrects_a_late_trigger():
 
     def write(trigger, camera, frame, late=0, exposed_s=0.0):
         with ring.writing(trigger, camera, Band(None, exposed_s)) as band:
-            cropping(cameras, camera).apply(frame, band, late)
+            Correction(cameras, camera).apply(frame, band, late)
 
     for camera, late in (2, 0), (0, 5), (1, 16):
         left = cameras.first_column(camera)

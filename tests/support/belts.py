@@ -9,7 +9,7 @@ from inspector.acquisition.assembly.slots import BoardSlots
 from inspector.acquisition.assembly.stitcher import Stitcher
 from inspector.acquisition.assembly.strips import Band, StripRing
 from inspector.acquisition.calibration.resampling import Calibrated
-from inspector.acquisition.correction import Correction, cropping
+from inspector.acquisition.correction import Correction
 from inspector.config import Settings
 from inspector.simulation.boards.maker import bare_belt
 from inspector.simulation.rig.commissioning import calibrate_rig
@@ -23,8 +23,7 @@ def _imperfect(settings_json):
     settings = Settings.model_validate_json(settings_json)
     optics, cameras = Optics(settings), settings.cameras
     fitted = enumerate(calibrate_rig(settings, optics).cameras)
-    calibrated = [Calibrated(own, cameras, at) for at, own in fitted]
-    return optics, [Correction(c.apply, c.most_rows_late, cameras.strip_rows) for c in calibrated]
+    return optics, [Calibrated(own, cameras, at) for at, own in fitted]
 
 
 def strips_of(settings, stretches, travel=None, stops=(), sensor=None, late=0, speeding_up=1):
@@ -32,7 +31,7 @@ def strips_of(settings, stretches, travel=None, stops=(), sensor=None, late=0, s
     belt's speed is multiplied by `speeding_up` at each trigger.
     """
     cameras, course = settings.cameras, Course(settings, travel)
-    optics, corrections = None, [cropping(cameras, at) for at in range(cameras.count)]
+    optics, corrections = None, [Correction(cameras, at) for at in range(cameras.count)]
     if settings.simulation.rig == "imperfect":
         true_speed = settings.changed(simulation={"speed_error": 0})
         optics, corrections = _imperfect(true_speed.model_dump_json())

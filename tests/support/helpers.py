@@ -66,8 +66,8 @@ def taught_on(images, workers=2, rules=None):
     return teach(samples, Pitch(), workers=Workers(workers), rules=rules)
 
 
-def inspector_of(lesson, rules=None):
-    return Inspector(recipe=Recipe("test", lesson.model, rules or first_rules(lesson)))
+def inspector_of(teaching, rules=None):
+    return Inspector(recipe=Recipe("test", teaching.model, rules or first_rules(teaching)))
 
 
 def run(*arguments, cwd=None):

@@ -6,6 +6,7 @@ import numpy as np
 from inspector.acquisition.calibration.polynomial import Polynomial
 from inspector.acquisition.calibration.storage import CameraCalibration
 from inspector.acquisition.calibration.warp import Warp, enlarge, lattice
+from inspector.acquisition.correction import Correction
 from inspector.config import CameraSettings
 from inspector.runtime.arrays import Flags, Floats, Image
 from inspector.runtime.errors import InputError
@@ -13,8 +14,9 @@ from inspector.runtime.errors import InputError
 _AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
 
 
-class Calibrated:
+class Calibrated(Correction):
     def __init__(self, own: CameraCalibration, cameras: CameraSettings, camera: int) -> None:
+        super().__init__(cameras, camera)
         self.most_rows_late = spare_rows(own.to_frame, cameras, camera)
         if self.most_rows_late < 0:
             raise InputError(
@@ -42,10 +44,8 @@ class Calibrated:
         flat[self._bad] = (middle.sum(axis=1) + 1) // 2
         return flat
 
-    def apply(self, frame: Image, band: Image, rows_late: int) -> None:
-        if not 0 <= rows_late <= self.most_rows_late:
-            raise ValueError(f"a frame that is {rows_late} rows late cannot fill its band")
-        self._warp.fill(self.flatten(frame), band, -rows_late)
+    def _fill(self, frame: Image, band: Image, rows_early: int) -> None:
+        self._warp.fill(self.flatten(frame), band, -rows_early)
 
 
 def spare_rows(to_frame: Polynomial, cameras: CameraSettings, camera: int) -> int:
