@@ -217,7 +217,7 @@ def test_a_stopped_belt_a_long_gap_and_an_absent_plc_are_healthy(systemd):
 def test_the_journal_gets_one_entry_with_fields_for_a_traceback(systemd):
     code = """
 import logging
-from inspector.systemd import journal_handler
+from inspector.runtime.systemd import journal_handler
 logging.basicConfig(handlers=[journal_handler()], format="%(message)s")
 try:
     raise ValueError("long " * 100_000 + "end")
