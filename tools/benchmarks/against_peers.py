@@ -18,7 +18,7 @@ from inspector.simulation import DEMO_MODEL
 from inspector.vision.classification.histograms import Histograms
 from inspector.vision.classification.kinds import name_defects
 from inspector.vision.detectors.mcd import fit_mcd
-from inspector.vision.geometry.surface import find_face
+from inspector.vision.geometry.surface import find_surface
 from inspector.vision.kernels import tiles
 from inspector.vision.kernels.circular_lbp import METHODS
 from inspector.vision.pipeline import Inspector
@@ -39,7 +39,7 @@ def inspect_ms(images: list[Image], *options: object) -> float:
 
 
 def naming_rows() -> list[tuple[str, float, float]]:
-    """Also prints what has no peer: naming a board's findings."""
+    """Also prints what has no peer: naming a board's defects."""
     workers, rows = Workers(), []
     wood = board("timber", 1)
     for count, side in (300, 38), (12, 200):
@@ -53,19 +53,19 @@ def naming_rows() -> list[tuple[str, float, float]]:
 
     named = Inspector(workers=workers, recipe=Recipe(classifier=load_model(DEMO_MODEL)))
     image = board("grey", 2, 100)
-    outline, found = find_face(image)[0], Inspector().inspect(image).result.defects[:50]
+    outline, found = find_surface(image).outline, Inspector().inspect(image).result.defects[:50]
     times = []
     for _ in range(9):
         started = time.monotonic()
         name_defects(list(found), image, outline, named.recipe.classifier, workers)
         times.append(time.monotonic() - started)
-    print(f"naming {len(found)} findings: {1000 * np.median(times):.1f} ms on the clock")
+    print(f"naming {len(found)} defects: {1000 * np.median(times):.1f} ms on the clock")
     for y, x in np.ndindex(4, 4):
         image[200 + y : 4600 : 60, 200 + x : 3400 : 60] = 60
     started = time.monotonic()
     count = len(named.inspect(image).result.defects)
     print(
-        f"a board with {count} findings: {1000 * (time.monotonic() - started):.0f} ms on the clock"
+        f"a board with {count} defects: {1000 * (time.monotonic() - started):.0f} ms on the clock"
     )
     return rows
 

@@ -14,7 +14,7 @@ HOT = {
     tiles._describe: (gldm.quantise, gldm.count_pairs, lbp.histogram),
     cells._ridges: (cells._ridges_of_tile, cells._contrasts, cells._fold),
     paths.pool_paths: (paths.pool_paths, paths._extend),
-    template._subtract: (template._subtract_row,),
+    template._subtract_band: (template._subtract_row,),
     cells._greys: (cells._greys,),
     halving.halve: (halving.halve,),
     masks._raise: (masks._raise,),
