@@ -145,7 +145,7 @@ class Regions:
             if doubtful and score <= 1:
                 continue
             if doubtful or on_line:
-                louder, reach_px = 0 if doubtful else 2 * contrast, 36 if on_line else 12
+                louder, reach_px = 0 if doubtful else 3 * contrast, 36 if on_line else 12
                 if credit(self.contrasts, louder, *at, reach_px << level, score, self.scores):
                     continue
             followed = on_line and level == 0
