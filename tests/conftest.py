@@ -7,6 +7,8 @@ from tests.support.needs import need
 from tests.support.paths import SHARED
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Long trainings are for tools/quality. The tests of the learned detector ask for short ones.
+os.environ["INSPECTOR_TRAINING_STEPS"] = "0"
 
 
 @pytest.fixture(scope="session")

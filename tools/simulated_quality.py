@@ -1,9 +1,7 @@
 """Figures on simulated boards and stand-in materials, as Markdown. See tools/quality."""
 
 import argparse
-import json
-import subprocess
-import sys
+import shutil
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -19,16 +17,19 @@ from inspector.runtime.workers import Workers
 from inspector.simulation.boards.defects import Stamp, scratch_of, spot_of
 from inspector.simulation.boards.maker import make_board
 from inspector.simulation.rig.offline import OfflineRig
-from inspector.teaching.good_boards import teach
+from inspector.teaching.good_boards import Method, teach
+from inspector.teaching.network.training import DEFAULT_STEPS, Training
 from inspector.teaching.samples import Sample
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 from tools import standins
+from tools.real_quality import SETS, detection, from_good_boards, from_labels, row
 
 SETTINGS, WORKERS, MM_PER_PX = Settings(), Workers(), Pitch().across
 DECORS: tuple[DecorName, ...] = ("white", "grey", "dark", "oak", "walnut", "rustic", "timber")
 CONTRASTS = (5, 10, 15, 25, 45)
 PERFECT = OfflineRig(SETTINGS)
+PARTS = "panels", "standins", "real", "labelled"
 _PER_BOARD = 20
 
 
@@ -41,7 +42,8 @@ def taught_on_twenty(decor: DecorName, rig: OfflineRig = PERFECT) -> Inspector:
     samples = [
         Sample(str(seed), partial(clean_board, decor, seed, 101, rig=rig)) for seed in range(20)
     ]
-    teaching = teach(samples, Pitch(), workers=WORKERS)
+    method = Method(training=Training(DEFAULT_STEPS))
+    teaching = teach(samples, Pitch(), workers=WORKERS, method=method)
     return Inspector(recipe=Recipe(decor, teaching.model, first_rules(teaching)))
 
 
@@ -89,19 +91,24 @@ def shapes(contrast: float) -> dict[str, Callable[[Generator], Stamp]]:
     return spots | {"scratch": partial(scratch_of, 20, 1, contrast, MM_PER_PX)}
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/quality", description=__doc__)
     parser.add_argument("--rig", choices=("perfect", "imperfect"), default="perfect")
     parser.add_argument("--clean", type=int, default=500, help="clean boards of each decor")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="public images")
     options = parser.parse_args()
-    rig = OfflineRig(Settings.model_validate({"simulation": {"rig": options.rig}}))
-    decor_figures(rig, options.clean)
-    if options.rig == "perfect":  # the stand-ins are pictures, which pass no rig
+    if not set(parts := options.parts or PARTS) <= set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    if "panels" in parts:
+        rig = OfflineRig(Settings.model_validate({"simulation": {"rig": options.rig}}))
+        decor_figures(rig, options.clean)
+    if "standins" in parts:
         standin_figures()
+    if "real" in parts:
+        from_good_boards({name: options.data / name for name in SETS})
+    if "labelled" in parts:
+        from_labels(options.data)
 
 
 def decor_figures(rig: OfflineRig, clean: int) -> None:
@@ -140,24 +147,18 @@ def decor_figures(rig: OfflineRig, clean: int) -> None:
 
 
 def standin_figures() -> None:
-    for material in standins.MATERIALS:
-        with tempfile.TemporaryDirectory() as folder:
-            standins.write_set(material, Path(folder), 150, seed=2027)
-            command = [sys.executable, "-m", "inspector", "evaluate", ".", "--json"]
-            figures = json.loads(
-                subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
-            )
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = {material: Path(scratch, material) for material in standins.MATERIALS}
+        for material, folder in folders.items():
+            standins.write_set(material, folder, 150, seed=2027)
+        from_good_boards(folders)
+        labelled = Path(scratch, "labelled")
+        standins.write_set("mottled", labelled, 25, seed=2028)
+        for part in "train", "test/good":
+            shutil.rmtree(labelled / part)
         row(
-            material,
-            *(
-                f"{figures[key]:.3f}"
-                for key in (
-                    "auroc",
-                    "recall_at_5_percent",
-                    "false_rejects_at_threshold",
-                    "recall_at_threshold",
-                )
-            ),
+            "mottled, with 25 labelled cracks",
+            detection(folders["mottled"], "--labelled", labelled),
         )
 
 

@@ -8,7 +8,6 @@ import typer
 
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
-from inspector.cli.recipes import Naming
 from inspector.cli.teach import teach_files
 from inspector.cli.train import skip_aloud, train_from
 from inspector.config import Pitch
@@ -22,6 +21,7 @@ from inspector.teaching.evaluation.figures import add_up
 from inspector.teaching.evaluation.loop import try_classes, try_sets
 from inspector.teaching.evaluation.report import render_naming_report, render_report
 from inspector.teaching.evaluation.trial import Trial
+from inspector.teaching.good_boards import Method
 from inspector.teaching.labelled.sets import (
     LabelledSet,
 )
@@ -34,7 +34,7 @@ def evaluate_folder(
     folder: Path,
     report: Path,
     recipe: Recipe | None,
-    naming: Naming,
+    method: Method,
     false_rejects: float,
     pitch: Pitch,
     json: bool,
@@ -46,12 +46,14 @@ def evaluate_folder(
 
     def inspector_for(labelled: LabelledSet) -> Inspector:
         if (own := recipe) is None:
-            teaching = teach_files(labelled.to_teach_on(), pitch, false_rejects, workers, naming)
+            teaching = teach_files(labelled.to_teach_on(), pitch, false_rejects, workers, method)
             problems.extend(teaching.unreadable)
+            if teaching.refusal:  # its figures show how blind
+                output.aside.print(f"teach would refuse: {teaching.refusal}", style="yellow")
             own = Recipe(
                 printable(Path(labelled.folder.name)), teaching.model, first_rules(teaching)
             )
-        return Inspector(pitch, recipe=replace(own, classifier=naming.classifier or own.classifier))
+        return Inspector(pitch, recipe=replace(own, classifier=method.classifier or own.classifier))
 
     def unusable(error: InputError, path: Path) -> None:
         output.error(error, path)

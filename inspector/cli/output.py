@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -37,6 +38,21 @@ def error(problem: object, file: Path | None = None) -> None:
 def progress_bar() -> Progress:
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
     return Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal)
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str, float | None], None]]:
+    """A bar that is told each stage's name, and the share done if that is known."""
+    with Progress(console=aside, transient=True, disable=not aside.is_terminal) as progress:
+
+        def show(text: str, share: float | None) -> None:
+            if [task.description for task in progress.tasks] != [text]:
+                for task in progress.task_ids:
+                    progress.remove_task(task)
+                progress.add_task(text, total=None if share is None else 1)
+            progress.update(progress.task_ids[0], completed=share)
+
+        yield show
 
 
 def print_tables(tables: Iterable[tuple[str, list[str], list[list[str]]]]) -> None:

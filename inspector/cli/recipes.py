@@ -1,27 +1,31 @@
 """The recipe and pixel size that a command's options ask for."""
 
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import cast
 
 from inspector.cli import output
 from inspector.config import Pitch
 from inspector.recipes.model_file import load_model
 from inspector.recipes.storage import load_recipe
 from inspector.runtime.errors import InputError
-from inspector.vision.classification.classifier import Classifier
+from inspector.teaching.good_boards import Method
+from inspector.teaching.labelled.folder import read_labelled
+from inspector.teaching.network.training import DEFAULT_STEPS, Training
 from inspector.vision.detectors.table import Scoring
 from inspector.vision.recipe import Recipe
 
 
-class Naming(NamedTuple):
-    classifier: Classifier | None = None
-    scoring: Scoring = "fmcd"
-
-
-def chosen_naming(model: Path | None, scoring: str) -> Naming:
+def chosen_method(
+    model: Path | None, scoring: str, labelled: Path | None, steps: int | None
+) -> Method:
     if scoring == "svm" and model is None:
         raise InputError("--scoring svm needs a classifier. Add --model.")
-    return Naming(load_model(model) if model else None, cast(Scoring, scoring))
+    training = Training(
+        DEFAULT_STEPS if steps is None else steps, read_labelled(labelled) if labelled else None
+    )
+    for note in training.labelled.notes if training.labelled else ():
+        output.aside.print(note, style="yellow")
+    return Method(load_model(model) if model else None, cast(Scoring, scoring), training)
 
 
 def chosen_recipe(path: Path | None, mm_per_px: float | None) -> tuple[Recipe, Pitch]:

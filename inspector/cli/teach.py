@@ -8,41 +8,41 @@ import typer
 
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
-from inspector.cli.recipes import Naming
 from inspector.config import Pitch
 from inspector.recipes.storage import (
     RULES,
     check_target,
     existing_rules,
-    newest_classifier,
+    last_method,
     save_recipe,
 )
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import find_images, printable, read_grey
 from inspector.runtime.workers import Workers
-from inspector.teaching.good_boards import Teaching, teach
+from inspector.teaching.good_boards import Method, Teaching, teach
 from inspector.teaching.samples import Sample
 from inspector.vision.grading.rules import Rules
-from inspector.vision.recipe import Recipe
 
 
 def teach_recipe(
-    paths: list[Path], out: Path, false_rejects: float, pitch: Pitch, naming: Naming
+    paths: list[Path], out: Path, false_rejects: float, pitch: Pitch, method: Method
 ) -> None:
     output.start_logging()
     compile_once()
     check_target(out)
-    if naming.classifier is None and (kept := newest_classifier(out))[0]:
-        naming = Naming(*kept)
-        output.aside.print("The last version's classifier and scoring are kept.")
+    last = last_method(out, method.training.steps)
+    if last.kinds and not method.kinds:
+        method = last
+        kept = "classifier and scoring are" if last.classifier else "learned detector is"
+        output.aside.print(f"The last version's {kept} kept.")
     if rules := existing_rules(out):  # checked now, or the new version could not be used
-        Recipe(rules=rules, classifier=naming.classifier).check_rules(str(out / RULES))
-    teaching = teach_files(find_images(paths), pitch, false_rejects, Workers(), naming, rules)
-    name = save_recipe(teaching, out, naming.classifier)
-    kind, expected = teaching.summary()
+        rules.check_kinds(method.kinds, str(out / RULES))
+    teaching = teach_files(find_images(paths), pitch, false_rejects, Workers(), method, rules)
+    name = save_recipe(teaching, out, method.classifier)
+    kind, *facts = teaching.summary()
     for line in (
         f"Taught {name} from {teaching.boards} good boards. {kind}",
-        expected,
+        *facts,
         f"{'Kept the' if rules else 'Wrote'} grading rules in {printable(out / RULES)}.",
     ):
         output.out.print(line, soft_wrap=True)
@@ -54,7 +54,7 @@ def teach_files(
     pitch: Pitch,
     false_rejects: float,
     workers: Workers,
-    naming: Naming,
+    method: Method,
     rules: Rules | None = None,
 ) -> Teaching:
     samples = []
@@ -62,8 +62,8 @@ def teach_files(
         if isinstance(file, InputError):
             raise file
         samples.append(Sample(printable(file), partial(read_grey, file)))
-    with output.aside.status("Teaching") as status:
-        teaching = teach(samples, pitch, false_rejects, workers, status.update, *naming, rules)
+    with output.stages() as progress:
+        teaching = teach(samples, pitch, false_rejects, workers, progress, method, rules)
     for problem in teaching.unreadable:
         output.error(problem)
     for name, why in teaching.left_out.items():

@@ -12,8 +12,8 @@ from inspector.recipes.catalogue import folder_for
 from inspector.recipes.storage import (
     RULES,
     existing_rules,
+    last_method,
     load_line_recipe,
-    newest_classifier,
     save_recipe,
 )
 from inspector.records.journal.reader import Reader
@@ -22,6 +22,7 @@ from inspector.runtime.errors import InputError
 from inspector.runtime.files import write_whole
 from inspector.runtime.images import read_grey
 from inspector.teaching.good_boards import teach
+from inspector.teaching.network.training import DEFAULT_STEPS
 from inspector.teaching.samples import Sample
 from inspector.vision.pipeline import Inspector
 
@@ -50,20 +51,18 @@ def _teach(settings: Settings, drafts: Drafts, draft: Draft) -> Draft:
     }
     samples = [Sample(name, partial(read_grey, file)) for name, file in files.items()]
     folder, target = folder_for(settings, draft.recipe), drafts.recipe(draft.number)
-    classifier, scoring = newest_classifier(folder)
+    method = last_method(folder, DEFAULT_STEPS)
 
-    def progress(text: str) -> None:
-        drafts.put(draft, progress=text)
+    def progress(text: str, share: float | None) -> None:
+        drafts.put(draft, progress=text if share is None else f"{text}: {share:.0%}")
 
-    pitch, rules = settings.image.pitch, existing_rules(folder)
-    teaching = teach(
-        samples, pitch, progress=progress, classifier=classifier, scoring=scoring, rules=rules
-    )
+    rules = existing_rules(folder)
+    teaching = teach(samples, settings.image.pitch, progress=progress, method=method, rules=rules)
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir()
     if (folder / RULES).exists():
         write_whole(target / RULES, (folder / RULES).read_bytes())
-    save_recipe(teaching, target, classifier)
+    save_recipe(teaching, target, method.classifier)
     collected = tuple(
         each.model_copy(update={"left_out": teaching.left_out.get(f"board {each.board_id}", "")})
         if each.used

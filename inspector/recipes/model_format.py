@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from inspector.teaching.repeated_defects import RepeatedDefect
+from inspector.teaching.self_test.results import SelfTest
 from inspector.vision.detectors.detector import BRIGHT, DARK
 from inspector.vision.detectors.table import Scoring
 from inspector.vision.geometry.registration import Pose
@@ -36,6 +37,8 @@ class StoredModel(BaseModel):
     whole_boards: bool = False
     edge_blur_px: float | None = Field(default=None, ge=0)
     repeated_defects: tuple[RepeatedDefect, ...] = ()
+    self_test: SelfTest | None = None
+    can_see: list[str] = []  # the same in words, for people who open the file
 
 
 def from_format_1(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

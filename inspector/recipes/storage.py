@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,12 @@ from inspector.recipes.version_folders import version_numbers as version_numbers
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import printable, read_grey, write_image
 from inspector.runtime.typed_toml import read_toml
-from inspector.teaching.good_boards import Teaching
+from inspector.teaching.good_boards import Method, Teaching
+from inspector.teaching.network.training import Training
 from inspector.vision.classification.classifier import Classifier
 from inspector.vision.detectors.detector import ChannelId
-from inspector.vision.detectors.table import DETECTORS, Scoring
+from inspector.vision.detectors.learned import LABELLED
+from inspector.vision.detectors.table import DETECTORS
 from inspector.vision.geometry.template import Template
 from inspector.vision.grading.rules import Rules, default_rules, default_rules_text
 from inspector.vision.model import Model
@@ -49,6 +52,8 @@ def check_target(folder: Path) -> None:
 
 def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None = None) -> str:
     """Add a version, whole or not at all. Earlier versions and edited rules stay."""
+    if teaching.refusal:
+        raise InputError(teaching.refusal)
     model, template = teaching.model, teaching.model.template
     norms = model.thresholds
     assert isinstance(norms, Norms)
@@ -69,6 +74,8 @@ def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None 
         whole_boards=model.whole_boards,
         edge_blur_px=model.edge_blur_px,
         repeated_defects=teaching.repeated_defects,
+        self_test=teaching.self_test,
+        can_see=[line.strip() for line in teaching.self_test.sentences()[1:]],
     )
     check_target(folder)
     try:
@@ -157,17 +164,21 @@ def taught_facts(version: Path) -> tuple[str, int]:
 
 def recipe_kinds(folder: Path) -> list[str]:
     """What the newest version can name a defect."""
-    file = folder / f"v{max(version_numbers(folder), default=0)}" / _CLASSIFIER
-    return Recipe(classifier=load_model(file)).kinds if file.exists() else []
+    return last_method(folder).kinds
 
 
-def newest_classifier(folder: Path) -> tuple[Classifier | None, Scoring]:
-    """That of the newest version, if it has one, and its scoring."""
+def last_method(folder: Path, steps: int = 0) -> Method:
+    """What the newest version, if there is one, had from labels: teaching again keeps that."""
     newest = folder / f"v{max(version_numbers(folder), default=0)}"
-    if not (newest / _CLASSIFIER).exists():
-        return None, "fmcd"
-    model, classifier = _load_version(newest)
-    return classifier, model.scoring
+    labelled = False
+    with suppress(InputError):  # a damaged version is mended by teaching again
+        labelled = any(key[3] == LABELLED for key, _ in _read_model(newest)[0].norms)
+    if labelled or (newest / _CLASSIFIER).exists():
+        model, classifier = _load_version(newest)
+        return Method(
+            classifier, model.scoring, Training(steps, kept=model.network if labelled else None)
+        )
+    return Method(training=Training(steps))
 
 
 def _read_model(folder: Path) -> tuple[StoredModel, dict[str, Any]]:

@@ -7,11 +7,13 @@ import numpy as np
 
 from inspector.config import Pitch, Settings
 from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.workers import ALONE
 from inspector.teaching.good_boards import LEAST_BOARDS, teach
 from inspector.teaching.samples import Sample
 from inspector.vision.classification.appearance import learn_appearance
 from inspector.vision.classification.histograms import Histograms
 from inspector.vision.detectors.mcd import fit_mcd
+from inspector.vision.detectors.u_net import Network, weight_shapes
 from inspector.vision.geometry.belt import Belt
 from inspector.vision.kernels.circular_lbp import METHODS
 from inspector.vision.pipeline import Inspector
@@ -35,6 +37,8 @@ def precompile() -> None:
         for recipe in Recipe(), Recipe(model=teach(samples, Pitch()).model):
             (inspector := Inspector(recipe=recipe)).warm_up()
             inspector.inspect(damaged)
+    weights = {name: np.zeros(shape, np.float32) for name, shape in weight_shapes(0).items()}
+    Network(1.0, (), weights).outputs(damaged, ALONE)
     Belt.of(Settings()).covered_rows(damaged)
     crops = [damaged[at : at + 60, 200:260] for at in range(60, 1060, 20)]
     learn_appearance(crops).describe(crops)

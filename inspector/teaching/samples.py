@@ -7,8 +7,11 @@ import numpy as np
 
 from inspector.config import Pitch
 from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.workers import ALONE
+from inspector.vision.detectors.view import View
 from inspector.vision.geometry.outline import Outline
 from inspector.vision.geometry.surface import Surface, find_surface
+from inspector.vision.geometry.template import Template
 from inspector.vision.grading.ignored import covered, ignored_boxes_mm, paint_boxes
 from inspector.vision.grading.rules import Rules, default_rules
 
@@ -43,3 +46,10 @@ class Sample:
 
     def load(self) -> Surface:
         return self.kept or self.left_out.cover(find_surface(self.read()))
+
+    def load_for(self, template: Template | None) -> Surface:
+        """Where a print was covered it would no longer match its template, so the print stays."""
+        surface = self.load()
+        if template is None or not len(self.left_out.boxes_mm(surface.outline)):
+            return surface
+        return self.left_out.cover(surface, View(ALONE, surface, template).plain.pyramid[0])

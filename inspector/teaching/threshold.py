@@ -12,7 +12,8 @@ from scipy.special import gammaincinv
 from inspector.runtime.arrays import Floats
 from inspector.vision.detectors.mcd import robust_spread
 
-_PRIOR_SCALE = 0.55  # in sigmas: about what good boards of real materials show
+# The tail's scale, as a share of the values' spread and at the least, as on real materials.
+_PRIOR_SHARE, _LEAST_PRIOR_SIGMAS = 0.55, 0.3
 _PRIOR_BOARDS = 20
 _LEAST_SPREAD = 0.6
 _OUTLIER_SPREADS = 6.0
@@ -29,7 +30,8 @@ def fit_threshold(held_out: Floats, false_rejects: float) -> Threshold:
     in_tail = int(max(min(boards / 2, 2 * boards**0.5), np.ceil(false_rejects * (boards + 1))))
     start, tail_share = ranked[in_tail], (in_tail + 1) / (boards + 1)
     excess = float((ranked[:in_tail] - start).sum())
-    shape, rate = in_tail + _PRIOR_BOARDS, excess + _PRIOR_BOARDS * _PRIOR_SCALE
+    prior = max(_PRIOR_SHARE * float(robust_spread(held_out)[1]), _LEAST_PRIOR_SIGMAS)
+    shape, rate = in_tail + _PRIOR_BOARDS, excess + _PRIOR_BOARDS * prior
     above = rate * ((tail_share / false_rejects) ** (1 / shape) - 1)
     # The interval is the wider of what the boards say with the prior and without it.
     decays = [

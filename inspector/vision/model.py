@@ -1,13 +1,15 @@
 """What finds the defects: detectors, a way of setting their thresholds, and any print."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from inspector.config import Pitch
 from inspector.runtime.workers import Workers
 from inspector.vision.detectors.detector import Channel, Detector, Mismatch
+from inspector.vision.detectors.learned import Learned
 from inspector.vision.detectors.table import Scoring, detectors_for
+from inspector.vision.detectors.u_net import Network
 from inspector.vision.detectors.view import View
 from inspector.vision.evidence import Evidence
 from inspector.vision.geometry.registration import Placement
@@ -34,6 +36,14 @@ class Model:
     @property
     def taught(self) -> bool:
         return self.scoring != "untaught"
+
+    @property
+    def network(self) -> Network | None:
+        return next((each.network for each in self.detectors if isinstance(each, Learned)), None)
+
+    def for_second_look(self) -> "Model":
+        needed = tuple(each for each in self.detectors if not each.sees_behind_defects)
+        return replace(self, detectors=needed)
 
     def measure(self, surface: Surface, workers: Workers) -> Evidence:
         view = View(workers, surface, self.template)

@@ -78,6 +78,8 @@ class Inspector:
         mended(find_surface(image), np.zeros_like(image), [np.array([0, 0, 8, 8])])
         if self.recipe.classifier:
             self.recipe.classifier.classify([image])
+        if self.recipe.model.network:
+            self.recipe.model.network.outputs(image, ALONE)
         if self.recipe.model.template:
             self.recipe.model.template.warm_up()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from inspector.config import Pitch
-from inspector.vision.classification.classifier import UNKNOWN, Classifier, is_clear
+from inspector.vision.classification.classifier import Classifier, defect_kinds
 from inspector.vision.grading.rules import Rules, default_rules
 from inspector.vision.model import Model
 
@@ -21,11 +21,7 @@ class Recipe:
 
     @property
     def kinds(self) -> list[str]:
-        return (
-            [kind for kind in self.classifier.kinds if not is_clear(kind)] + [UNKNOWN]
-            if self.classifier
-            else []
-        )
+        return defect_kinds(self.classifier or self.model.network)
 
     def check_rules(self, origin: str) -> None:
         self.rules.check_kinds(self.kinds, origin)

@@ -61,9 +61,9 @@ def on_belt(pixels, margin=40):
     return belt
 
 
-def taught_on(images, workers=2, rules=None):
+def taught_on(images, workers=2, **options):
     samples = [Sample(str(at), partial(np.copy, each)) for at, each in enumerate(images)]
-    return teach(samples, Pitch(), workers=Workers(workers), rules=rules)
+    return teach(samples, Pitch(), workers=Workers(workers), **options)
 
 
 def inspector_of(teaching, rules=None):

@@ -95,10 +95,10 @@ def main() -> None:
         rows.append((f"inspect, untaught, {decor}, {defects} defects", inspect_ms(images), theirs))
 
     with tempfile.TemporaryDirectory() as folder:
-        for decor in ("white", "rustic"):
+        for decor in ("white", "rustic", "timber"):  # timber gets the learned detector
             good, recipe = Path(folder, f"{decor} boards"), Path(folder, decor)
             write_all(good, (board(decor, 100 + seed) for seed in range(20)))
-            command("teach", good, "--out", recipe, "--model", DEMO_MODEL)
+            command("teach", good, "--out", recipe, "--model", DEMO_MODEL, "--training-steps", 500)
             images = [board(decor, seed, 2) for seed in range(FILES)]
             ours = inspect_ms(images, "--recipe", recipe)
             rows.append((f"inspect, taught and naming, {decor}, 2 defects", ours, theirs))

@@ -11,12 +11,14 @@ from inspector.cli.commands.options import (
     Decors,
     FalseRejects,
     Json,
+    Labelled,
     MmPerPx,
     Model,
     Preset,
     RecipePath,
     Scoring,
     Seed,
+    TrainingSteps,
     finite,
 )
 
@@ -47,17 +49,18 @@ def teach(
     out: Annotated[Path, Option(metavar="R", help="The recipe's folder; it gains a version.")],
     false_rejects: FalseRejects = 0.01,
     mm_per_px: MmPerPx = None,
+    labelled: Labelled = None,
     model: Model = None,
     scoring: Scoring = "fmcd",
+    training_steps: TrainingSteps = None,
     bit_depth: BitDepth = None,
 ) -> None:
-    """Make a recipe from good boards of one decor."""
-    from inspector.cli.recipes import chosen_naming, chosen_recipe
+    """Make a recipe from good boards of one decor, and test what it can see."""
+    from inspector.cli.recipes import chosen_method, chosen_recipe
     from inspector.cli.teach import teach_recipe
 
-    teach_recipe(
-        paths, out, false_rejects, chosen_recipe(None, mm_per_px)[1], chosen_naming(model, scoring)
-    )
+    how = chosen_method(model, scoring, labelled, training_steps)
+    teach_recipe(paths, out, false_rejects, chosen_recipe(None, mm_per_px)[1], how)
 
 
 def train(
@@ -107,8 +110,10 @@ def evaluate(
     report: Annotated[Path, Option(dir_okay=False, metavar="FILE")] = Path("evaluation.html"),
     untaught: Annotated[bool, Option("--untaught", help="Score without teaching.")] = False,
     recipe: RecipePath = None,
+    labelled: Labelled = None,
     model: Model = None,
     scoring: Scoring = "fmcd",
+    training_steps: TrainingSteps = None,
     preset: Preset = "default",
     false_rejects: FalseRejects = 0.01,
     mm_per_px: MmPerPx = None,
@@ -117,7 +122,7 @@ def evaluate(
 ) -> None:
     """Teach or train on DIR/train, then score DIR/test or DIR/val against its labels."""
     from inspector.cli.evaluate import evaluate_classes, evaluate_folder
-    from inspector.cli.recipes import chosen_naming, chosen_recipe
+    from inspector.cli.recipes import chosen_method, chosen_recipe
     from inspector.teaching.classifier.train import PaperGrid
     from inspector.teaching.labelled.sets import class_folders
 
@@ -125,16 +130,18 @@ def evaluate(
         raise typer.BadParameter("the --report file's name must end in .html.")
     if untaught + bool(recipe) + (scoring == "svm") > 1:
         raise typer.BadParameter("give one of --untaught, --recipe and --scoring svm.")
-    naming = chosen_naming(model, scoring)
+    if labelled and (untaught or recipe or class_folders(folder)):
+        raise typer.BadParameter("--labelled is for a set of boards that evaluate teaches itself.")
+    method = chosen_method(model, scoring, labelled, training_steps)
     if scored := class_folders(folder):
-        if untaught or recipe or naming.scoring == "svm":
+        if untaught or recipe or method.scoring == "svm":
             raise typer.BadParameter("--untaught, --recipe and --scoring are for sets of boards.")
         grid = PaperGrid() if preset == "paper" else None
-        evaluate_classes(scored, report, naming.classifier, grid, json)
+        evaluate_classes(scored, report, method.classifier, grid, json)
         return
     chosen, pitch = chosen_recipe(recipe, mm_per_px)
     given = chosen if untaught or recipe else None
-    evaluate_folder(folder, report, given, naming, false_rejects, pitch, json)
+    evaluate_folder(folder, report, given, method, false_rejects, pitch, json)
 
 
 def simulate(

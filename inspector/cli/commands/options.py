@@ -67,8 +67,22 @@ FalseRejects = Annotated[
     ),
 ]
 Model = Annotated[Path | None, Option(metavar="M", help="A classifier that names the defects.")]
+Labelled = Annotated[
+    Path | None, Option(metavar="DIR", help="Also learn to find and name these labelled defects.")
+]
+TrainingSteps = Annotated[
+    int | None,
+    Option(
+        min=0,
+        max=100_000,
+        envvar="INSPECTOR_TRAINING_STEPS",
+        metavar="N",
+        help="Of the learned detector, where it is needed; 0 leaves it out.",
+        show_default="3000",
+    ),
+]
 Scoring = Annotated[
-    Literal["fmcd", "svm"], Option(help="What finds defects: the detectors, or the model's SVM.")
+    Literal["fmcd", "svm"], Option(help="What judges texture: FMCD, or the model's SVM.")
 ]
 Protocol = Literal["modbus", "opcua", "s7", "ethernetip"]
 Preset = Annotated[

@@ -35,6 +35,7 @@ class Figures(Message):
     recall_after_grading: float
     defect_recall: float | None
     defect_precision: float | None
+    defect_iou: float | None
     kinds: dict[str, KindFigures]
     paper_f: dict[str, float]
     paper: list[PaperRow]
@@ -54,6 +55,7 @@ class Figures(Message):
             ["Defective images with no mask or box", str(self.unlabelled_images)],
             ["Labelled defects found (recall)", _share(self.defect_recall)],
             ["Defects that lie on a label (precision)", _share(self.defect_precision)],
+            ["Overlap of defects and labels (IoU)", _share(self.defect_iou)],
         ]
         kinds = [[kind, str(of.defects), _share(of.recall)] for kind, of in self.kinds.items()]
         ratios = dict.fromkeys(row.ratio for row in self.paper)
@@ -118,6 +120,7 @@ def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
             found[kind].append(hit)
     hits = [hit for kind in found.values() for hit in kind]
     true = [hit for trial in trials for hit in trial.on_a_label]
+    both, either = np.sum([trial.overlap_cells for trial in trials], axis=0)
     paper = run_protocol([trial.tiles for trial in trials if trial.tiles])
     mixed = [row for row in paper if row.kind == MIXED]
     named = [
@@ -141,6 +144,7 @@ def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
         recall_after_grading=_mean(rejected[True]),
         defect_recall=_mean(hits) if hits else None,
         defect_precision=_mean(true) if hits and true else None,
+        defect_iou=both / either if hits else None,
         kinds={
             kind: KindFigures(defects=len(found[kind]), recall=_mean(found[kind]))
             for kind in sorted(found)

@@ -23,6 +23,7 @@ class Trial:
     on_a_label: list[bool]  # whether each defect touches a label
     tiles: TileScores | None
     namings: list[tuple[str, Defect]]  # each true defect, after the kind that its label has
+    overlap_cells: tuple[int, int] = (0, 0)  # of the map: both flagged and labelled; either
 
     @property
     def defective(self) -> bool:
@@ -60,6 +61,7 @@ def try_case(case: Case, inspector: Inspector) -> Trial:
         [label > 0 for label in under],
         None if result.fault else score_tiles(find_surface(image), truth, detected, labels, kinds),
         [(kinds[at], each) for at, each in zip(under, result.defects, strict=True) if at],
+        (int(hits.sum()), int((detected | (cells > 0)).sum())),
     )
 
 

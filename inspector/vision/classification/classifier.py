@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import expit
@@ -30,6 +30,17 @@ class Naming(NamedTuple):
 
 def is_clear(kind: str) -> bool:
     return kind.casefold().replace(" ", "_") in _CLEAR_NAMES
+
+
+class Namer(Protocol):
+    @property
+    def kinds(self) -> tuple[str, ...]: ...
+
+
+def defect_kinds(namer: Namer | None) -> list[str]:
+    """What it can name a defect."""
+    kinds = [kind for kind in namer.kinds if not is_clear(kind)] if namer else []
+    return [*kinds, UNKNOWN] if kinds else []
 
 
 def crop_around(image: Image, box_px: Box, within_px: Box) -> Image:

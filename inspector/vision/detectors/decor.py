@@ -1,7 +1,7 @@
 """Whether the board as a whole has the good boards' texture and tone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,8 @@ from inspector.vision.kernels.tiles import SPREAD, TONE
 
 _LIGHT_DRIFT = 0.165  # as a logarithm: from 15% darker to 18% lighter
 _WIDE_TONE = 0.6
+_PAPER_SPREADS = 0.04, 0.08  # at most, of the logarithms of its tone and of its liveliness
+_BEYOND_RANGE = 1.3  # the next hundred boards stray further than the first few
 _OTHER_TEXTURE_SIGMAS = 6.0
 
 
@@ -25,15 +27,24 @@ class Decor(Detector):
     grey_step: int
     centre: Floats  # the median tile of a good board
     spread: Floats  # how much that differs from board to board
+    tone_range: float = 0.0  # how far the tone of natural material strayed, as a logarithm
 
     @classmethod
     def learn(cls, boards: GoodBoards, chosen: Sequence[int]) -> Self:
         typical, _ = tiling.good_tiles(boards, chosen)
-        return cls(boards.tile_px, boards.grey_step, *robust_spread(typical))
+        decor = cls(boards.tile_px, boards.grey_step, *robust_spread(typical))
+        strayed = float(np.abs(typical[:, TONE] - decor.centre[TONE]).max())
+        return replace(decor, tone_range=strayed) if decor.varies else decor
+
+    @property
+    def varies(self) -> bool:
+        """From board to board, as natural material does and paper does not."""
+        return bool((self.spread[[TONE, SPREAD]] > _PAPER_SPREADS).any())
 
     @property
     def _tone_allowed(self) -> float:
-        return max(_LIGHT_DRIFT, 0.1 + 3 * float(self.spread[TONE]))
+        usual = max(3 * float(self.spread[TONE]), _BEYOND_RANGE * self.tone_range)
+        return max(_LIGHT_DRIFT, 0.1 + usual)
 
     def respond(self, view: View) -> Iterator[Mismatch]:
         off = tiling.tiles_of(view, self.tile_px, self.grey_step).typical - self.centre

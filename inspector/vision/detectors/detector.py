@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.protocol.messages import MAP_CELL_PX
 from inspector.runtime.arrays import Floats
-from inspector.vision.classification.classifier import Classifier
+from inspector.vision.classification.classifier import Box, Classifier
 from inspector.vision.detectors.view import SAMPLE_CELLS, GoodBoards, View
 from inspector.vision.kernels.cells import CELL_PX
 
@@ -56,6 +56,11 @@ class Channel:
     def peak(self) -> float:
         return float(self.response.max())
 
+    def peak_within(self, box_px: Box) -> float:
+        """The box is in the surface's pixels."""
+        x0, y0, x1, y1 = np.subtract(box_px, (0, 0, 1, 1)) // self.cell_px
+        return float(self.response[y0 : y1 + 1, x0 : x1 + 1].max())
+
     @cached_property
     def usual(self) -> float:
         """The response of this board's sound parts, even where those are the lesser part."""
@@ -81,12 +86,13 @@ class Mismatch(NamedTuple):
 
 
 class Prior(NamedTuple):
-    """Some forty channels share the false rejects. Most go where defects show first."""
+    """What teaching assumes of a channel before it has seen any board."""
 
     least_peak: float  # differences below it mean nothing
-    handicap: float  # in sigmas
+    handicap: float | None = None  # in sigmas; given only where the self-test cannot weigh it
     stretch: float = 1.0  # of the measured spread
     least_spread: float = 0.1  # a few boards from one hour agree better than a week's will
+    extent_sigmas: float = 1.5  # few good boards reach this, so a defect extends as far
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,7 @@ class Detector:
     """Its fields are what it learns from good boards, and what a recipe stores."""
 
     name: ClassVar[str]
+    sees_behind_defects: ClassVar[bool] = False  # so that it needs no second look at a board
 
     def respond(self, view: View) -> Iterable[Channel | Mismatch]:
         raise NotImplementedError
@@ -109,8 +116,8 @@ class Detector:
         raise NotImplementedError
 
     @classmethod
-    def learn(cls, boards: GoodBoards, chosen: Sequence[int]) -> Self:
-        """From the chosen boards alone, since the others will test it."""
+    def learn(cls, boards: GoodBoards, chosen: Sequence[int]) -> Self | None:
+        """From the chosen boards alone, since the others will test it. None if unused."""
         return cls()
 
     def warnings(self, usual_peaks: dict[ChannelId, float]) -> Iterable[str]:

@@ -20,7 +20,7 @@ from inspector.vision.detectors.view import BLACK_GREY, Cells, View
 from inspector.vision.kernels.cells import RIDGE_LENGTH_PX, cell_ridges
 from inspector.vision.kernels.paths import STEPS, pool_paths
 
-_HANDICAPS = (0.5, 0.5, 2.0)  # one for each level; on the last, grain looks like lines
+_LEVELS = 3
 _DIRECTIONS = ("across", "along", "falling", "rising")
 _QUIET_CONTRAST = 0.02  # what is fainter never counts
 # Sound surfaces respond evenly: at each higher quantile, to at most so many times the lower one.
@@ -32,7 +32,7 @@ class Lines(Detector):
     name = "line"
 
     def respond(self, view: View) -> Iterator[Channel]:
-        for level, pixels in enumerate(view.plain.pyramid[: len(_HANDICAPS)]):
+        for level, pixels in enumerate(view.plain.pyramid[:_LEVELS]):
             ridges, cells = cell_ridges(pixels, view.workers), view.cells(level)
             weights = (1 / RIDGE_LENGTH_PX) / (cells.mean + BLACK_GREY)
             pooled = partial(_pooled, ridges, weights, cells, level)
@@ -40,7 +40,7 @@ class Lines(Detector):
 
     @staticmethod
     def prior(channel: ChannelId) -> Prior:
-        return Prior(0.012, _HANDICAPS[channel.scale], stretch=1.4, least_spread=0.07)
+        return Prior(0.012, stretch=1.4, least_spread=0.07)
 
     @staticmethod
     def own_threshold(channel: Channel) -> float:

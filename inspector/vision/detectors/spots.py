@@ -19,7 +19,6 @@ from inspector.vision.detectors.detector import (
 )
 from inspector.vision.detectors.view import BLACK_GREY, Cells, View
 
-_HANDICAPS = (0, 0, 0.5, 0.5, 1.5, 1.5, 1.5)  # by level: broad shading is common on good boards
 _TONE_LEVEL = 3
 
 
@@ -36,7 +35,7 @@ class Spots(Detector):
 
     @staticmethod
     def prior(channel: ChannelId) -> Prior:
-        return Prior(least_peak=0.02, handicap=_HANDICAPS[channel.scale], stretch=0.8)
+        return Prior(least_peak=0.02, stretch=0.8)
 
     @staticmethod
     def own_threshold(channel: Channel) -> float:
@@ -59,7 +58,7 @@ class Tone(Detector):
 
     @staticmethod
     def prior(channel: ChannelId) -> Prior:
-        return Prior(least_peak=0.08, handicap=2.5)
+        return Prior(least_peak=0.08)
 
     @staticmethod
     def own_threshold(channel: Channel) -> float:

@@ -48,7 +48,7 @@ class Texture(Detector):
 
     @staticmethod
     def prior(channel: ChannelId) -> Prior:
-        return Prior(4.0, 3.5) if channel.variant == WIDESPREAD else Prior(8.0, 2.5)
+        return Prior(4.0, 3.5) if channel.variant == WIDESPREAD else Prior(8.0)
 
     @staticmethod
     def own_threshold(channel: Channel) -> float:

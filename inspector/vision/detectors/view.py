@@ -11,6 +11,7 @@ import numpy as np
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import Workers
 from inspector.vision.classification.classifier import Classifier
+from inspector.vision.detectors.u_net import Network
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.geometry.template import Plain, Template
 from inspector.vision.kernels.cells import cell_greys
@@ -88,7 +89,8 @@ class View(_Shared):
 class GoodBoards(_Shared):
     """What a teaching has to learn from."""
 
-    surfaces: Sequence[Callable[[], Surface]]
-    tile_px: int  # the tiles, and the width of a GLDM level, that suit them
-    grey_step: int
-    classifier: Classifier | None
+    surfaces: Sequence[Callable[[], Surface]] = ()
+    tile_px: int = 0  # the tiles, and the width of a GLDM level, that suit them
+    grey_step: int = 0
+    classifier: Classifier | None = None
+    network: Network | None = None

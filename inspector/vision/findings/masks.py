@@ -10,11 +10,15 @@ from inspector.runtime.arrays import Flags, Floats, Image, Ints
 from inspector.runtime.compiling import kernel
 from inspector.vision.detectors.detector import Channel
 from inspector.vision.detectors.edges import EdgeDamage
+from inspector.vision.detectors.learned import Outlined
 from inspector.vision.evidence import Evidence, Limit, Limits
 from inspector.vision.findings import region_growing
+from inspector.vision.findings.outlining import mask_outlines
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.kernels.halving import LEVELS
 
+_OUTLINED_CELLS = 2  # how far around its outline a labelled defect still disturbs other detectors
+_LEAST_SCORE = np.float32(1.00005)
 _SPREAD_CELLS = 6  # how far a defect may reach beyond the cells that found it
 
 
@@ -49,20 +53,40 @@ def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
         for each, limit in maps.items()
     }
     reached = {each: each.response > least[each] for each in maps if each.peak > least[each]}
-    wide = _on_map({each: least[each] for each in reached}, surface) > 1
+    pixels, scores = masks.pixels[surface.top_px :, surface.left_px :], masks.scores[window]
+    outlined = [each for each in reached if isinstance(each, Outlined)]
+
+    def outline() -> None:
+        strongest = np.max([_scores(each.response, maps[each]) for each in outlined], axis=0)
+        mask_outlines(outlined[0], strongest, pixels, scores)
+
+    # Labels know better than greys where a defect ends, so the others only add what lies apart.
+    free = np.ones(scores.shape, np.bool_)
+    if labelled := bool(outlined and outlined[0].kinds):
+        outline()
+        near = np.ones((2 * _OUTLINED_CELLS + 1,) * 2, np.uint8)
+        free = cv2.dilate(((scores > 1) & ~masks.at_edge[window]).view(np.uint8), near) == 0
+    wide = (_on_map({each: least[each] for each in reached}, surface) > 1) & free
     count, labels = cv2.connectedComponents(wide.view(np.uint8))
     found = np.bincount(labels[masks.closeness[window] > 1].astype(np.intp), minlength=count) > 0
     extents = np.take(found, labels.astype(np.intp)) & wide
 
-    pixels, scores = masks.pixels[surface.top_px :, surface.left_px :], masks.scores[window]
-    if seeds := [
-        _seeds(each, reached[each], extents, maps[each]) for each in reached if each.growth
-    ]:
+    growing = [each for each in reached if each.growth]
+    if seeds := [_seeds(each, reached[each], extents, free, maps[each]) for each in growing]:
         _grow_seeds(np.concatenate(seeds), evidence, extents, pixels, scores)
+    if outlined and not labelled:
+        outline()
     for each in reached:
-        if not each.growth:
+        if each.tile_px:
             _mask_tiles(each, reached[each] & extents, maps[each], surface, pixels, scores)
     return masks
+
+
+def add_doubtful(channel: Outlined, limit: Limit, surface: Surface, masks: Masks) -> None:
+    """Also mask what reaches only the limit's extent, with the least score that a defect has."""
+    least_scores = (channel.response > limit.extent) * _LEAST_SCORE
+    pixels = masks.pixels[surface.top_px :, surface.left_px :]
+    mask_outlines(channel, least_scores, pixels, masks.scores[surface.map_window])
 
 
 def group_cells(found: Flags) -> tuple[int, Image]:
@@ -128,13 +152,20 @@ def _mask_edges(edges: EdgeDamage, limit: Limit, masks: Masks) -> None:
         masks.at_edge[cells] = True
 
 
-def _seeds(channel: Channel, reached: Flags, extents: Flags, limit: Limit) -> Image:
+def _seeds(channel: Channel, reached: Flags, extents: Flags, free: Flags, limit: Limit) -> Image:
     assert channel.growth
     factor = channel.cell_px // MAP_CELL_PX
     rows, columns = where(reached)
     kept = extents[rows * factor, columns * factor] | (
         channel.response[rows, columns] > limit.threshold
     )
+    if not free.all():
+        kept &= (
+            cv2.erode(free.view(np.uint8), np.ones((factor, factor), np.uint8), anchor=(0, 0))[
+                rows * factor, columns * factor
+            ]
+            > 0
+        )
     rows, columns = rows[kept], columns[kept]
     seeds = np.empty(len(rows), region_growing.SEED)
     side = channel.cell_px >> channel.level

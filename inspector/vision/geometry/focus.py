@@ -26,7 +26,10 @@ def edge_blur_px(image: Image, outline: Outline) -> float | None:
     """
     ends = [name for name in (LEADING, TRAILING) if name in outline.sides]
     width_px = int(np.ptp(outline.corners_px[:, 0]))
-    stretches = int(np.clip(width_px // _LEAST_STRETCH_PX, 1, _MOST_STRETCHES)) if ends else 1
+    most = (
+        _MOST_STRETCHES if len(ends) == 2 else 1
+    )  # a lone end may be a knot at the frame's border
+    stretches = int(np.clip(width_px // _LEAST_STRETCH_PX, 1, most))
     names = ends if stretches > 1 else list(outline.sides)
     if not names:
         return None

@@ -10,11 +10,13 @@ from inspector.config import Pitch
 from inspector.protocol.messages import MAP_CELL_PX, Defect
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import Workers
-from inspector.vision.classification.kinds import name_defects
+from inspector.vision.classification.kinds import name_by_labels, name_defects
 from inspector.vision.detectors.edges import EDGE
+from inspector.vision.detectors.learned import Outlined
 from inspector.vision.evidence import Evidence, Limits
 from inspector.vision.findings.defects import defect_map, list_defects
-from inspector.vision.findings.masks import Masks, keep_groups, mask_defects
+from inspector.vision.findings.masks import Masks, add_doubtful, keep_groups, mask_defects
+from inspector.vision.findings.parts import Part
 from inspector.vision.geometry.mending import mended
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.grading.grades import BoardSize, Grading, grade_board
@@ -44,8 +46,22 @@ class Looks:
         graded = self._look_behind(evidence, limits, masks)
         boxes_mm = ignored_boxes_mm(self.recipe.rules, evidence.surface.outline, self.pitch)
         if len(boxes_mm) and not graded.grading.accepted:
-            return self._look_past_ignored(evidence, masks, boxes_mm) or graded
+            graded = self._look_past_ignored(evidence, masks, boxes_mm) or graded
+        if (labelled := _labelled(evidence)) and not graded.grading.accepted:
+            # The threshold protects good boards. This one is lost anyway, and whoever cuts or
+            # mends it needs the doubtful defects too.
+            add_doubtful(labelled, limits[labelled.id], evidence.surface, masks)
+            return Graded(self._listed(evidence, masks)[0], defect_map(masks), graded.grading)
         return graded
+
+    def _listed(self, evidence: Evidence, masks: Masks) -> tuple[list[Defect], list[list[Part]]]:
+        surface, classifier = evidence.surface, self.recipe.classifier
+        defects, parts = list_defects(masks, surface.outline, self.pitch, self.blur_px)
+        if classifier:
+            defects = name_defects(defects, self.image, surface.outline, classifier, self.workers)
+        elif labelled := _labelled(evidence):
+            defects = name_by_labels(defects, masks.pixels, surface, labelled)
+        return defects, parts
 
     def _look_behind(self, evidence: Evidence, limits: Limits, masks: Masks) -> Graded:
         """A board that would pass with defects is measured again without them. A speck must not
@@ -53,16 +69,14 @@ class Looks:
         """
         outline, recipe = evidence.surface.outline, self.recipe
         surface_limits = {key: limits[key] for key in limits.keys() - {EDGE}}
+        first = evidence
         for looks_left in range(_FURTHER_LOOKS, -1, -1):
-            defects, parts = list_defects(masks, outline, self.pitch, self.blur_px)
-            if recipe.classifier:
-                defects = name_defects(
-                    defects, self.image, outline, recipe.classifier, self.workers
-                )
+            defects, parts = self._listed(first, masks)
             grading = grade_board(defects, parts, BoardSize.of(outline, self.pitch), recipe.rules)
             if not (looks_left and defects and grading.accepted and masks.closeness.max() > 1):
                 break
-            evidence = recipe.model.measure(self._without(evidence, masks, defects), self.workers)
+            without = self._without(evidence, masks, defects)
+            evidence = recipe.model.for_second_look().measure(without, self.workers)
             hidden = mask_defects(evidence, surface_limits)
             # What only this look finds was made by the mending.
             keep_groups(hidden, (hidden.scores > 1) & (masks.closeness > 1))
@@ -111,6 +125,10 @@ class Looks:
         for x0, y0, x1, y1 in boxes_px:
             mask[y0:y1, x0:x1] |= cv2.dilate(marked[y0:y1, x0:x1], halo) > 0
         return mended(surface, mask, boxes_px, evidence.plain.pyramid[0])
+
+
+def _labelled(evidence: Evidence) -> Outlined | None:
+    return next((c for c in evidence.channels if isinstance(c, Outlined) and c.kinds), None)
 
 
 def _masks(evidence: Evidence, limits: Limits) -> Masks:

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
-from inspector.vision.detectors.detector import BRIGHT, Channel, ChannelId
+from inspector.runtime.arrays import Floats
+from inspector.vision.detectors.detector import Channel, ChannelId
 from inspector.vision.detectors.mcd import robust_spread
 from inspector.vision.evidence import Limit, Limits, Peaks
 
 SCORE_PER_SIGMA = 0.2  # in the logarithm of a score
 _AGREEMENT = 0.5  # in sigmas: channels this close to the strongest add to it
-_BRIGHT_HANDICAP = 2.0
-_EXTENT_SIGMAS = 1.5
-_SIGMAS_AT_90_PERCENT = 1.28
+_UPPER_FROM, _WHOLE_WEIGHT = 0.75, 4
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,9 @@ class Norm:
     def sigmas(self, peak: float) -> float:
         return float(np.log(peak + 1e-9) - self.centre) / self.spread - self.handicap
 
-    def limit(self, sigmas: float) -> Limit:
-        """A defect extends as far as the response is one that few good boards reach."""
+    def limit(self, sigmas: float, extent_sigmas: float) -> Limit:
         threshold = self.centre + self.spread * (sigmas + self.handicap)
-        extent = min(threshold, self.centre + _EXTENT_SIGMAS * self.spread)
+        extent = min(threshold, self.centre + extent_sigmas * self.spread)
         return Limit(float(np.exp(threshold)), float(np.exp(extent)), SCORE_PER_SIGMA / self.spread)
 
 
@@ -55,7 +54,10 @@ class Norms:
                 )
         each = self._each({channel.id: channel.peak for channel in channels})
         alone = self.threshold - (_combine(each) - max(each.values()))
-        return {key: self.channels[key].limit(alone) for key in each}
+        return {
+            key: self.channels[key].limit(alone, key.detector.prior(key).extent_sigmas)
+            for key in each
+        }
 
     def _each(self, peaks: Peaks) -> Peaks:
         return {key: norm.sigmas(peaks[key]) for key, norm in self.channels.items() if key in peaks}
@@ -65,7 +67,9 @@ def _combine(sigmas: Peaks) -> float:
     return _AGREEMENT * float(np.logaddexp.reduce(np.array([*sigmas.values()]) / _AGREEMENT))
 
 
-def fit_norms(boards: Sequence[Peaks], all_good: bool = True) -> Norms:
+def fit_norms(
+    boards: Sequence[Peaks], handicaps: dict[ChannelId, float], all_good: bool = True
+) -> Norms:
     """Scales that too few of the boards are large enough for are left out. Unless `all_good`,
     the highest peaks have no say.
     """
@@ -77,11 +81,21 @@ def fit_norms(boards: Sequence[Peaks], all_good: bool = True) -> Norms:
         prior = key.detector.prior(key)
         logarithms = np.log(np.maximum(peaks, prior.least_peak))
         centre, spread = map(float, robust_spread(logarithms))
-        if all_good:  # where most boards lie under the least peak, only the upper side spreads
-            upper = float(np.quantile(logarithms, 0.9, method="lower"))
-            spread = max(spread, (upper - centre) / _SIGMAS_AT_90_PERCENT)
-        handicap = prior.handicap + (_BRIGHT_HANDICAP if key.sign == BRIGHT else 0)
-        channels[key] = Norm(
-            centre, float(np.hypot(prior.stretch * spread, prior.least_spread)), handicap
-        )
+        if all_good and len(peaks) > _WHOLE_WEIGHT:
+            centre, spread = _upper_side(np.sort(logarithms), spread)
+        spread = float(np.hypot(prior.stretch * spread, prior.least_spread))
+        channels[key] = Norm(centre, spread, handicaps.get(key, 0.0))
     return Norms(channels)
+
+
+def _upper_side(ranked: Floats, spread: float) -> tuple[float, float]:
+    """The centre and spread of a Gaussian through the highest values, which alone set a threshold.
+
+    Peaks are seldom symmetric. Where the boards are few, the `spread` of them all has most say.
+    """
+    count, first = len(ranked), int(_UPPER_FROM * len(ranked))
+    expected = ndtri((np.arange(count) + 0.625) / (count + 0.25))
+    upper = (ranked[first:] - ranked[first]).sum() / (expected[first:] - expected[first]).sum()
+    above = count - 1 - first
+    spread = float(above * upper + _WHOLE_WEIGHT * spread) / (above + _WHOLE_WEIGHT)
+    return float(ranked[first] - expected[first] * spread), spread

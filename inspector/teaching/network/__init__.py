@@ -1,0 +1,1 @@
+"""Train the learned detector, on drawn defects and on labelled ones."""

@@ -1,0 +1,86 @@
+"""The learned detector: a small network that was trained for this material."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+
+from inspector.runtime.arrays import Flags, Floats
+from inspector.vision.classification.classifier import UNKNOWN, Classifier, Naming
+from inspector.vision.detectors.detector import Channel, ChannelId, Detector, Prior
+from inspector.vision.detectors.u_net import CELL_PX, DEFECT, KINDS, STRENGTH, Network
+from inspector.vision.detectors.view import GoodBoards, View
+
+_POOLED_CELLS = 2, 8  # for small defects, and for faint wide ones
+_LEAST_PEAKS = 0.6, 0.2  # about where a defect becomes as likely as not
+_OFF_BOARD_LOGIT = -30.0
+LABELLED = "labelled"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outlined(Channel):
+    """A channel that knows its defects' outlines, and perhaps their kinds."""
+
+    outputs: Floats  # the network's, indexed (output, row, column)
+    kinds: tuple[str, ...]
+
+    def naming(self, corner_px: tuple[int, int], marked: Flags) -> Naming:
+        """Of the defect whose mask is `marked`, from this (x, y) of the surface on."""
+        y, x = np.nonzero(marked[::2, ::2])
+        rows, columns = self.outputs.shape[1:]
+        y, x = (2 * y + corner_px[1]) // CELL_PX, (2 * x + corner_px[0]) // CELL_PX
+        cells = self.outputs[:, y.clip(0, rows - 1), x.clip(0, columns - 1)]
+        # What only other detectors see is nothing that the labels showed.
+        if not (cells := cells[:, cells[DEFECT] > -1]).size:
+            return Naming(UNKNOWN, 0.0)
+        chances = np.average(softmax(cells[KINDS], axis=0), 1, np.logaddexp(0, cells[DEFECT]))
+        return Naming((UNKNOWN, *self.kinds)[chances.argmax()], round(float(chances.max()), 3))
+
+
+@dataclass(frozen=True)
+class Learned(Detector):
+    name = "learned"
+    sees_behind_defects = True
+    network: Network
+
+    @classmethod
+    def learn(cls, boards: GoodBoards, chosen: Sequence[int]) -> Self | None:
+        return cls(boards.network) if boards.network else None
+
+    def state(self) -> dict[str, Any]:
+        contrast, kinds, weights = self.network
+        return {"contrast": contrast, "kinds": np.array(kinds, np.str_), **weights}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], classifier: Classifier | None) -> Self:
+        weights = dict(state)
+        return cls(Network(weights.pop("contrast"), tuple(weights.pop("kinds").tolist()), weights))
+
+    def respond(self, view: View) -> Iterator[Channel]:
+        outputs, kinds = (
+            self.network.outputs(view.plain.pyramid[0], view.workers),
+            self.network.kinds,
+        )
+        middles = (np.arange(size) * CELL_PX + CELL_PX // 2 for size in outputs.shape[1:])
+        on_board = view.surface.on_board(*middles)
+        outputs[DEFECT][~on_board] = _OFF_BOARD_LOGIT
+        response = cv2.log(1 + cv2.exp(np.clip(outputs[DEFECT], -60, 60) / 2))
+        if (
+            not kinds
+        ):  # being sure of a mark is not enough: good boards have faint ones that are real
+            response *= cv2.exp(np.clip(outputs[STRENGTH], -10, 10) / 2)
+        for scale, cells in enumerate(_POOLED_CELLS[: 1 if kinds else 2]):
+            pooled = cv2.blur(response, (cells, cells)) * on_board
+            pooled = cv2.dilate(pooled, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
+            key = ChannelId(Learned, 0, scale, LABELLED if kinds else "")
+            yield Outlined(key, np.ascontiguousarray(pooled), outputs=outputs, kinds=kinds)
+
+    @staticmethod
+    def prior(channel: ChannelId) -> Prior:
+        least_peak = _LEAST_PEAKS[channel.scale]
+        if channel.variant == LABELLED:  # what the labels show gets most of the false rejects
+            return Prior(least_peak, handicap=-3.0, least_spread=0.3, extent_sigmas=0.55)
+        return Prior(least_peak, least_spread=0.4)
