@@ -5,6 +5,7 @@ import subprocess
 import sys
 from functools import cache
 
+import cv2
 import numpy as np
 import pytest
 
@@ -20,6 +21,7 @@ from inspector.teaching.network.pieces import UNSURE, cut_pieces, surface_kinds
 from inspector.teaching.network.training import Training
 from inspector.vision.detectors import u_net
 from inspector.vision.geometry.surface import find_surface
+from inspector.vision.grading.rules import Rules
 from inspector.vision.pipeline import Inspector
 from tests.support.helpers import board, inspector_of, json_lines, run, surface, taught_on
 from tests.support.materials import stone, with_crack, with_smear
@@ -99,6 +101,18 @@ def test_the_stored_sample_opens():
     assert inspector.inspect(stone(300)).result.grade == "A"
     for draw, kind in (with_crack, "crack"), (with_smear, "smear"):
         assert inspector.inspect(draw(stone(301), 301)[0]).result.defects[0].kind == kind
+
+
+def test_a_forbidden_kind_cannot_hide_in_an_allowed_one():
+    limit = {"grade": "A", "kind": "crack", "max_count": 0}
+    rules = Rules.model_validate({"format": 1, "accept": ["A"], "limit": [limit]})
+    inspector = Inspector(recipe=load_recipe(STORED / "recipe-2-labelled", rules))
+    for seed in range(400, 406):
+        pixels = stone(seed)
+        pixels[70:130, 60:120] = cv2.GaussianBlur(pixels, None, 7)[70:130, 60:120]
+        assert inspector.inspect(pixels).result.verdict == "accept"
+        cv2.line(pixels, (115, 110), (160, 150), (100,), 2)
+        assert inspector.inspect(pixels).result.verdict == "reject"
 
 
 @pytest.mark.parametrize("shape", [(96, 96), (2300, 64), (32, 208)])

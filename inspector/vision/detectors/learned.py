@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
-from scipy.special import softmax
 
-from inspector.runtime.arrays import Flags, Floats
-from inspector.vision.classification.classifier import UNKNOWN, Classifier, Naming
+from inspector.runtime.arrays import Floats
+from inspector.vision.classification.classifier import Classifier
 from inspector.vision.detectors.detector import Channel, ChannelId, Detector, Prior
-from inspector.vision.detectors.u_net import CELL_PX, DEFECT, KINDS, STRENGTH, Network
+from inspector.vision.detectors.u_net import CELL_PX, DEFECT, STRENGTH, Network
 from inspector.vision.detectors.view import GoodBoards, View
 
 _POOLED_CELLS = 2, 8  # for small defects, and for faint wide ones
@@ -26,18 +25,6 @@ class Outlined(Channel):
 
     outputs: Floats  # the network's, indexed (output, row, column)
     kinds: tuple[str, ...]
-
-    def naming(self, corner_px: tuple[int, int], marked: Flags) -> Naming:
-        """Of the defect whose mask is `marked`, from this (x, y) of the surface on."""
-        y, x = np.nonzero(marked[::2, ::2])
-        rows, columns = self.outputs.shape[1:]
-        y, x = (2 * y + corner_px[1]) // CELL_PX, (2 * x + corner_px[0]) // CELL_PX
-        cells = self.outputs[:, y.clip(0, rows - 1), x.clip(0, columns - 1)]
-        # What only other detectors see is nothing that the labels showed.
-        if not (cells := cells[:, cells[DEFECT] > -1]).size:
-            return Naming(UNKNOWN, 0.0)
-        chances = np.average(softmax(cells[KINDS], axis=0), 1, np.logaddexp(0, cells[DEFECT]))
-        return Naming((UNKNOWN, *self.kinds)[chances.argmax()], round(float(chances.max()), 3))
 
 
 @dataclass(frozen=True)

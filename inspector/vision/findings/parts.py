@@ -26,7 +26,7 @@ _WINDING = 1.1  # of its extent: a line that is no longer than this is straight
 
 
 class Part(NamedTuple):
-    shape: str
+    shape: str  # or a labelled kind
     area_mm2: float
     length_mm: float
     counts: bool = True  # if not, it only adds to the areas or lengths

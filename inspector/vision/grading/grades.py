@@ -114,7 +114,9 @@ def _limited_parts(
 ) -> list[Part]:
     if rule.kind in SHAPES:
         return [part for part in held if part.shape == rule.kind]
-    return held[:1] if rule.kind == "any" or defect.kind in (rule.kind, wildcard) else []
+    if rule.kind == "any" or defect.kind in (rule.kind, wildcard):
+        return held[:1]
+    return [part for part in held if part.shape in (rule.kind, wildcard)]
 
 
 def _reaches(defect: Defect, zone: Zone) -> bool:

@@ -60,7 +60,8 @@ class Looks:
         if classifier:
             defects = name_defects(defects, self.image, surface.outline, classifier, self.workers)
         elif labelled := _labelled(evidence):
-            defects = name_by_labels(defects, masks.pixels, surface, labelled)
+            defects, held = name_by_labels(defects, masks.pixels, surface, labelled, self.pitch)
+            parts = [shapes + kinds for shapes, kinds in zip(parts, held, strict=True)]
         return defects, parts
 
     def _look_behind(self, evidence: Evidence, limits: Limits, masks: Masks) -> Graded:
