@@ -16,12 +16,12 @@ from inspector.vision.recipe import Recipe
 
 
 def chosen_method(
-    model: Path | None, scoring: str, labelled: Path | None, steps: int | None
+    model: Path | None, scoring: str, labelled: list[Path] | None, steps: int | None
 ) -> Method:
     if scoring == "svm" and model is None:
         raise InputError("--scoring svm needs a classifier. Add --model.")
     training = Training(
-        DEFAULT_STEPS if steps is None else steps, read_labelled(labelled) if labelled else None
+        DEFAULT_STEPS if steps is None else steps, read_labelled(*labelled) if labelled else None
     )
     for note in training.labelled.notes if training.labelled else ():
         output.aside.print(note, style="yellow")

@@ -12,8 +12,8 @@ from inspector.config import Pitch
 from inspector.recipes.storage import (
     RULES,
     check_target,
+    continued,
     existing_rules,
-    last_method,
     save_recipe,
 )
 from inspector.runtime.errors import InputError
@@ -30,11 +30,9 @@ def teach_recipe(
     output.start_logging()
     compile_once()
     check_target(out)
-    last = last_method(out, method.training.steps)
-    if last.kinds and not method.kinds:
-        method = last
-        kept = "classifier and scoring are" if last.classifier else "learned detector is"
-        output.aside.print(f"The last version's {kept} kept.")
+    method, notes = continued(method, out, pitch)
+    for note in notes:
+        output.aside.print(note)
     if rules := existing_rules(out):  # checked now, or the new version could not be used
         rules.check_kinds(method.kinds, str(out / RULES))
     teaching = teach_files(find_images(paths), pitch, false_rejects, Workers(), method, rules)

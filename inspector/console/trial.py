@@ -11,8 +11,8 @@ from inspector.console.drafts import Draft, Drafts
 from inspector.recipes.catalogue import folder_for
 from inspector.recipes.storage import (
     RULES,
+    continued,
     existing_rules,
-    last_method,
     load_line_recipe,
     save_recipe,
 )
@@ -21,8 +21,8 @@ from inspector.records.replay import Replayed, replay, stored_boards
 from inspector.runtime.errors import InputError
 from inspector.runtime.files import write_whole
 from inspector.runtime.images import read_grey
-from inspector.teaching.good_boards import teach
-from inspector.teaching.network.training import DEFAULT_STEPS
+from inspector.teaching.good_boards import Method, teach
+from inspector.teaching.network.training import DEFAULT_STEPS, Training
 from inspector.teaching.samples import Sample
 from inspector.vision.pipeline import Inspector
 
@@ -51,7 +51,7 @@ def _teach(settings: Settings, drafts: Drafts, draft: Draft) -> Draft:
     }
     samples = [Sample(name, partial(read_grey, file)) for name, file in files.items()]
     folder, target = folder_for(settings, draft.recipe), drafts.recipe(draft.number)
-    method = last_method(folder, DEFAULT_STEPS)
+    method, _ = continued(Method(training=Training(DEFAULT_STEPS)), folder, settings.image.pitch)
 
     def progress(text: str, share: float | None) -> None:
         drafts.put(draft, progress=text if share is None else f"{text}: {share:.0%}")

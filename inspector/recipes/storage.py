@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,6 @@ from inspector.runtime.errors import InputError
 from inspector.runtime.images import printable, read_grey, write_image
 from inspector.runtime.typed_toml import read_toml
 from inspector.teaching.good_boards import Method, Teaching
-from inspector.teaching.network.training import Training
 from inspector.vision.classification.classifier import Classifier
 from inspector.vision.detectors.detector import ChannelId
 from inspector.vision.detectors.learned import LABELLED
@@ -164,21 +164,37 @@ def taught_facts(version: Path) -> tuple[str, int]:
 
 def recipe_kinds(folder: Path) -> list[str]:
     """What the newest version can name a defect."""
-    return last_method(folder).kinds
+    model, classifier = _named_by(folder)
+    return Recipe(model=model, classifier=classifier).kinds
 
 
-def last_method(folder: Path, steps: int = 0) -> Method:
-    """What the newest version, if there is one, had from labels: teaching again keeps that."""
-    newest = folder / f"v{max(version_numbers(folder), default=0)}"
-    labelled = False
+def continued(method: Method, folder: Path, pitch: Pitch) -> tuple[Method, list[str]]:
+    """With what the newest version had from labels, unless the method replaces it; and notes."""
+    (model, classifier), training, notes = _named_by(folder), method.training, []
+    if classifier and not method.classifier:
+        method = replace(method, classifier=classifier, scoring=model.scoring)
+        notes.append("The last version's classifier and scoring are kept.")
+    if not (model.network and model.network.kinds):
+        return method, notes
+    if training.labelled or not training.steps:
+        notes.append(
+            "What the last version learnt from labels is not kept. To keep it, teach again with "
+            "--labelled for each folder of labels, old and new."
+        )
+    elif difference := Recipe(printable(folder), model).other_pitch(pitch):
+        raise InputError(f"{difference}. Give --labelled at this scale, or use a new folder.")
+    else:
+        method = replace(method, training=replace(training, kept=model.network))
+        notes.append("The last version's learned detector is kept.")
+    return method, notes
+
+
+def _named_by(folder: Path) -> tuple[Model, Classifier | None]:
+    """The newest version, if it names kinds. Otherwise, an untaught model."""
+    newest, labelled = folder / f"v{max(version_numbers(folder), default=0)}", False
     with suppress(InputError):  # a damaged version is mended by teaching again
         labelled = any(key[3] == LABELLED for key, _ in _read_model(newest)[0].norms)
-    if labelled or (newest / _CLASSIFIER).exists():
-        model, classifier = _load_version(newest)
-        return Method(
-            classifier, model.scoring, Training(steps, kept=model.network if labelled else None)
-        )
-    return Method(training=Training(steps))
+    return _load_version(newest) if labelled or (newest / _CLASSIFIER).exists() else (Model(), None)
 
 
 def _read_model(folder: Path) -> tuple[StoredModel, dict[str, Any]]:

@@ -16,7 +16,7 @@ from inspector.teaching.self_test.probes import Responses, respond_to_probes
 from inspector.teaching.self_test.weighing import held_out_sigmas, weigh
 from inspector.teaching.survey import Survey, survey_all
 from inspector.teaching.threshold import outlier_limit
-from inspector.vision.detectors.decor import Decor
+from inspector.vision.detectors.decor import LEAST_ALIKE, Decor
 from inspector.vision.detectors.table import Scoring, detectors_for
 from inspector.vision.detectors.view import GoodBoards
 from inspector.vision.evidence import Peaks
@@ -132,7 +132,7 @@ def _cross_validate(
     samples: list[Sample], fitter: Fitter, responses: Responses, evident: dict[Sample, list[Defect]]
 ) -> tuple[dict[Sample, Peaks], dict[Sample, str]]:
     """Each board's peaks under a model fitted without it, and the bad boards. Fills `evident`."""
-    peaks, bad = {}, {}
+    peaks, bad, off_tone = {}, {}, []
     for fold in np.array_split(np.arange(len(samples)), _FOLDS):
         unseen = [samples[at] for at in fold]
         model = fitter.fit([sample for sample in samples if sample not in unseen])
@@ -140,12 +140,15 @@ def _cross_validate(
         def measure(sample: Sample, model: Model = model) -> None:
             evidence = model.measure(sample.load_for(model.template), ALONE)
             peaks[sample], evident[sample] = evidence.peaks, evident_defects(evidence, model.pitch)
-            # A few darker planks are part of natural material, and the recipe must know them.
-            varies = any(isinstance(each, Decor) and each.varies for each in model.detectors)
-            if (wrong := evidence.mismatch) and not (varies and wrong.kind == "wrong_tone"):
+            if wrong := evidence.mismatch:
                 bad[sample] = wrong.reason
+                varies = any(isinstance(each, Decor) and each.varies for each in model.detectors)
+                if varies and wrong.kind == "wrong_tone":
+                    off_tone.append(sample)
 
         fitter.boards.workers.map(measure, unseen)
+    if len(off_tone) >= LEAST_ALIKE:  # some planks are darker, and the recipe must know them
+        bad = {sample: why for sample, why in bad.items() if sample not in off_tone}
     every = [peaks[sample] for sample in samples]
     sigmas = held_out_sigmas(every, weigh(every, responses, all_good=False), all_good=False)
     for at in np.flatnonzero(sigmas > outlier_limit(sigmas)):

@@ -13,8 +13,8 @@ from inspector.runtime.arrays import Floats
 from inspector.vision.detectors.mcd import robust_spread
 
 # The tail's scale, as a share of the values' spread and at the least, as on real materials.
-_PRIOR_SHARE, _LEAST_PRIOR_SIGMAS = 0.55, 0.3
-_PRIOR_BOARDS = 20
+_PRIOR_SHARE, _LEAST_PRIOR_SIGMAS = 0.45, 0.3
+_PRIOR_BOARDS, _FEW_BOARDS = 30, 7.5
 _LEAST_SPREAD = 0.6
 _OUTLIER_SPREADS = 6.0
 
@@ -33,13 +33,15 @@ def fit_threshold(held_out: Floats, false_rejects: float) -> Threshold:
     prior = max(_PRIOR_SHARE * float(robust_spread(held_out)[1]), _LEAST_PRIOR_SIGMAS)
     shape, rate = in_tail + _PRIOR_BOARDS, excess + _PRIOR_BOARDS * prior
     above = rate * ((tail_share / false_rejects) ** (1 / shape) - 1)
+    above *= 1 + (_FEW_BOARDS / boards) ** 2  # a handful often agree by chance
     # The interval is the wider of what the boards say with the prior and without it.
     decays = [
         gammaincinv(count, [0.05, 0.95]) / total
         for count, total in ((shape, rate), (in_tail, excess + 1e-9))
     ]
     doubt = np.exp(1.4 * ((1 - tail_share) / (in_tail + 1)) ** 0.5)  # about the tail's own share
-    low = tail_share / doubt * np.exp(-np.max(decays) * above)
+    fall = np.max(decays) * above
+    low = tail_share / doubt * np.exp(-fall - fall**2 / 20)  # as a Gaussian tail would bend
     high = tail_share * doubt * np.exp(-np.min(decays) * above)
     return Threshold(float(start + above), (float(low), min(1.0, float(high))))
 

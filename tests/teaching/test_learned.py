@@ -3,23 +3,27 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import cv2
 import numpy as np
 import pytest
 
-from inspector.recipes.storage import last_method, load_recipe, save_recipe
+from inspector.config import Pitch
+from inspector.recipes.model_file import load_model
+from inspector.recipes.storage import continued, load_recipe, recipe_kinds, save_recipe
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import write_image
 from inspector.runtime.workers import ALONE, Workers
 from inspector.teaching.good_boards import Method
-from inspector.teaching.labelled.folder import LabelledFolder
+from inspector.teaching.labelled.folder import LabelledFolder, LabelledImage, read_labelled
 from inspector.teaching.network import training
 from inspector.teaching.network.batches import Batches
 from inspector.teaching.network.pieces import UNSURE, cut_pieces, surface_kinds
 from inspector.teaching.network.training import Training
 from inspector.vision.detectors import u_net
+from inspector.vision.detectors.learned import Learned
 from inspector.vision.geometry.surface import find_surface
 from inspector.vision.grading.rules import Rules
 from inspector.vision.pipeline import Inspector
@@ -113,6 +117,60 @@ def test_a_forbidden_kind_cannot_hide_in_an_allowed_one():
         assert inspector.inspect(pixels).result.verdict == "accept"
         cv2.line(pixels, (115, 110), (160, 150), (100,), 2)
         assert inspector.inspect(pixels).result.verdict == "reject"
+
+
+def test_a_labelled_kind_with_a_shapes_name_still_meets_its_limit():
+    limit = {"grade": "A", "kind": "edge", "max_count": 0}
+    recipe = load_recipe(STORED / "recipe-2-labelled")
+    renamed = Learned(recipe.model.network._replace(kinds=("crack", "edge")))
+    others = recipe.model.for_second_look().detectors
+    recipe = replace(
+        recipe,
+        model=replace(recipe.model, detectors=(renamed, *others)),
+        rules=Rules.model_validate({"format": 1, "accept": ["A"], "limit": [limit]}),
+    )
+    assert Inspector(recipe=recipe).inspect(with_smear(stone(301), 301)[0]).result.grade == "B"
+
+
+@pytest.mark.parametrize("radius_px", [15, 30, 45])
+def test_a_large_hole_is_masked_whole(radius_px):
+    hole = cv2.circle(np.zeros((400, 400), np.uint8), (200, 200), radius_px, (1,), cv2.FILLED)
+    inspector = Inspector(recipe=load_recipe(STORED / "recipe-2-labelled"))
+    inspection = inspector.inspect(np.where(hole, np.uint8(10), stone(301, hole.shape)))
+    assert inspection.defect_map[25, 25] >= 128
+    assert 0.9 < inspection.result.defects[0].area_mm2 / (hole.sum() * 0.53**2) < 1.5
+
+
+def test_teaching_again_keeps_what_it_does_not_replace():
+    folder, classifier = STORED / "recipe-2-labelled", load_model(STORED / "classifier-1.model")
+    method, _ = continued(replace(SHORT, classifier=classifier), folder, Pitch())
+    assert (method.classifier, method.training.kept.kinds) == (classifier, ("crack", "smear"))
+    method, notes = continued(Method(), folder, Pitch())
+    assert (method.training.kept, "is not kept" in notes[0]) == (None, True)
+    with pytest.raises(InputError, match=r"taught at 0\.53 mm"):
+        continued(SHORT, folder, Pitch(0.1, 0.1))
+
+
+def test_several_folders_of_labels_are_one_set(tmp_path):
+    for folder, kinds in ("old", ["Knot", "resin"]), ("new", ["crack", "knot"]):
+        write_image(tmp_path / folder / "a.png", stone(0))
+        rows = "".join(f"a.png,{kind},{at}0,0,{at}9,9\n" for at, kind in enumerate(kinds, 1))
+        (tmp_path / folder / "labels.csv").write_text("image,class,x0,y0,x1,y1\n" + rows)
+    read = read_labelled(tmp_path / "old", tmp_path / "new")
+    assert [kind.lower() for kind in read.kinds] == ["crack", "knot", "resin"]
+    assert [each.labels((224, 224))[0][5, [15, 25]].tolist() for each in read.images] == [
+        [2, 3],
+        [1, 2],
+    ]
+
+
+def test_labelled_images_of_another_print_are_left_out(jax):
+    stranger = board("walnut", 0).stretch
+    marked = np.ones(stranger.shape, np.uint8), np.zeros(stranger.shape, np.bool_)
+    labelled = LabelledFolder(("a",), [LabelledImage("b.png", stranger.copy, lambda _: marked)], [])
+    boards = (board("oak", seed).stretch for seed in range(10))
+    with pytest.raises(InputError, match=r"b\.png: it does not show the good boards' print"):
+        taught_on(boards, method=Method(training=Training(1, labelled)))
 
 
 @pytest.mark.parametrize("shape", [(96, 96), (2300, 64), (32, 208)])
@@ -211,7 +269,7 @@ def test_labels_teach_kinds_and_the_rules_decide_on_them(jax, tmp_path):
     ]
     assert verdicts() == expected
 
-    again = run("teach", "good", "--out", "stone", cwd=tmp_path)
+    again = run("teach", "good", "--out", "stone", "--training-steps", 100, cwd=tmp_path)
     assert (again.returncode, "learned detector is kept" in again.stderr) == (0, True)
-    assert last_method(tmp_path / "stone").kinds == ["crack", "smear", "unknown"]
+    assert recipe_kinds(tmp_path / "stone") == ["crack", "smear", "unknown"]
     assert verdicts() == expected

@@ -84,6 +84,9 @@ def test_natural_material_may_vary_in_tone_and_paper_may_not():
     planks = taught_on(lively(seed, 0.58 if seed < 4 else 1) for seed in range(30))
     assert not any("tone" in why for why in planks.left_out.values())
     assert inspector_of(planks).inspect(lively(50, 0.58)).result.cause != "wrong_tone"
+    lone = taught_on(lively(seed, 0.55 if seed < 1 else 1) for seed in range(30))
+    assert "wrong tone" in lone.left_out["0"]
+    assert inspector_of(lone).inspect(lively(50, 0.55)).result.cause == "wrong_tone"
     paper = taught_on(surface(100 if seed < 2 else 170, seed=seed) for seed in range(14))
     assert sorted(paper.left_out) == ["0", "1"]
     assert inspector_of(paper).inspect(surface(100, seed=50)).result.cause == "wrong_tone"

@@ -68,7 +68,10 @@ FalseRejects = Annotated[
 ]
 Model = Annotated[Path | None, Option(metavar="M", help="A classifier that names the defects.")]
 Labelled = Annotated[
-    Path | None, Option(metavar="DIR", help="Also learn to find and name these labelled defects.")
+    list[Path] | None,
+    Option(
+        metavar="DIR", help="Also learn to find and name its labelled defects. Repeat for more."
+    ),
 ]
 TrainingSteps = Annotated[
     int | None,

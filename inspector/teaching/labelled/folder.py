@@ -46,8 +46,21 @@ class LabelledFolder:
     notes: list[str]  # what was left out and why, for the user
 
 
-def read_labelled(folder: Path) -> LabelledFolder:
+def read_labelled(*folders: Path) -> LabelledFolder:
     """No image is decoded yet, so `read` and `labels` may also raise InputError."""
+    read = [_read_folder(folder) for folder in folders]
+    every = {path: regions for _, labels in read for path, regions in labels.items()}
+    notes = [note for contents, _ in read for note in contents.notes]
+    kinds, numbers = _number_kinds(every, " and ".join(map(str, folders)), notes)
+    images = [
+        _image(path, regions, numbers, contents)
+        for contents, labels in read
+        for path, regions in sorted(labels.items())
+    ]
+    return LabelledFolder(kinds, images, notes)
+
+
+def _read_folder(folder: Path) -> tuple[Contents, Labels]:
     if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
         raise InputError(f"{folder} is not a folder. Give one, and unpack a zip file first.")
     contents = list_contents(folder)
@@ -58,11 +71,9 @@ def read_labelled(folder: Path) -> LabelledFolder:
         [path for path in unlabelled if path not in labels],
         "not labelled. Label them, or move those that are sound to a folder named good.",
     )
-    kinds, numbers = _number_kinds(labels, contents)
     if unsure := sum(region.kind == UNSURE for regions in labels.values() for region in regions):
         contents.notes.append(f"Painted out the places that nobody confirmed as defects: {unsure}.")
-    images = [_image(path, regions, numbers, contents) for path, regions in sorted(labels.items())]
-    return LabelledFolder(kinds, images, contents.notes)
+    return contents, labels
 
 
 def _image(
@@ -96,7 +107,9 @@ def _read_any_format(contents: Contents) -> Labels:
     )
 
 
-def _number_kinds(labels: Labels, contents: Contents) -> tuple[tuple[str, ...], dict[str, int]]:
+def _number_kinds(
+    labels: Labels, origin: str, notes: list[str]
+) -> tuple[tuple[str, ...], dict[str, int]]:
     """The kinds, and the number of each spelling: a limit on "knot" must also hold for "Knot"."""
     spellings: dict[str, str] = {}
     for path, regions in sorted(labels.items()):
@@ -115,12 +128,10 @@ def _number_kinds(labels: Labels, contents: Contents) -> tuple[tuple[str, ...], 
     first = {key: kind for kind, key in reversed(spellings.items()) if not is_sound(kind)}
     if not first:
         remedy = "Label some, or teach from its images as good boards."
-        raise InputError(
-            " ".join([f"{contents.folder} has no labelled defect.", remedy, *contents.notes])
-        )
+        raise InputError(" ".join([f"{origin} has no labelled defect.", remedy, *notes]))
     if len(first) > _MOST_KINDS:
         raise InputError(
-            f"{contents.folder} labels {len(first)} kinds; the limit is {_MOST_KINDS}. Give "
+            f"{origin} labels {len(first)} kinds; the limit is {_MOST_KINDS}. Give "
             "similar kinds one name."
         )
     number = {key: at for at, key in enumerate(sorted(first), 1)}

@@ -21,6 +21,7 @@ from inspector.vision.detectors.view import View
 from inspector.vision.evidence import Peaks
 from inspector.vision.geometry.silhouette import NotInspectable
 from inspector.vision.geometry.surface import find_surface
+from inspector.vision.geometry.template import SAME_PRINT
 from inspector.vision.model import Model
 
 Progress = Callable[[str, float | None], None]  # what is being done, and the share that is done
@@ -70,8 +71,7 @@ def add_network(boards: Screened, training: Training, progress: Progress) -> Scr
     peaks = workers.map(
         lambda each: alone.measure(each.load_for(model.template), ALONE).peaks, good
     )
-    if not training.kept:
-        _as_if_unseen(peaks, np.array([sample in unseen for sample in good]))
+    _as_if_unseen(peaks, np.array([sample in unseen for sample in good]))
     fitter = replace(fitter, boards=replace(fitter.boards, network=network))
     return replace(
         boards,
@@ -106,7 +106,10 @@ def _train(
     def of_labelled(image: LabelledImage) -> list[Piece] | str:
         try:
             surface = find_surface(pixels := image.read())
-            plain = View(ALONE, surface, model.template).plain.pyramid[0]
+            pyramid, placement, *_ = View(ALONE, surface, model.template).plain
+            if placement and placement.likeness < SAME_PRINT:
+                raise InputError("it does not show the good boards' print. Label whole boards.")
+            plain = pyramid[0]
             labels = surface_kinds(surface, plain, *image.labels(pixels.shape))
         except (InputError, NotInspectable) as error:
             return str(error) if image.name in str(error) else f"{image.name}: {error}"

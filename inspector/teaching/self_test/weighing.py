@@ -19,9 +19,9 @@ Handicaps = dict[ChannelId, float]
 _FOLDS = 20
 _DECIDING_SIGMAS, _DECIDING_WIDTH = 4.0, 2.0  # probes about this strong are won or lost by weighing
 _SEEN_SIGMAS = 2.0
-_LEARNED_HANDICAP = 0.2
-_BRIGHT_ODDS = 0.15  # real defects are mostly dark
-_LEAST_WORTH = 0.03  # of the best channel's: any may be the only one to see a real defect
+_LEARNED_HANDICAP = 0.5
+_BRIGHT_ODDS = 0.1  # real defects are mostly dark
+_LEAST_WORTH = 0.015  # of the best channel's: any may be the only one to see a real defect
 
 
 def weigh(peaks: Sequence[Peaks], responses: Responses, all_good: bool = True) -> Handicaps:

@@ -14,6 +14,7 @@ from inspector.vision.detectors.u_net import CELL_PX, DEFECT, KINDS
 from inspector.vision.findings.parts import Part
 from inspector.vision.geometry.outline import Outline
 from inspector.vision.geometry.surface import Surface
+from inspector.vision.grading.rules import SHAPES
 
 MOST_NAMED = 200  # so that a board with thousands of defects still meets its deadline
 _SOUND_LOGIT, _SURE = -1.0, 0.75
@@ -54,6 +55,8 @@ def name_by_labels(
         overall = np.average(chances, 1, np.logaddexp(0, outputs[DEFECT]) + 1e-6)
         named = int(overall.argmax())
         namings.append(Naming(kinds[named], round(float(overall[named]), 3) if named else 0.0))
+        if kinds[named] in SHAPES and kinds[named] != defect.shape:  # a rule takes it for a shape
+            parts.append(Part(kinds[named], defect.area_mm2, defect.length_mm))
         for at, sure in enumerate(chances > _SURE):
             if at != named and (count := np.count_nonzero(sure)) >= _LEAST_OTHER_CELLS:
                 extent_mm = np.hypot(*(np.ptp(places[sure], axis=0) + 1) * CELL_PX * pitch[::-1])

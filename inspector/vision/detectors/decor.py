@@ -16,6 +16,7 @@ from inspector.vision.kernels.tiles import SPREAD, TONE
 _LIGHT_DRIFT = 0.165  # as a logarithm: from 15% darker to 18% lighter
 _WIDE_TONE = 0.6
 _PAPER_SPREADS = 0.04, 0.08  # at most, of the logarithms of its tone and of its liveliness
+LEAST_ALIKE = 3  # boards of an unusual tone that make it part of a natural material
 _BEYOND_RANGE = 1.3  # the next hundred boards stray further than the first few
 _OTHER_TEXTURE_SIGMAS = 6.0
 
@@ -33,7 +34,7 @@ class Decor(Detector):
     def learn(cls, boards: GoodBoards, chosen: Sequence[int]) -> Self:
         typical, _ = tiling.good_tiles(boards, chosen)
         decor = cls(boards.tile_px, boards.grey_step, *robust_spread(typical))
-        strayed = float(np.abs(typical[:, TONE] - decor.centre[TONE]).max())
+        strayed = float(np.sort(np.abs(typical[:, TONE] - decor.centre[TONE]))[-LEAST_ALIKE])
         return replace(decor, tone_range=strayed) if decor.varies else decor
 
     @property

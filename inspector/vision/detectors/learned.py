@@ -70,4 +70,4 @@ class Learned(Detector):
         least_peak = _LEAST_PEAKS[channel.scale]
         if channel.variant == LABELLED:  # what the labels show gets most of the false rejects
             return Prior(least_peak, handicap=-3.0, least_spread=0.3, extent_sigmas=0.55)
-        return Prior(least_peak, least_spread=0.4)
+        return Prior(least_peak, least_spread=0.34)

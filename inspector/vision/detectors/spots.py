@@ -20,6 +20,7 @@ from inspector.vision.detectors.detector import (
 from inspector.vision.detectors.view import BLACK_GREY, Cells, View
 
 _TONE_LEVEL = 3
+_BROAD_LEVEL = 5  # its cells are larger than anything that the self-test draws
 
 
 class Spots(Detector):
@@ -35,7 +36,8 @@ class Spots(Detector):
 
     @staticmethod
     def prior(channel: ChannelId) -> Prior:
-        return Prior(least_peak=0.02, stretch=0.8)
+        broad = channel.scale >= _BROAD_LEVEL
+        return Prior(least_peak=0.02, handicap=2.5 if broad else None, stretch=0.8)
 
     @staticmethod
     def own_threshold(channel: Channel) -> float:

@@ -60,9 +60,19 @@ def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
         strongest = np.max([_scores(each.response, maps[each]) for each in outlined], axis=0)
         mask_outlines(outlined[0], strongest, pixels, scores)
 
-    # Labels know better than greys where a defect ends, so the others only add what lies apart.
+    growing = [each for each in reached if each.growth]
+
+    def grow(seeds: list[Image], within: Flags) -> None:
+        if seeds:
+            _grow_seeds(np.concatenate(seeds), evidence, within, pixels, scores)
+
+    # Labels know better than greys where a defect ends, so near its outline faint cells and lines
+    # add nothing. Sure spots do, since the network sees only the rim of a large hole.
     free = np.ones(scores.shape, np.bool_)
     if labelled := bool(outlined and outlined[0].kinds):
+        spots = [each for each in growing if each.growth and not each.growth.on_line]
+        sure = [_seeds(c, c.response > maps[c].threshold, free, free, maps[c]) for c in spots]
+        grow(sure, masks.closeness[window] > 1)
         outline()
         near = np.ones((2 * _OUTLINED_CELLS + 1,) * 2, np.uint8)
         free = cv2.dilate(((scores > 1) & ~masks.at_edge[window]).view(np.uint8), near) == 0
@@ -71,9 +81,7 @@ def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
     found = np.bincount(labels[masks.closeness[window] > 1].astype(np.intp), minlength=count) > 0
     extents = np.take(found, labels.astype(np.intp)) & wide
 
-    growing = [each for each in reached if each.growth]
-    if seeds := [_seeds(each, reached[each], extents, free, maps[each]) for each in growing]:
-        _grow_seeds(np.concatenate(seeds), evidence, extents, pixels, scores)
+    grow([_seeds(each, reached[each], extents, free, maps[each]) for each in growing], extents)
     if outlined and not labelled:
         outline()
     for each in reached:

@@ -13,7 +13,7 @@ from inspector.vision.evidence import Limit, Limits, Peaks
 
 SCORE_PER_SIGMA = 0.2  # in the logarithm of a score
 _AGREEMENT = 0.5  # in sigmas: channels this close to the strongest add to it
-_UPPER_FROM, _WHOLE_WEIGHT = 0.75, 4
+_UPPER_FROM, _WHOLE_WEIGHT = 0.85, 4
 
 
 @dataclass(frozen=True)
