@@ -98,7 +98,7 @@ def test_a_lucky_find_of_a_faint_defect_is_not_claimed():
     tallies += [Tally(Probe("spot", BRIGHT, *key), 6, 0) for key in found]
     assert SelfTest(tuple(tallies)).sentences()[1:] == [
         "  Finds dark spots from 10 mm² at a contrast of 20.",
-        "  Misses bright spots of 10 mm², even at a contrast of 40.",
+        "  Misses 6 of 6 bright spots of 10 mm², even at a contrast of 40.",
     ]
 
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from inspector.teaching.self_test.probes import Probe, Responses
+from inspector.teaching.self_test.probes import Probe, Responses, Shape
 from inspector.vision.detectors.detector import BRIGHT, DARK
 from inspector.vision.thresholds.taught import Norms
 
-_FOUND_SHARE = 0.8
-# The cheap detectors suffice if they find these: each shape from its first or second size on.
+_FOUND_SHARE, _PASSING_SHARE = 0.8, 0.85
+# The cheap detectors suffice if they find these: a shape, which of its sizes, and a contrast.
 _ENOUGH = ("spot", 0, 40), ("spot", 1, 20), ("scratch", 1, 20), ("rough patch", 0, 40)
 _SHADES = {DARK: "dark ", BRIGHT: "bright ", 0: ""}
 _PLURALS = {
@@ -46,10 +46,13 @@ class SelfTest:
     @property
     def passed(self) -> bool:
         """It sees about as well as on a plain or printed panel."""
-        return not self.blind and all(
-            self._finds(shape, None, self._sizes(shape)[size], contrast)
-            for shape, size, contrast in _ENOUGH
-        )
+        wanted = {(shape, self._sizes(shape)[at], contrast) for shape, at, contrast in _ENOUGH}
+        shares = [
+            found / drawn
+            for (shape, sign, size, contrast), drawn, found in self.tallies
+            if sign != BRIGHT and (shape, size, contrast) in wanted  # white has no room for bright
+        ]
+        return not self.blind and sum(shares) >= _PASSING_SHARE * len(shares)
 
     def sentences(self) -> list[str]:
         """Contrasts are in grey levels."""
@@ -60,18 +63,21 @@ class SelfTest:
                 lines.append(f"  {self._sentence(shape, sign)}")
         return lines
 
-    def _sentence(self, shape: str, sign: int) -> str:
-        things, unit = (
-            _SHADES[sign] + _PLURALS[shape],
-            "mm" if shape in ("scratch", "crack") else "mm²",
-        )
+    def _sentence(self, shape: Shape, sign: int) -> str:
+        things = _SHADES[sign] + _PLURALS[shape]
+        unit = "mm" if shape in ("scratch", "crack") else "mm²"
         contrasts = sorted({probe.contrast for probe, *_ in self.tallies if probe.shape == shape})
-        smallest: dict[int, float] = {}  # for each contrast that finds more than a higher one needs
+        smallest: dict[int, float] = {}  # the size that each contrast needs
         for size in self._sizes(shape):
             if enough := [each for each in contrasts if self._finds(shape, sign, size, each)]:
                 smallest.setdefault(enough[0], size)
         if not smallest:
-            return f"Misses {things} of {size:g} {unit}, even at a contrast of {contrasts[-1]}."
+            strongest = Probe(shape, sign, size, contrasts[-1])
+            _, drawn, found = next(each for each in self.tallies if each.probe == strongest)
+            return (
+                f"Misses {drawn - found} of {drawn} {things} of {size:g} {unit}, even at a "
+                f"contrast of {contrasts[-1]}."
+            )
         (contrast, size), *_ = steps = list(smallest.items())
         fainter = f", and from {steps[-1][1]:g} {unit} at {steps[-1][0]}" if steps[1:] else ""
         return f"Finds {things} from {size:g} {unit} at a contrast of {contrast}{fainter}."
@@ -79,11 +85,11 @@ class SelfTest:
     def _sizes(self, shape: str) -> list[float]:
         return sorted({probe.size for probe, *_ in self.tallies if probe.shape == shape})
 
-    def _finds(self, shape: str, sign: int | None, size: float, contrast: int) -> bool:
+    def _finds(self, shape: str, sign: int, size: float, contrast: int) -> bool:
         """Most of these, and most of each sort that is larger or stronger."""
         return all(
             found >= _FOUND_SHARE * drawn
             for probe, drawn, found in self.tallies
-            if probe.shape == shape and sign in (None, probe.sign)
+            if probe.shape == shape and probe.sign == sign
             if probe.size >= size and probe.contrast >= contrast
         )

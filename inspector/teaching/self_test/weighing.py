@@ -19,6 +19,7 @@ Handicaps = dict[ChannelId, float]
 _FOLDS = 20
 _DECIDING_SIGMAS, _DECIDING_WIDTH = 4.0, 2.0  # probes about this strong are won or lost by weighing
 _SEEN_SIGMAS = 2.0
+_MOST_SIGMAS, _GAUSSIAN_LEVEL = 6.0, 0.5  # the latter is log(mean(exp(x))) of a standard Gaussian
 _LEARNED_HANDICAP = 0.5
 _BRIGHT_ODDS = 0.1  # real defects are mostly dark
 _LEAST_WORTH = 0.015  # of the best channel's: any may be the only one to see a real defect
@@ -36,9 +37,8 @@ def weigh(peaks: Sequence[Peaks], responses: Responses, all_good: bool = True) -
             on_probes = np.array([_sigmas(norms, near, keys) for _, near in responses])
             weighed = _for_little_use(on_probes, responses) + learned * _LEARNED_HANDICAP
             if all_good and not learned:
-                weighed += _for_false_alarms(
-                    np.array([_sigmas(norms, each, keys) for each in peaks])
-                )
+                on_boards = np.array([_sigmas(norms, each, keys) for each in peaks])
+                weighed += _for_false_alarms(on_boards)
             handicaps |= dict(zip(keys, weighed.tolist(), strict=True))
     return {key: handicap or 0.0 for key, handicap in handicaps.items()}
 
@@ -57,14 +57,14 @@ def _for_little_use(sigmas: Floats, responses: Responses) -> Floats:
 
 def _for_false_alarms(sigmas: Floats) -> Floats:
     """How much more often than a Gaussian one each channel is high on a good board."""
-    return np.asarray(
-        np.maximum(np.log(np.exp(np.minimum(sigmas, 6)).mean(axis=0) + 1e-9) - 0.5, 0)
-    )
+    level = np.log(np.exp(np.minimum(sigmas, _MOST_SIGMAS)).mean(axis=0) + 1e-9)
+    return np.asarray(np.maximum(level - _GAUSSIAN_LEVEL, 0))
 
 
 def held_out_sigmas(peaks: list[Peaks], handicaps: Handicaps, all_good: bool = True) -> Floats:
     """Each board's, by norms that were fitted without it."""
     sigmas = np.empty(len(peaks))
+    # Or boards that all lie far under the least peaks would pull the threshold down into the noise.
     peaks = [
         {key: max(peak, key.detector.prior(key).least_peak) for key, peak in board.items()}
         for board in peaks

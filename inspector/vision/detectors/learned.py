@@ -47,17 +47,14 @@ class Learned(Detector):
         return cls(Network(weights.pop("contrast"), tuple(weights.pop("kinds").tolist()), weights))
 
     def respond(self, view: View) -> Iterator[Channel]:
-        outputs, kinds = (
-            self.network.outputs(view.plain.pyramid[0], view.workers),
-            self.network.kinds,
-        )
+        kinds = self.network.kinds
+        outputs = self.network.outputs(view.plain.pyramid[0], view.workers)
         middles = (np.arange(size) * CELL_PX + CELL_PX // 2 for size in outputs.shape[1:])
         on_board = view.surface.on_board(*middles)
         outputs[DEFECT][~on_board] = _OFF_BOARD_LOGIT
         response = cv2.log(1 + cv2.exp(np.clip(outputs[DEFECT], -60, 60) / 2))
-        if (
-            not kinds
-        ):  # being sure of a mark is not enough: good boards have faint ones that are real
+        if not kinds:
+            # Being sure of a mark is not enough: good boards have faint ones that are real.
             response *= cv2.exp(np.clip(outputs[STRENGTH], -10, 10) / 2)
         for scale, cells in enumerate(_POOLED_CELLS[: 1 if kinds else 2]):
             pooled = cv2.blur(response, (cells, cells)) * on_board

@@ -46,8 +46,13 @@ def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
     for edges in [each for each in maps if isinstance(each, EdgeDamage)]:
         _mask_edges(edges, maps.pop(edges), masks)
     masks.closeness[window] = _on_map({each: maps[each].threshold for each in maps}, surface)
-    if masks.closeness.max() <= 1:
-        return masks
+    if masks.closeness.max() > 1:
+        _mask_surface(evidence, maps, masks)
+    return masks
+
+
+def _mask_surface(evidence: Evidence, maps: dict[Channel, Limit], masks: Masks) -> None:
+    surface, window = evidence.surface, evidence.surface.map_window
     least = {
         each: limit.extent if each.growth and each.growth.extends else limit.threshold
         for each, limit in maps.items()
@@ -55,12 +60,11 @@ def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
     reached = {each: each.response > least[each] for each in maps if each.peak > least[each]}
     pixels, scores = masks.pixels[surface.top_px :, surface.left_px :], masks.scores[window]
     outlined = [each for each in reached if isinstance(each, Outlined)]
+    growing = [each for each in reached if each.growth]
 
     def outline() -> None:
         strongest = np.max([_scores(each.response, maps[each]) for each in outlined], axis=0)
         mask_outlines(outlined[0], strongest, pixels, scores)
-
-    growing = [each for each in reached if each.growth]
 
     def grow(seeds: list[Image], within: Flags) -> None:
         if seeds:
@@ -87,7 +91,6 @@ def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
     for each in reached:
         if each.tile_px:
             _mask_tiles(each, reached[each] & extents, maps[each], surface, pixels, scores)
-    return masks
 
 
 def add_doubtful(channel: Outlined, limit: Limit, surface: Surface, masks: Masks) -> None:
