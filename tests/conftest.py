@@ -11,6 +11,14 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ["INSPECTOR_TRAINING_STEPS"] = "0"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker computes while the other waits for belts and PLCs, one line at a time."""
+    for item in items:
+        computes = item.path.parent.name in ("vision", "teaching")
+        item.add_marker(pytest.mark.xdist_group("computing" if computes else "line"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     need(SHARED.is_dir(), "the labelled images and reference values are not in ../shared")
