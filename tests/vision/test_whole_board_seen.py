@@ -125,3 +125,17 @@ def test_a_black_belt_and_blank_rows_past_the_belt_are_no_fault():
 def test_what_is_no_array_is_an_input_error(not_pixels):
     with pytest.raises(InputError, match="read_grey"):
         Inspector().inspect(not_pixels)
+
+
+def test_a_dark_knot_at_the_frames_border_is_not_blur():
+    """Only the sides are in view. The knot makes the leading border look like a soft edge."""
+
+    def plank(seed):
+        return on_belt(surface(170, (300, 560), seed))[40:-40]
+
+    knotted = plank(50).astype(float)
+    shade = np.zeros(knotted.shape)
+    shade[:8, 420:600] = 1
+    knotted = (knotted - (knotted - 18) * cv2.GaussianBlur(shade, None, 4) ** 0.3).astype(np.uint8)
+    result = inspector_of(taught_on(map(plank, range(12)))).inspect(knotted).result
+    assert (result.fault, result.verdict) == (None, "reject")
