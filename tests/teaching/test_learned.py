@@ -107,6 +107,14 @@ def test_the_stored_sample_opens():
         assert inspector.inspect(draw(stone(301), 301)[0]).result.defects[0].kind == kind
 
 
+@pytest.mark.parametrize("name", ["weights_0", "biases_4", "weights_8", "head", "head_biases"])
+def test_a_nan_in_the_network_is_a_fault(name):
+    recipe = load_recipe(STORED / "recipe-2-labelled")
+    recipe.model.network.weights[name].flat[0] = np.nan
+    result = Inspector(recipe=recipe).inspect(stone(300)).result
+    assert (result.verdict, result.fault) == ("reject", "scoring_error")
+
+
 def test_a_forbidden_kind_cannot_hide_in_an_allowed_one():
     limit = {"grade": "A", "kind": "crack", "max_count": 0}
     rules = Rules.model_validate({"format": 1, "accept": ["A"], "limit": [limit]})
