@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from inspector.config import DecorName, Pitch, Settings
-from inspector.recipes.storage import first_rules
+from inspector.recipes.taught_rules import first_rules
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import Workers
 from inspector.simulation.boards.defects import Stamp, scratch_of, spot_of

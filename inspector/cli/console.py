@@ -17,7 +17,7 @@ from inspector.protocol.addresses import is_loopback
 from inspector.runtime.errors import InputError
 from inspector.runtime.processes import end, spawn
 
-_EXTRA = ("argon2", "fastapi", "itsdangerous", "python_multipart", "tomlkit", "uvicorn")
+_EXTRA = ("argon2", "fastapi", "itsdangerous", "python_multipart", "uvicorn")
 
 
 def is_installed() -> bool:

@@ -11,7 +11,7 @@ from inspector.cli.compiling import compile_once
 from inspector.cli.teach import teach_files
 from inspector.cli.train import skip_aloud, train_from
 from inspector.config import Pitch
-from inspector.recipes.storage import first_rules
+from inspector.recipes.taught_rules import first_rules
 from inspector.runtime.errors import InputError, writing
 from inspector.runtime.images import printable
 from inspector.runtime.workers import Workers

@@ -16,6 +16,7 @@ from inspector.recipes.storage import (
     existing_rules,
     save_recipe,
 )
+from inspector.recipes.taught_rules import sizes_added
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import find_images, printable, read_grey
 from inspector.runtime.workers import Workers
@@ -42,6 +43,7 @@ def teach_recipe(
         f"Taught {name} from {teaching.boards} good boards. {kind}",
         *facts,
         f"{'Kept the' if rules else 'Wrote'} grading rules in {printable(out / RULES)}.",
+        *sizes_added(rules, existing_rules(out)),
     ):
         output.out.print(line, soft_wrap=True)
     raise typer.Exit(2 if teaching.unreadable else 0)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import tomllib
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +16,7 @@ from inspector.config import Pitch
 from inspector.protocol.messages import time_now
 from inspector.recipes.model_file import load_model, save_model
 from inspector.recipes.model_format import FORMAT, StoredModel, from_format_1
+from inspector.recipes.taught_rules import rules_to_write
 from inspector.recipes.version_folders import RULES as RULES
 from inspector.recipes.version_folders import is_leftover, new_version
 from inspector.recipes.version_folders import version_numbers as version_numbers
@@ -29,7 +29,7 @@ from inspector.vision.detectors.detector import ChannelId
 from inspector.vision.detectors.learned import LABELLED
 from inspector.vision.detectors.table import DETECTORS
 from inspector.vision.geometry.template import Template
-from inspector.vision.grading.rules import Rules, default_rules, default_rules_text
+from inspector.vision.grading.rules import Rules
 from inspector.vision.model import Model
 from inspector.vision.recipe import Recipe
 from inspector.vision.thresholds.taught import Norms
@@ -79,7 +79,7 @@ def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None 
     )
     check_target(folder)
     try:
-        rules = None if (folder / RULES).exists() else _first_rules_text(teaching).encode()
+        rules = rules_to_write(teaching, folder / RULES)
         with new_version(folder, rules) as (draft, version):
             (draft / _MODEL).write_text(stored.model_dump_json(indent=1), "utf-8")
             arrays = {f"{d.name}.{k}": v for d in model.detectors for k, v in d.state().items()}
@@ -97,21 +97,6 @@ def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None 
 
 def existing_rules(folder: Path) -> Rules | None:
     return read_toml(folder / RULES, Rules) if (folder / RULES).exists() else None
-
-
-def first_rules(teaching: Teaching) -> Rules:
-    return Rules.model_validate(tomllib.loads(_first_rules_text(teaching)))
-
-
-def _first_rules_text(teaching: Teaching) -> str:
-    """The default rules, with each size that the good boards agree on."""
-    text = default_rules_text()
-    widths_mm = [size.width_mm for size in teaching.sizes if size.whole_width]
-    lengths_mm = [size.length_mm for size in teaching.sizes if size.whole_length]
-    for key, sizes in ("width_mm", widths_mm), ("length_mm", lengths_mm):
-        if len(sizes) == teaching.boards and np.ptp(sizes) <= default_rules().size.tolerance_mm:
-            text = re.sub(f"# {key} = .*", f"{key} = {np.median(sizes):.0f}  # as taught", text)
-    return text
 
 
 def split_version(path: Path) -> tuple[Path, int | None]:

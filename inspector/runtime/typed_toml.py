@@ -39,27 +39,33 @@ Model = TypeVar("Model", bound=Section)
 
 def read_toml(path: Path, model: type[Model]) -> Model:
     try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-        if len(raw) > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of 1 MB. Is it the right file?")
-        text = io.TextIOWrapper(io.BytesIO(raw), "utf-8-sig").read()
-        # Text pasted from a page or a mail has spaces that only look like them.
-        text = _UNQUOTED.sub(lambda part: part[0].replace("\xa0", " "), text)
-        _refuse_excess(text, path)
-        values = tomllib.loads(text)
+        values = tomllib.loads(toml_text(path))
     except RecursionError:
         raise InputError(f"{path} nests its brackets too deeply. Is it the right file?") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Write `key = value`, each key once, with text in "
             "straight quotes, decimals with a point, and true or false in lower case."
         ) from error
     return validate(values, model, str(path))
+
+
+def toml_text(path: Path) -> str:
+    """The file's text, without what editors add and TOML's parsers refuse."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+        if len(raw) > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of 1 MB. Is it the right file?")
+        text = io.TextIOWrapper(io.BytesIO(raw), "utf-8-sig").read()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    # Text pasted from a page or a mail has spaces that only look like them.
+    text = _UNQUOTED.sub(lambda part: part[0].replace("\xa0", " "), text)
+    _refuse_excess(text, path)
+    return text
 
 
 def _refuse_excess(text: str, path: Path) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from inspector.config import Pitch, Settings
-from inspector.recipes.storage import first_rules
+from inspector.recipes.taught_rules import first_rules
 from inspector.runtime.workers import Workers
 from inspector.simulation.boards.maker import make_board, order
 from inspector.teaching.good_boards import teach

@@ -20,9 +20,18 @@ class Travel(NamedTuple):
     unproven: str = ""  # why nobody can tell
 
 
-def vouching_length_mm(size: Size, overlap_mm: float) -> float | None:
-    """A strip must slip by its whole overlap to hide anything. A looser length could miss that."""
-    return size.length_mm if size.tolerance_mm <= overlap_mm else None
+def vouching_length_mm(
+    size: Size, overlap_mm: float, width_mm: float | None = None
+) -> float | None:
+    """The length that proves a board of this width to have been seen whole.
+
+    A strip must slip by its whole overlap to hide anything, and a looser length could miss that.
+    Of several lengths only the longest proves it: a long board that slipped can pass for a short.
+    """
+    lengths_mm = [each.length_mm for each in size.matching(width_mm, None) or size.choices]
+    if size.tolerance_mm > overlap_mm or None in lengths_mm:
+        return None
+    return max(filter(None, lengths_mm), default=None)
 
 
 class TravelCheck:
@@ -41,12 +50,14 @@ class TravelCheck:
             return Travel(f"two strips do not join, so part of the board is unseen: {_CHECK}")
         if not seams or result.length_mm is None:
             return Travel()
-        wanted_mm = vouching_length_mm(size, self._overlap_mm)
+        wanted_mm = vouching_length_mm(size, self._overlap_mm, result.width_mm)
         unproven = self._unproven(seams)
         self._count(result, unproven if unproven == len(seams) and not wanted_mm else 0)
         if not unproven or (wanted_mm and abs(result.length_mm - wanted_mm) <= size.tolerance_mm):
             return Travel()
         length = f"it measures {result.length_mm:.0f} mm" if wanted_mm else "no length is set"
+        if wanted_mm and size.matching(result.width_mm, result.length_mm):
+            length += f", as a slipped board of {wanted_mm:g} mm could (an order's size tells)"
         unmatched = f"{unproven} of its {len(seams)} seams do not match, and {length}"
         return Travel(unproven=f"part of the board may be unseen: {unmatched}; {_CHECK}")
 

@@ -7,7 +7,7 @@ from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Image
 from inspector.vision.geometry.outline import Outline
 from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectable
-from inspector.vision.grading.rules import Size
+from inspector.vision.grading.rules import AllowedSize, Size
 
 _BESIDE_PX = 8
 _BLACK_GREY = 4
@@ -23,20 +23,25 @@ def check_whole(outline: Outline, pitch: Pitch, size: Size, taught_whole: bool) 
     """A recipe knows whole boards if it was taught on them, or if its rules give their size.
     An image that was cropped to just that size shows all of the board without its edges.
     """
-    for word, whole, seen_mm, wanted_mm in zip(
-        ("width", "length"),
-        (outline.whole_width, outline.whole_length),
-        outline.size_mm(pitch),
-        (size.width_mm, size.length_mm),
-        strict=True,
-    ):
-        fits = abs(seen_mm - wanted_mm) <= size.tolerance_mm if wanted_mm else not taught_whole
-        if not whole and not fits:
-            raise NotInspectable(
-                Fault.OUT_OF_VIEW,
-                f"the image shows {seen_mm:.0f} mm of the board's {word}, without both edges, and "
-                "the recipe is for whole boards: use an image with belt all round the board",
-            )
+    seen_mm, whole = outline.size_mm(pitch), (outline.whole_width, outline.whole_length)
+    measured_mm = (mm if edges else None for mm, edges in zip(seen_mm, whole, strict=True))
+
+    def cut_sides(choice: AllowedSize) -> list[int]:
+        return [
+            side
+            for side, wanted_mm in enumerate((choice.width_mm, choice.length_mm))
+            if not whole[side]
+            and (abs(seen_mm[side] - wanted_mm) > size.tolerance_mm if wanted_mm else taught_whole)
+        ]
+
+    choices = size.matching(*measured_mm) or size.choices or [AllowedSize()]
+    for side in min(map(cut_sides, choices), key=len):
+        raise NotInspectable(
+            Fault.OUT_OF_VIEW,
+            f"the image shows {seen_mm[side]:.0f} mm of the board's {('width', 'length')[side]}, "
+            "without both edges, and the recipe is for whole boards: use an image with belt all "
+            "round the board",
+        )
 
 
 def check_not_blank(image: Image, outline: Outline) -> None:

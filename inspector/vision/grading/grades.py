@@ -8,7 +8,7 @@ from inspector.protocol.messages import Defect
 from inspector.vision.classification.classifier import UNKNOWN
 from inspector.vision.findings.parts import Part
 from inspector.vision.geometry.outline import Outline
-from inspector.vision.grading.rules import SHAPES, Grade, Rule, Rules, Zone
+from inspector.vision.grading.rules import SHAPES, Grade, Rule, Rules, Size, Zone
 
 _WORDS = {
     "any": ("defect", "defects"),
@@ -29,6 +29,14 @@ class BoardSize(NamedTuple):
         whole = outline.whole_width, outline.whole_length
         return cls(*outline.size_mm(pitch), *whole, outline.out_of_square_degrees(pitch))
 
+    @property
+    def measured_mm(self) -> tuple[float | None, float | None]:
+        """The width and the length; None for one that lacks an edge."""
+        return (
+            self.width_mm if self.whole_width else None,
+            self.length_mm if self.whole_length else None,
+        )
+
 
 class Grading(NamedTuple):
     grade: Grade
@@ -47,13 +55,8 @@ def grade_board(
     defects: Sequence[Defect], parts: Sequence[Sequence[Part]], size: BoardSize, rules: Rules
 ) -> Grading:
     """`parts` has the shapes that each defect holds, beginning with its own."""
-    for word, measured, wanted, whole in (
-        ("width", size.width_mm, rules.size.width_mm, size.whole_width),
-        ("length", size.length_mm, rules.size.length_mm, size.whole_length),
-    ):
-        if whole and wanted and abs(measured - wanted) > rules.size.tolerance_mm:
-            allowed = f"{wanted:g} ± {rules.size.tolerance_mm:g} mm"
-            return Grading("C", False, f"{word} {measured:.1f} mm is outside {allowed}", "size")
+    if reason := _wrong_size(size, rules.size):
+        return Grading("C", False, reason, "size")
     if (degrees := size.out_of_square_degrees) > (most := rules.size.square_degrees):
         reason = f"a corner is {degrees:.1f}° out of square, {most:g}° allowed"
         return Grading("C", False, reason, "square")
@@ -92,6 +95,21 @@ def grade_board(
     broken = [each for each in broken if not each.within_another_shape] or broken
     reason = "; ".join(each.reason for each in broken[:3])
     return Grading(grade, accepted, reason, None if accepted else broken[0].cause)
+
+
+def _wrong_size(size: BoardSize, allowed: Size) -> str | None:
+    measured_mm, choices = size.measured_mm, allowed.choices
+    if not choices or allowed.matching(*measured_mm):
+        return None
+    nearest = min(choices, key=lambda choice: choice.off_mm(*measured_mm))
+    among = f"; the nearest allowed size is {nearest.words}" if len(choices) > 1 else ""
+    return next(
+        f"{word} {mm:.1f} mm is outside {wanted:g} ± {allowed.tolerance_mm:g} mm{among}"
+        for word, mm, wanted in zip(
+            ("width", "length"), measured_mm, (nearest.width_mm, nearest.length_mm), strict=True
+        )
+        if mm and wanted and abs(mm - wanted) > allowed.tolerance_mm
+    )
 
 
 def _ignored(defect: Defect, size: BoardSize, rules: Rules) -> bool:
