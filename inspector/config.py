@@ -138,6 +138,7 @@ class RecordSettings(Section):
     images_gb: float = Field(default=5.0, ge=0, le=1e6)
     images_days: float = Field(default=30.0, gt=0, le=36_500)
     good_every: int = Field(default=50, ge=0)
+    recent_boards: int = Field(default=500, ge=0)
     maps: int = Field(default=5000, ge=1, le=1_000_000)
 
 

@@ -17,7 +17,7 @@ from inspector.console.users import TooManyTries, Users
 from inspector.protocol.messages import Verdict
 from inspector.records.corrections import Claim, Correction, Corrections
 from inspector.records.journal.reader import MOST_ID, Reader
-from inspector.records.previews import CROPS, SHRINK, crop_box
+from inspector.records.previews import SHRINK, crop_box
 from inspector.records.reports.files import templates
 from inspector.records.reports.periods import Calendar
 
@@ -31,7 +31,7 @@ class Backend:
         self.line = LineFollower(settings.publish)
         self.changes = RecipeChanges(settings, self.line)
         self.templates = templates(self.calendar, "inspector.console")
-        self.templates.globals |= {"crop_box": crop_box, "CROPS": CROPS, "SHRINK": SHRINK}
+        self.templates.globals |= {"crop_box": crop_box, "CROPS": 6, "SHRINK": SHRINK}
         self.correcting = threading.Lock()
 
     def page(

@@ -13,7 +13,7 @@ from inspector.console.queries import AskedSearch
 from inspector.protocol.messages import Verdict
 from inspector.records.corrections import Claim
 from inspector.records.journal.reader import Search
-from inspector.records.previews import preview_path
+from inspector.records.previews import crop_path, preview_path
 from inspector.records.reports.quality import quality
 from inspector.runtime.errors import InputError, LineError
 
@@ -112,7 +112,7 @@ def preview(backend: TheBackend, board_id: Number) -> Response:
 
 @router.get("/boards/{board_id}/crops/{number}.jpg")
 def crop(backend: TheBackend, board_id: Number, number: Number) -> Response:
-    return picture(preview_path(backend.records, board_id, number))
+    return picture(crop_path(backend.records, board_id, number))
 
 
 @router.get("/boards/{board_id}/map.png")

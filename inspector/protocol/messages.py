@@ -41,6 +41,7 @@ class Fault(StrEnum):
     BELT_TRAVEL = "belt_travel"
 
 
+Face = Literal["top", "bottom"]
 Mode = Literal["live", "shadow"]
 Bar = Literal["simulated", "untaught"]
 AlarmName = Literal[
@@ -94,6 +95,7 @@ class Defect(Message):
     y_mm: float
     area_mm2: float
     length_mm: float
+    face: Face = "top"
 
 
 class Result(Message):

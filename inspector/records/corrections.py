@@ -14,7 +14,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from inspector.protocol.messages import Message, Verdict, time_now
-from inspector.records.archive import image_path
+from inspector.records.archive import find_image
 from inspector.records.journal.reader import Reader
 from inspector.runtime.errors import InputError
 from inspector.runtime.files import sync, write_whole
@@ -58,8 +58,8 @@ class Corrections:
 
     def image(self, board_id: int) -> Path | None:
         """The board's lossless image, wherever it still is."""
-        places = self._path(board_id, "png"), image_path(self.records, board_id)
-        return next((path for path in places if path.exists()), None)
+        kept = self._path(board_id, "png")
+        return kept if kept.exists() else find_image(self.records, board_id)
 
     def board_ids(self) -> list[int]:
         names = (path.stem for path in self.records.glob("corrected/*.json"))
@@ -80,14 +80,14 @@ class Corrections:
         correction = Correction(board_id=board_id, marks=tuple(labels))
         write_whole(self._path(board_id, "json"), correction.model_dump_json(indent=1).encode())
         with suppress(FileExistsError, FileNotFoundError):
-            os.link(image_path(self.records, board_id), self._path(board_id, "png"))
+            os.link(find_image(self.records, board_id) or "", self._path(board_id, "png"))
             sync(self._path(board_id, "png"))  # the archive does not wait for the disk
             sync(self._path(board_id, "png").parent)
         return correction
 
     def withdraw(self, board_id: int) -> None:
         self._path(board_id, "json").unlink(missing_ok=True)
-        if image_path(self.records, board_id).exists():  # never the last copy
+        if find_image(self.records, board_id):  # never the last copy
             self._path(board_id, "png").unlink(missing_ok=True)
         with suppress(FileNotFoundError):
             sync(self._path(board_id, "json").parent)

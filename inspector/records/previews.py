@@ -1,28 +1,40 @@
-"""Small pictures of the latest boards and their defects, for the live page."""
+"""Small pictures of a board's faces and of its defects. They outlast the full images."""
 
-from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from inspector.protocol.messages import Defect, Verdict
+from inspector.protocol.messages import Defect, Face, Verdict
 from inspector.runtime.arrays import Image
-from inspector.runtime.files import write_whole
 
 SHRINK = 4
-CROPS = 6
-_BOARDS = 200
+_STRONGEST_CROPS = 20
 _LEAST_CROP_PX, _MOST_CROP_PX = 72, 240
 
 
-def preview_path(records: Path, board_id: int, crop: int | None = None) -> Path:
-    return records / "previews" / f"{board_id}{'' if crop is None else f'-{crop}'}.jpg"
+def picture_name(board_id: int, face: Face) -> str:
+    return str(board_id) if face == "top" else f"{board_id}-{face}"
 
 
-def crop_box(defect: Defect, image_px: tuple[int, int]) -> tuple[int, int, int]:
-    """Left, top and side of a square that shows the defect with its surroundings."""
-    x0, y0, x1, y1 = defect.box_px
+def preview_path(records: Path, board_id: int, face: Face = "top") -> Path:
+    return records / "previews" / str(board_id // 1000) / f"{picture_name(board_id, face)}.jpg"
+
+
+def crop_path(records: Path, board_id: int, defect: int) -> Path:
+    return preview_path(records, board_id).with_stem(f"{board_id}-{defect}")
+
+
+def foremost(defects: Sequence[Defect], strongest: int = _STRONGEST_CROPS) -> list[int]:
+    """The indexes of the strongest defects, and of the strongest of every other kind."""
+    first_of_kind = {defect.kind: at for at, defect in reversed(list(enumerate(defects)))}
+    return sorted({*range(min(strongest, len(defects))), *first_of_kind.values()})
+
+
+def crop_box(box_px: tuple[int, int, int, int], image_px: tuple[int, int]) -> tuple[int, int, int]:
+    """Left, top and side of a square that shows a defect with its surroundings."""
+    x0, y0, x1, y1 = box_px
     side = min(max(_LEAST_CROP_PX, (x1 - x0) * 3 // 2, (y1 - y0) * 3 // 2), *image_px)
     left, top = np.clip(
         ((x0 + x1 - side) // 2, (y0 + y1 - side) // 2), 0, np.subtract(image_px, side)
@@ -30,33 +42,33 @@ def crop_box(defect: Defect, image_px: tuple[int, int]) -> tuple[int, int, int]:
     return int(left), int(top), side
 
 
-class Previews:
-    def __init__(self, records: Path) -> None:
-        self._records = records
-        names = (path.stem for path in records.glob("previews/*.jpg"))
-        self._kept = deque(sorted(int(name) for name in names if name.isdigit()))
+def previews(
+    records: Path, verdict: Verdict, images: Mapping[Face, Image]
+) -> Iterator[tuple[Path, bytes]]:
+    """The crops come first, so that whoever finds a face's picture finds them too."""
+    filled = {face: image[: verdict.image_px[1]] for face, image in images.items()}
+    for number in foremost(verdict.defects):
+        defect = verdict.defects[number]
+        if (image := filled.get(defect.face)) is not None:
+            yield crop_path(records, verdict.board_id, number), _jpeg(_crop(image, defect))
+    for face, image in filled.items():
+        yield preview_path(records, verdict.board_id, face), small_picture(image)
 
-    def save(self, verdict: Verdict, image: Image) -> None:
-        self._kept.append(verdict.board_id)
-        while len(self._kept) > _BOARDS:
-            gone = self._kept.popleft()
-            for crop in None, *range(CROPS):
-                preview_path(self._records, gone, crop).unlink(missing_ok=True)
-        for crop, defect in enumerate(verdict.defects[:CROPS]):
-            left, top, side = crop_box(defect, verdict.image_px)
-            square, shown = image[top : top + side, left : left + side], min(side, _MOST_CROP_PX)
-            self._write(
-                verdict, crop, cv2.resize(square, (shown, shown), interpolation=cv2.INTER_AREA)
-            )
-        # Last, so that whoever finds it finds the crops too. Halving is OpenCV's fast path.
-        width, height = (size // SHRINK for size in verdict.image_px)
-        small = image[: height * SHRINK, : width * SHRINK]
-        for factor in 2, 1:
-            small = cv2.resize(
-                small, (width * factor, height * factor), interpolation=cv2.INTER_AREA
-            )
-        self._write(verdict, None, small)
 
-    def _write(self, verdict: Verdict, crop: int | None, pixels: Image) -> None:
-        jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-        write_whole(preview_path(self._records, verdict.board_id, crop), jpeg, durable=False)
+def small_picture(image: Image) -> bytes:
+    """A JPEG file that is `SHRINK` times smaller each way."""
+    height, width = (max(size // SHRINK, 1) for size in image.shape)
+    small = image[: height * SHRINK, : width * SHRINK]
+    for factor in 2, 1:  # halving is OpenCV's fast path
+        small = cv2.resize(small, (width * factor, height * factor), interpolation=cv2.INTER_AREA)
+    return _jpeg(small)
+
+
+def _crop(image: Image, defect: Defect) -> Image:
+    left, top, side = crop_box(defect.box_px, (image.shape[1], image.shape[0]))
+    square, shown = image[top : top + side, left : left + side], min(side, _MOST_CROP_PX)
+    return cv2.resize(square, (shown, shown), interpolation=cv2.INTER_AREA)
+
+
+def _jpeg(pixels: Image) -> bytes:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

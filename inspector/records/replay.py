@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from inspector.protocol.messages import Message, Verdict
+from inspector.records.archive import archived_boards
 from inspector.records.corrections import Corrections
 from inspector.records.journal.reader import Reader
 from inspector.records.journal.tallies import recipe_name
@@ -40,10 +41,7 @@ def stored_boards(records: Path, recipe: str | None, most: int | None) -> list[V
     """
     reader, corrections = Reader(records), Corrections(records)
     corrected = corrections.board_ids()
-    names = (path.stem for path in records.glob("images/*/*.png"))
-    archived = sorted(
-        {int(name) for name in names if name.isdigit()} - set(corrected), reverse=True
-    )
+    archived = sorted(set(archived_boards(records)) - set(corrected), reverse=True)
 
     def fitting(board_ids: list[int]) -> Iterator[Verdict]:
         for verdict in filter(None, map(reader.board, filter(corrections.image, board_ids))):

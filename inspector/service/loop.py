@@ -18,13 +18,11 @@ from inspector.protocol.messages import Fault, Verdict
 from inspector.protocol.requests import Order, PlcReport
 from inspector.records.archive import Archive
 from inspector.records.journal.verdicts import Journal
-from inspector.records.previews import Previews
 from inspector.runtime.errors import LineError
 from inspector.runtime.files import scratch_folder
 from inspector.runtime.systemd import Watchdog
 from inspector.service.changeover import Changeover
 from inspector.service.decision import bar, decide
-from inspector.service.image_saving import ImageSaver, ImageSaving
 from inspector.service.monitoring.alarms import Alarms
 from inspector.service.monitoring.drift import Drift
 from inspector.service.monitoring.health import Health
@@ -53,9 +51,7 @@ class Service:
     Settings that name no records folder get a temporary one.
     """
 
-    def __init__(
-        self, settings: Settings, rig: Rig, inspector: Inspector, saver: ImageSaver | None = None
-    ) -> None:
+    def __init__(self, settings: Settings, rig: Rig, inspector: Inspector) -> None:
         self.settings, self._rig = settings, rig
         self._stopping = False
         # A file object, so that it stays open for as long as a late scoring can still ring it.
@@ -73,9 +69,6 @@ class Service:
                 closing(Journal(self.records, settings.records.maps))
             )
             self._archive = stack.enter_context(closing(Archive(self.records, settings.records)))
-            previews = Previews(self.records).save if settings.records.images_gb else None
-            savers = list(filter(None, (previews, saver)))
-            self._saving = stack.enter_context(closing(ImageSaving(savers, self._slots)))
             self._changeover = Changeover(settings, inspector, self._journal)
             stack.callback(self._changeover.close)
             self._parts = stack.pop_all()
@@ -198,8 +191,8 @@ class Service:
         if (image := outcome.image) is not None:
             if scored.result.fault is None and not travel.broken:
                 self._alarms.update(self._drift.add(image, verdict.recipe, scored.tone_share))
-            self._archive.offer(verdict, image)
-            self._saving.pass_on(verdict, image)
+            self._archive.offer(verdict, {"top": image})
+            self._slots.release(image)
 
     def _count(self, verdict: Verdict, stages_s: dict[str, float]) -> None:
         self._metrics.verdict(verdict, stages_s, verdict.gate_mm - self._odometer.furthest_mm())

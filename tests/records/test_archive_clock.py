@@ -1,13 +1,13 @@
 """A clock that steps costs the archive no image, and old images still go."""
 
 import time
-from types import SimpleNamespace
 
 import pytest
 
 from inspector.config import RecordSettings
 from inspector.records.archive import Archive, image_path
 from tests.support.helpers import surface, until
+from tests.support.verdicts import verdict
 
 DAY_S = 86_400
 
@@ -26,7 +26,7 @@ def clocks(monkeypatch):
 
 
 def save(archive, records, board_id):
-    archive.offer(SimpleNamespace(board_id=board_id, verdict="reject"), surface(shape=(9, 9)))
+    archive.offer(verdict(board_id=board_id), {"top": surface(shape=(9, 9))})
     until(image_path(records, board_id).exists)
 
 

@@ -1,17 +1,13 @@
 """Faults injected into the real line, on the emulator; and the alarms that span several boards."""
 
-import os
-import time
-from dataclasses import dataclass
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
-from inspector.config import RecordSettings
 from inspector.recipes.storage import load_recipe
-from inspector.records.archive import Archive, image_path
+from inspector.records.archive import archived_boards, image_path
 from inspector.runtime.images import read_grey, write_image
 from inspector.service.monitoring.drift import Drift
 from inspector.vision.pipeline import Inspector
@@ -36,8 +32,9 @@ def test_each_bad_frame_costs_its_board_and_no_other(tmp_path):
     assert line.faults[1::2] == ["dark_frame", "saturated", "frozen_frame", "missing_frame"]
     assert "camera" in line.alarms
     assert [camera.lost_frames for camera in line.status.cameras] == [1, 2, 1]
-    kept = sorted(int(path.stem) for path in tmp_path.glob("images/*/*.png"))
+    kept = sorted(int(path.stem) for path in tmp_path.glob("images/0/*.png"))
     assert kept == [1, 2, 4, 6, 7, 8]
+    assert archived_boards(tmp_path) == list(range(9, 0, -1))
     np.testing.assert_array_equal(read_grey(image_path(tmp_path, 7)), line.images[7])
 
 
@@ -145,42 +142,3 @@ def test_recipes_reload_between_boards_and_a_bad_edit_changes_nothing(tmp_path, 
         verdicts = verdicts_until(lambda verdict: verdict["rules"] != first["rules"])
         assert "reload" not in str(receive(socket, b"status")[0]["alarms"])
     assert {(each["verdict"], each["fault"]) for each in verdicts} == {("accept", None)}
-
-
-@dataclass
-class Rejected:
-    board_id: int
-    verdict: str = "reject"
-
-
-def test_the_archive_keeps_to_its_size_and_age_across_restarts(tmp_path):
-    def kept():
-        return sorted(int(path.stem) for path in tmp_path.glob("images/*/*.png"))
-
-    image, settings = surface(shape=(500, 500), noise=50), RecordSettings(images_gb=0.0009)
-    for board_id in range(997, 1004):
-        archive = Archive(tmp_path, settings)
-        archive.offer(Rejected(board_id), image)
-        archive.close()
-    assert kept() == [1001, 1002, 1003]
-    assert [path.name for path in (tmp_path / "images").iterdir()] == ["1"]
-    os.utime(image_path(tmp_path, 1001), (0, time.time() - 31 * 86_400))
-    Archive(tmp_path, settings).close()
-    assert kept() == [1002, 1003]
-
-
-def test_a_disk_that_something_else_filled_does_not_cost_the_archive(tmp_path, monkeypatch):
-    write_image(image_path(tmp_path, 1), surface())
-    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(total=10**11, free=10**8))
-    archive = Archive(tmp_path, RecordSettings())
-    archive.close()
-    assert image_path(tmp_path, 1).exists()
-    assert "nearly full" in archive.problem
-
-
-def test_an_archive_that_cannot_write_says_so(tmp_path):
-    (tmp_path / "images").touch()
-    archive = Archive(tmp_path, RecordSettings())
-    archive.offer(Rejected(1), surface())
-    assert "could not be saved" in until(lambda: archive.problem)
-    archive.close()

@@ -105,13 +105,16 @@ def test_boards_that_find_no_slot_are_rejected_as_overload():
     assert run.faults[-1] is None
 
 
-def test_a_stalled_saver_costs_no_board():
+def test_a_stalled_archive_costs_no_board(monkeypatch):
     runs = []
 
     def save_after_the_last_verdict(*_):
         until(lambda: len(runs) == 8)
 
-    run = run_line(small(simulation=CLEAN), 8, None, runs.append, save_after_the_last_verdict)
+    monkeypatch.setattr(
+        "inspector.records.archive_budget.ArchiveBudget.store", save_after_the_last_verdict
+    )
+    run = run_line(small(simulation=CLEAN), 8, None, runs.append)
     assert run.faults == [None] * 8
 
 

@@ -1,8 +1,10 @@
 """The real service inside the test's process, on a simulated line."""
 
 from dataclasses import dataclass, field
+from unittest.mock import patch
 
 from inspector.protocol.messages import Status, Verdict
+from inspector.records.archive import Archive
 from inspector.service.loop import Service
 from inspector.simulation.line import run_simulated, simulated_line
 from inspector.simulation.rig.belt import Finished, Load, Truth
@@ -26,7 +28,7 @@ class Run:
         return [verdict.fault for verdict in self.verdicts]
 
 
-def run_line(settings, boards, inspector=None, after_verdict=lambda run: None, saver=None, **load):
+def run_line(settings, boards, inspector=None, after_verdict=lambda run: None, **load):
     run = Run(Tally(settings))
 
     def carry_on(happening):
@@ -44,11 +46,15 @@ def run_line(settings, boards, inspector=None, after_verdict=lambda run: None, s
                 after_verdict(run)
         return not run.finished or bool(run.tally.awaited)
 
-    def keep(verdict, image):
-        run.images[verdict.board_id] = image.copy()
+    def keep(archive, verdict, images, offer=Archive.offer):
+        run.images[verdict.board_id] = images["top"].copy()
+        offer(archive, verdict, images)
 
-    with simulated_line(settings, Load(boards, **load)) as line:
-        service = Service(line.settings, line.rig, inspector or Inspector(), saver or keep)
+    with (
+        simulated_line(settings, Load(boards, **load)) as line,
+        patch.object(Archive, "offer", keep),
+    ):
+        service = Service(line.settings, line.rig, inspector or Inspector())
         run_simulated(service, line, carry_on)
     assert [verdict.sequence for verdict in run.verdicts] == list(range(1, boards + 1))
     assert run.tally.surplus == 0

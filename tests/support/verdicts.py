@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from inspector.client import Delivery
-from inspector.protocol.messages import Verdict
+from inspector.protocol.messages import Defect, Verdict
 from inspector.records.journal.schema import open_to_read
 from tests.support.helpers import until
 
@@ -11,7 +11,13 @@ from tests.support.helpers import until
 def verdict(**fields):
     line = {"boot_id": "b", "sequence": 1, "board_id": 1, "time": "", "simulated": False}
     line |= {"latency_ms": 0, "belt_mm": 0, "gate_mm": 0, "mode": "live", "software": ""}
-    return Verdict(recipe="oak@1", rules="", reason="", image_px=(1, 1), **line, **fields)
+    line |= {"recipe": "oak@1", "rules": "", "reason": "", "image_px": (1, 1)}
+    return Verdict(**line | fields)
+
+
+def defect(box_px=(1, 1, 9, 9), **fields):
+    usual = {"kind": "spot", "shape": "spot", "score": 2, "box_mm": (0, 0, 4, 4), "x_mm": 2}
+    return Defect(box_px=box_px, **usual | {"y_mm": 2, "area_mm2": 9, "length_mm": 4} | fields)
 
 
 def take(client, count):

@@ -77,9 +77,9 @@ class Health:
             belt_mm=round(max(0, self.odometer.furthest_mm() - self.settings.strip_mm), 1),
             boards_waiting=len(self.scoring.waiting),
             journal_backlog=self.journal.backlog,
-            archive_bytes=self.archive.size_bytes,
-            disk_free_bytes=self.archive.disk.free,
-            disk_bytes=self.archive.disk.total,
+            archive_bytes=self.archive.budget.size_bytes,
+            disk_free_bytes=self.archive.budget.disk.free,
+            disk_bytes=self.archive.budget.disk.total,
         )
         self.publisher.status(status)
         return status
