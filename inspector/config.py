@@ -4,10 +4,10 @@ import hashlib
 import os
 import re
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from inspector.protocol.messages import Mode
 from inspector.runtime.errors import InputError
@@ -18,7 +18,17 @@ MIN_MM_PER_PX, MAX_MM_PER_PX = 0.001, 100.0
 BELT_MAX_GREY = 48  # anything brighter is board, so that a dark defect is not taken for belt
 MIN_STRIP_PERIOD_S = 0.02  # the sensor's readout takes 14.7 ms
 
-DecorName = Literal["white", "grey", "dark", "oak", "walnut", "rustic", "timber"]
+
+def _known_decor(name: str) -> str:
+    if not re.fullmatch("white|grey|dark|timber|(oak|walnut|rustic)(-[0-9]{1,4})?", name):
+        raise ValueError(
+            f"{name!r} is not a simulated decor. Use white, grey, dark, timber, or one of the "
+            "prints oak, walnut and rustic. A number, as in oak-2, gives another design."
+        )
+    return name
+
+
+DecorName = Annotated[str, AfterValidator(_known_decor)]
 
 
 class Pitch(NamedTuple):
@@ -184,6 +194,8 @@ class SimulationSettings(Section):
     decors: list[DecorName] = Field(
         default=["white", "oak", "dark", "timber", "grey", "walnut"], min_length=1
     )
+    paper: Literal["endless", "in_register"] = "in_register"
+    repeat_mm: float = Field(default=0.0, ge=0, le=20_000, description="0 leaves it to the decor.")
     defective_share: float = Field(default=0.4, ge=0, le=1)
     board_width_mm: float = Field(default=1830.0, ge=100)
     board_length_mm: float = Field(default=2500.0, ge=100)
@@ -193,6 +205,12 @@ class SimulationSettings(Section):
     speed_error: float = Field(default=0.0, ge=-0.9, le=1)
     stop_every: int = Field(default=0, ge=0)
     stop_s: float = Field(default=3.0, gt=0, le=86_400)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if 0 < self.repeat_mm < 50:
+            raise ValueError("simulation.repeat_mm is too short. Use 50 or more, or 0.")
+        return self
 
 
 class Settings(Section):

@@ -28,6 +28,14 @@ _MOST_BAD_SHARE = 0.3
 _KEPT_APART_EVERY, _MOST_KEPT_APART = 4, 50
 
 
+class TooFewBoards(InputError):
+    """Teaching could succeed with `needed` boards in all."""
+
+    def __init__(self, message: str, needed: int) -> None:
+        super().__init__(message)
+        self.needed = needed
+
+
 @dataclass(frozen=True)
 class Fitter:
     """Makes a model, as yet without thresholds, from any of a teaching's boards."""
@@ -88,9 +96,10 @@ def screen(
     progress("Reading the boards")
     surveys, left_out, unreadable = survey_all(samples, pitch, workers)
     if len(good := list(surveys)) < LEAST_BOARDS:
-        raise InputError(
+        raise TooFewBoards(
             f"teaching needs {LEAST_BOARDS} or more different good boards, and {len(good)} can be "
-            "used. Add more." + "".join(f"\n{line}" for line in unreadable) + _listed(left_out)
+            "used. Add more." + "".join(f"\n{line}" for line in unreadable) + _listed(left_out),
+            len(samples) + LEAST_BOARDS - len(good),
         )
     tile_px, step = np.median([(each.tile_px, each.grey_step) for each in surveys.values()], axis=0)
     loads = [each.load for each in good]

@@ -1,7 +1,6 @@
 """Sound surfaces: plain decors, printed wood grain and natural timber."""
 
 from functools import cache, lru_cache
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -16,17 +15,26 @@ from inspector.simulation.boards.noise import grit, smooth_noise
 PLAIN_GREY = {"white": 214, "grey": 132, "dark": 62}
 PRINT_GREY = {"oak": 158, "walnut": 98, "rustic": 146}
 TIMBER_GREY = 165
-PAPER_SPARE_MM = 30  # beyond the board on each side, so that the print can shift
+_REPEATS_MM = 1200, 1400
+_MOST_REPEAT_SHARE = 0.75  # of a board's length
 _PLANK_MM = 230
 _FIELD_PX = 8  # smooth fields are made this much smaller, then enlarged
 _STEPS_PER_MM = 16
 _MM_PER_KNOT = 450
 
 
+def is_printed(decor: DecorName) -> bool:
+    return decor.partition("-")[0] in PRINT_GREY
+
+
+def own_repeat_mm(decor: DecorName, board_length_mm: float) -> float:
+    """As flooring designs have, or a whole fraction of that for short boards."""
+    repeat_mm = np.random.default_rng(list(decor.encode())).uniform(*_REPEATS_MM)
+    return float(repeat_mm / np.ceil(repeat_mm / (_MOST_REPEAT_SHARE * board_length_mm)))
+
+
 def sheet(decor: DecorName, shape: tuple[int, int], pitch: Pitch, random: Generator) -> Image:
-    """The surface from which one board is cut. A print's sheet is the same every time."""
-    if decor in PRINT_GREY:
-        return _print(decor, shape, pitch)
+    """The surface of one board that has no print."""
     if decor == "timber":
         return _planks(TIMBER_GREY + random.uniform(-10, 10), shape, pitch, random)
     cloud = smooth_noise((shape[0] // 32 + 2, shape[1] // 32 + 2), 8, random)
@@ -42,40 +50,53 @@ def sheet(decor: DecorName, shape: tuple[int, int], pitch: Pitch, random: Genera
 
 
 @lru_cache(maxsize=len(PRINT_GREY))
-def _print(decor: DecorName, shape: tuple[int, int], pitch: Pitch) -> Image:
-    random = np.random.default_rng(list(decor.encode()))
-    paper = _planks(PRINT_GREY[decor], shape, pitch, random)
-    if decor == "rustic":
-        area_mm2 = paper.size * pitch.across * pitch.along
-        for _ in range(max(3, round(area_mm2 / _MM_PER_KNOT**2))):
+def design(decor: DecorName, width_mm: float, repeat_mm: float, pitch: Pitch) -> Image:
+    """One repeat of a print, at least this wide. A wider one has more planks on both sides."""
+    kind, each_side = decor.partition("-")[0], int(np.ceil(width_mm / 2 / _PLANK_MM))
+    shape = _FIELD_PX * round(repeat_mm / pitch.along / _FIELD_PX), round(_PLANK_MM / pitch.across)
+    planks = []
+    for place in range(-each_side, each_side):
+        random = np.random.default_rng([*decor.encode(), place % 1000])
+        planks.append(plank := _plank(PRINT_GREY[kind], shape, pitch, random, endless=True))
+        knots = int(np.ceil(_PLANK_MM * repeat_mm / _MM_PER_KNOT**2)) if kind == "rustic" else 0
+        for _ in range(knots):
             stamp = knot(random.uniform(0.3, 0.8), pitch.across, random)
-            top, left = (int(random.uniform(0.1, 0.85) * size) for size in shape)
-            stamp.press(paper, top, left)
-    return paper
+            room = np.maximum(np.subtract(shape, stamp.mask.shape), 1)
+            stamp.press(plank, *random.integers(room).tolist())
+    return np.hstack(planks)
 
 
 def _planks(grey: float, shape: tuple[int, int], pitch: Pitch, random: Generator) -> Image:
-    """Planks glued side by side, each a lengthwise cut through the rings of its own log."""
+    """Planks glued side by side."""
     rows, columns = shape
-    wood = np.empty(shape, np.uint8)
     count = max(1, round(columns * pitch.across / _PLANK_MM))
-    joints = np.linspace(0, columns, count + 1).astype(int)
-    for left, right in pairwise(joints):
-        small = (rows // _FIELD_PX + 2, (right - left) // _FIELD_PX + 2)
-        cell_mm = _FIELD_PX * pitch.across
-        x_mm = (np.arange(small[1]) - random.uniform(-0.3, 1.3) * small[1]) * cell_mm
-        y_mm = np.arange(small[0])[:, None] * _FIELD_PX * pitch.along
-        pith_mm = 30 + random.uniform(0.004, 0.02) * y_mm[:: random.choice([-1, 1])]
-        radius_mm = np.hypot(x_mm, pith_mm)
-        radius_mm += 2.0 * smooth_noise(small, (300 / cell_mm, 70 / cell_mm), random)
-        radius_mm += 0.25 * smooth_noise(small, (40 / cell_mm, 12 / cell_mm), random)
-        steps = ((radius_mm - radius_mm.min()) * _STEPS_PER_MM).astype(np.float32)
-        tones = _ring_tones(int(steps.max()) + 2, random) * grey * random.uniform(0.97, 1.03)
-        plank = np.empty((rows, right - left), np.uint8)
-        fibres = np.roll(_fibres(), random.integers(len(_fibres())), axis=0) * np.float32(grey / 70)
-        _saw(cv2.resize(steps, plank.shape[::-1]), tones.astype(np.float32), fibres, plank)
-        wood[:, left:right] = plank
-    return wood
+    widths = np.diff(np.linspace(0, columns, count + 1).astype(int))
+    return np.hstack([_plank(grey, (rows, int(width)), pitch, random) for width in widths])
+
+
+def _plank(
+    grey: float, shape: tuple[int, int], pitch: Pitch, random: Generator, endless: bool = False
+) -> Image:
+    """A lengthwise cut through the rings of a log. An `endless` one ends as it begins."""
+    small = (shape[0] // _FIELD_PX + 2, shape[1] // _FIELD_PX + 2)
+    cell_mm = _FIELD_PX * pitch.across
+    x_mm = (np.arange(small[1]) - random.uniform(-0.3, 1.3) * small[1]) * cell_mm
+    y_mm = np.arange(small[0])[:, None] * _FIELD_PX * pitch.along
+    slope, way = random.uniform(0.004, 0.02), random.choice([-1, 1])
+    if endless:  # the pith comes nearer, and goes away again
+        turns = np.linspace(0, 2 * np.pi, small[0])[:, None] + random.uniform(0, 2 * np.pi)
+        y_mm = y_mm[-1] / 4 * (1 + np.cos(turns))
+    radius_mm = np.hypot(x_mm, 30 + slope * y_mm[::way])
+    radius_mm += 2.0 * smooth_noise(small, (300 / cell_mm, 70 / cell_mm), random)
+    radius_mm += 0.25 * smooth_noise(small, (40 / cell_mm, 12 / cell_mm), random)
+    if endless:
+        radius_mm -= np.linspace(0, 1, small[0])[:, None] * (radius_mm[-1] - radius_mm[0])
+    steps = ((radius_mm - radius_mm.min()) * _STEPS_PER_MM).astype(np.float32)
+    tones = _ring_tones(int(steps.max()) + 2, random) * grey * random.uniform(0.97, 1.03)
+    plank = np.empty(shape, np.uint8)
+    fibres = np.roll(_fibres(), random.integers(len(_fibres())), axis=0) * np.float32(grey / 70)
+    _saw(cv2.resize(steps, shape[::-1]), tones.astype(np.float32), fibres, plank)
+    return plank
 
 
 def _ring_tones(steps: int, random: Generator) -> Floats:

@@ -10,14 +10,12 @@ from numpy.random import Generator
 from inspector.config import DecorName, Settings
 from inspector.runtime.arrays import Flags, Floats, Image
 from inspector.runtime.errors import InputError
-from inspector.simulation.boards import decors
+from inspector.simulation.boards import decors, paper
 from inspector.simulation.boards.defects import KINDS, SEVERITIES, Stamp
 from inspector.simulation.boards.noise import expose
 
 _WANDER_MM = 12
 _SKEW_DEGREES = 0.25
-_PRINT_SHIFT_MM = 20
-_PAPER_STRETCH = 0.001
 _LIGHT_DRIFT = 0.02
 _LEAST_BELT_PX = 16  # beside a board that has wandered and turned as far as it may
 
@@ -96,12 +94,17 @@ def order(kind: str, severity: str, settings: Settings, random: Generator) -> Or
 
 
 def make_board(
-    settings: Settings, decor: DecorName, orders: Iterable[Order], random: Generator
+    settings: Settings,
+    decor: DecorName,
+    orders: Iterable[Order],
+    random: Generator,
+    design: Image | None = None,
 ) -> Board:
+    """`design` is one repeat of a print, in place of the decor's own."""
     pitch, wanted = settings.image.pitch, settings.simulation
     size_px = np.round(np.divide((wanted.board_width_mm, wanted.board_length_mm), pitch))
     to_belt, rows = _lay(size_px, settings, random)
-    surface = _cut(decor, size_px, settings, random)
+    surface = _cut(decor, design, size_px, settings, random)
     stretch = cv2.warpAffine(
         surface, to_belt, (settings.cameras.strip_width_px, rows), borderValue=(settings.belt.grey,)
     )
@@ -132,18 +135,20 @@ def _lay(size_px: Floats, settings: Settings, random: Generator) -> tuple[Floats
     return np.column_stack([turn, shift]), rows
 
 
-def _cut(decor: DecorName, size_px: Floats, settings: Settings, random: Generator) -> Image:
-    pitch = settings.image.pitch
-    width, length = size_px.astype(int).tolist()
-    if decor not in decors.PRINT_GREY:
-        return decors.sheet(decor, (length, width), pitch, random)
-    spare_px = np.divide(decors.PAPER_SPARE_MM, pitch)
-    columns, rows = (size_px + 2 * spare_px).astype(int).tolist()
-    paper = decors.sheet(decor, (rows, columns), pitch, random)
-    stretch = np.diag(1 + random.uniform(-_PAPER_STRETCH, _PAPER_STRETCH, 2))
-    shift_px = spare_px + random.uniform(-_PRINT_SHIFT_MM, _PRINT_SHIFT_MM, 2) / pitch
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(paper, np.column_stack([stretch, shift_px]), (width, length), flags=flags)
+def _cut(
+    decor: DecorName, design: Image | None, size_px: Floats, settings: Settings, random: Generator
+) -> Image:
+    pitch, wanted = settings.image.pitch, settings.simulation
+    if design is not None:
+        repeat_mm = wanted.repeat_mm or len(design) * pitch.along
+    elif decors.is_printed(decor):
+        repeat_mm = wanted.repeat_mm or decors.own_repeat_mm(decor, wanted.board_length_mm)
+        if wanted.paper == "in_register" and not wanted.repeat_mm:
+            repeat_mm = wanted.board_length_mm + 3 * paper.SPARE_MM
+        design = decors.design(decor, wanted.board_width_mm + 2 * paper.SPARE_MM, repeat_mm, pitch)
+    else:
+        return decors.sheet(decor, (int(size_px[1]), int(size_px[0])), pitch, random)
+    return paper.cut_sheet(design, repeat_mm, size_px, wanted, pitch, random)
 
 
 def _press(
