@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import zmq
+from pydantic import ValidationError
 
 from inspector.protocol.addresses import is_loopback
 from inspector.protocol.keys import secure_client
@@ -17,16 +18,20 @@ from inspector.protocol.messages import STATUS_TOPIC, VERDICT_TOPIC, Status, Ver
 from inspector.protocol.requests import (
     Acknowledge,
     Answer,
-    Order,
+    Command,
+    OrderReceipt,
     Replay,
     Request,
     Resume,
+    SetOrder,
     check_name,
+    first_problem,
 )
-from inspector.runtime.errors import InputError, closed_on_error
+from inspector.runtime.errors import InputError, LineError, closed_on_error
 
 log = logging.getLogger(__name__)
 
+NO_ANSWER = "The line's service does not answer. Start it, and try again."
 _ASK_AGAIN_S = 1.0
 _MOST_OPEN = 64
 _MOST_WAITING = 256  # received but not yet handed out; past that, replay fetches the rest
@@ -109,13 +114,55 @@ class Client:
         self._unconfirmed.append(acknowledgement.model_copy(update={"boot_id": boot_id}))
         self._chase()
 
-    def order(self, order: Order, timeout_s: float) -> bool:
-        """True once the service has it."""
+    def set_order(
+        self,
+        number: str | int,
+        decor: str | int,
+        *,
+        width_mm: float | None = None,
+        length_mm: float | None = None,
+        from_board_id: int | None = None,
+        set_by: str | None = None,
+        timeout_s: float = 10.0,
+    ) -> OrderReceipt:
+        """Set the next order, from this board on or else the next to reach the cameras.
+
+        Raises InputError if it is refused, and LineError if the service does not answer. It is
+        safe to set the same order again.
+        """
+        sides = {"width_mm": width_mm, "length_mm": length_mm}
+        size = None if width_mm is None and length_mm is None else sides
+        order = {"number": number, "decor": decor, "size": size, "from_board_id": from_board_id}
+        return self._set_order(order, set_by, timeout_s)
+
+    def end_order(self, timeout_s: float = 10.0) -> OrderReceipt:
+        """From the next board on there is no order, and none is to come. The recipe stays."""
+        return self._set_order(None, None, timeout_s)
+
+    def _set_order(self, order: object, set_by: str | None, timeout_s: float) -> OrderReceipt:
+        values = {"order": order, "set_by": set_by or self._name or "client"}
+        try:
+            request = SetOrder.model_validate(values)
+        except ValidationError as error:
+            raise InputError(f"This order cannot be set. {first_problem(error)}.") from error
+        receipt = self.request(request, timeout_s).receipt
+        assert receipt
+        return receipt
+
+    def request(self, request: Command | SetOrder, timeout_s: float) -> Answer:
+        """Ask once, and wait. Raises as `set_order` does."""
         answers: list[Answer] = []
-        for stale in self._open(Order):
+        end_s = time.monotonic() + timeout_s
+        for stale in self._open(type(request)):
             del self._asked[stale]
-        self.ask(order, lambda answer, *_: answers.append(answer))
-        return self._work_until(lambda: bool(answers), timeout_s)
+        if self._work_until(lambda: self._dealer is not None, timeout_s):
+            self.ask(request, lambda answer, *_: answers.append(answer))
+            self._work_until(lambda: bool(answers), end_s - time.monotonic())
+        if not answers:
+            raise LineError(NO_ANSWER)
+        if answers[0].error:
+            raise InputError(f"The line refuses this: {answers[0].error}")
+        return answers[0]
 
     def ask(self, request: Request, answered: Callable[[Answer, float, list[bytes]], None]) -> None:
         """Send a request, unless one of its kind is open. A later call of this client passes the
@@ -219,10 +266,11 @@ class Client:
         if answer.error:
             if isinstance(asked.request, Resume):
                 raise InputError(f"the service refuses this client: {answer.error}")
-            log.warning("the service refused to %s: %s", asked.request.ask, answer.error)
-            if not isinstance(asked.request, Acknowledge):
-                return  # it is asked again in a while
-            self._refused = True
+            if not isinstance(asked.request, Command | SetOrder):  # whose caller is told
+                log.warning("the service refused to %s: %s", asked.request.ask, answer.error)
+                if not isinstance(asked.request, Acknowledge):
+                    return  # it is asked again in a while
+                self._refused = True
         for repeat in self._open(type(asked.request)):
             del self._asked[repeat]
         asked.answered(answer, asked.sent_s, list(frames))

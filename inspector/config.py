@@ -40,6 +40,8 @@ class Pitch(NamedTuple):
 
 class LineSettings(Section):
     recipe: str = ""
+    recipes: str = ""
+    learn_decors: bool = False
     mode: Mode = "live"
     product: Literal["panel", "timber"] = "panel"
     simulated: bool = False
@@ -165,7 +167,7 @@ class ConsoleSettings(Section):
     address: str = Field(default="127.0.0.1:8080", description='For example "0.0.0.0:8080".')
     hosts: list[str] = Field(default=[], description='For example ["line1.example"].')
     certificate: str = ""
-    recipes: str = ""
+    recipes: str = ""  # the name of line.recipes in release 0.2
 
 
 class PlantSettings(Section):
@@ -284,7 +286,7 @@ def load_settings(config: Path | None, records: Path | None = None) -> Settings:
     home = config.absolute().parent if config else Path.cwd()
     places = [("line", "recipe"), ("publish", "keys"), ("records", "folder")]
     places += [("cameras", "pfs"), ("cameras", "calibration")]
-    places += [("console", "certificate"), ("console", "recipes")]
+    places += [("console", "certificate"), ("console", "recipes"), ("line", "recipes")]
     for section, key in places + [("recipes", number) for number in values["recipes"]]:
         if values[section][key]:
             values[section][key] = str(home / Path(values[section][key]).expanduser())

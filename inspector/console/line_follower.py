@@ -4,22 +4,26 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import Future
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from inspector.client import Client, Delivery
+from inspector.client import NO_ANSWER, Client, Delivery
 from inspector.config import PublishSettings
 from inspector.protocol.messages import Status, Verdict
-from inspector.protocol.requests import Order
-from inspector.runtime.errors import LineError
+from inspector.protocol.requests import Answer, Command, NewOrder, OrderReceipt, SetOrder
+from inspector.runtime.errors import InputError, LineError
 
 _MISSED_BEATS = 4
 _PATIENCE_S = 3.0
+_ORDER_PATIENCE_S = 10.0  # its answer waits for the recipe to load
 
 
 class LineFollower:
     def __init__(self, publish: PublishSettings) -> None:
         self._client = Client(publish.local_endpoint, keys=publish.keys, from_now=True)
-        self._orders: SimpleQueue[tuple[Order, Future[None]]] = SimpleQueue()
+        self._requests: SimpleQueue[tuple[Command | SetOrder, float, Future[Answer]]] = (
+            SimpleQueue()
+        )
         self.status: Status | None = None
         self.recent: tuple[Verdict, ...] = ()  # also those that a failing journal lacks
         self._heard_s = time.monotonic()
@@ -37,17 +41,23 @@ class LineFollower:
         fresh = self.status and silent_s < max(_MISSED_BEATS * self.status.heartbeat_s, 2)
         return None if fresh else silent_s
 
-    def order(self, order: Order) -> None:
-        done: Future[None] = Future()
-        try:
-            if self.silent_s is not None:
-                raise TimeoutError
-            self._orders.put((order, done))
-            done.result(_PATIENCE_S)
-        except TimeoutError:
-            raise LineError(
-                "The line's service does not answer. Start it, and try again."
-            ) from None
+    def command(self, command: Command) -> None:
+        self._ask(command, _PATIENCE_S)
+
+    def set_order(self, order: NewOrder | None, user: str) -> OrderReceipt:
+        """None ends the order."""
+        receipt = self._ask(SetOrder(order=order, set_by=user), _ORDER_PATIENCE_S).receipt
+        assert receipt
+        return receipt
+
+    def _ask(self, request: Command | SetOrder, patience_s: float) -> Answer:
+        if self.silent_s is None:
+            answer: Future[Answer] = Future()
+            self._requests.put((request, patience_s / 2, answer))
+            with suppress(TimeoutError):
+                return answer.result(patience_s)
+            answer.cancel()  # whoever was told that it failed does not expect it to act later
+        raise LineError(NO_ANSWER)
 
     def _run(self) -> None:
         recent: deque[Verdict] = deque(maxlen=12)
@@ -59,8 +69,11 @@ class LineFollower:
                 recent.appendleft(message.verdict)
                 self.recent = tuple(recent)
             try:
-                order, done = self._orders.get_nowait()
+                request, timeout_s, answer = self._requests.get_nowait()
             except Empty:
                 continue
-            if self._client.order(order, _PATIENCE_S / 2):
-                done.set_result(None)
+            if answer.set_running_or_notify_cancel():
+                try:
+                    answer.set_result(self._client.request(request, timeout_s))
+                except (InputError, LineError) as error:
+                    answer.set_exception(error)

@@ -12,8 +12,8 @@ from inspector.config import Settings
 from inspector.console.drafts import BUSY, CLOSED, Collected, Draft, Drafts
 from inspector.console.line_follower import LineFollower
 from inspector.console.trial import try_draft
-from inspector.protocol.messages import time_now
-from inspector.protocol.requests import Order
+from inspector.protocol.messages import Fault, time_now
+from inspector.protocol.requests import Command
 from inspector.recipes.catalogue import check_unpinned, folder_for
 from inspector.recipes.storage import RULES, check_target, recipe_stamp, version_numbers
 from inspector.recipes.versions import Change, check_in, check_out
@@ -29,6 +29,7 @@ from inspector.teaching.good_boards import LEAST_BOARDS
 log = logging.getLogger(__name__)
 
 MOST_BOARDS = 200
+_SEEN = None, Fault.RECIPE, Fault.LEARNING  # these lacked only a recipe: their images are sound
 _MOST_OPEN = 10
 _TICK_S = 0.3
 _SWITCH_S = 10.0
@@ -65,7 +66,7 @@ class RecipeChanges:
         if not self._settings.records.images_gb:
             raise InputError("Teaching needs the archive. Set records.images_gb above 0.")
         check_target(folder_for(self._settings, recipe))
-        self._line.order(Order(keep_all=True))
+        self._line.command(Command(keep_all=True))
         with self._lock:
             draft = self._new(recipe, f"Learn from the next {boards} boards", user)
             return self._start(draft, state="collecting", wanted=boards)
@@ -110,7 +111,7 @@ class RecipeChanges:
             if draft.base != self.digest(draft.recipe):
                 raise InputError(f"{draft.recipe} has changed since this was tried. Make it again.")
             if run_now:
-                self._line.order(Order())  # nothing is saved unless the line answers
+                self._line.command(Command())  # nothing is saved unless the line answers
             folder = folder_for(self._settings, draft.recipe)
             if draft.is_change:
                 names = user if user == draft.user else f"{draft.user}, activated by {user}"
@@ -128,7 +129,7 @@ class RecipeChanges:
         with suppress(LineError):
             # A running recipe reloads by itself, and so undoes no request of the PLC's.
             if recipe_name(running()) != recipe_name(version):
-                self._line.order(Order(recipe=recipe_name(version)))
+                self._line.command(Command(recipe=recipe_name(version)))
             end_s = time.monotonic() + _SWITCH_S
             while running() != version and time.monotonic() < end_s:
                 time.sleep(0.05)
@@ -205,7 +206,7 @@ class RecipeChanges:
         reader, since = Reader(self._records), draft.time
         while len(draft.collected) < draft.wanted:
             try:
-                self._line.order(Order(keep_all=True))
+                self._line.command(Command(keep_all=True))
                 progress = f"{len(draft.collected)} of {draft.wanted} boards have passed"
             except LineError as error:
                 progress = str(error)
@@ -213,7 +214,7 @@ class RecipeChanges:
             collected = list(draft.collected)
             for board in reversed(reader.search(Search(), 20)):
                 image = image_path(self._records, board.board_id)
-                fits = board.time > since and board.fault is None and board.board_id not in had
+                fits = board.time > since and board.fault in _SEEN and board.board_id not in had
                 if fits and len(collected) < draft.wanted and image.exists():
                     preview = preview_path(self._records, board.board_id)
                     self.drafts.keep_board(draft.number, board.board_id, image, preview)

@@ -74,6 +74,7 @@ REASON_CODES = {
     "untaught_surface": 117,
     "blurred": 118,
     "belt_travel": 119,
+    "learning": 120,
 }
 
 

@@ -3,15 +3,16 @@
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from inspector.runtime.errors import InputError
 
 VERDICT_TOPIC = b"verdict"
 STATUS_TOPIC = b"status"
 ALARM_TOPIC = b"alarm"
+JUDGEMENT_TOPIC = b"judgement"
 MAP_CELL_PX = 8
 MAP_DEFECT = 128
 TOP_SCORE = 999.0
@@ -39,6 +40,7 @@ class Fault(StrEnum):
     UNTAUGHT_SURFACE = "untaught_surface"
     BLURRED = "blurred"
     BELT_TRAVEL = "belt_travel"
+    LEARNING = "learning"
 
 
 Face = Literal["top", "bottom"]
@@ -58,6 +60,7 @@ AlarmName = Literal[
     "press",
     "lens",
     "rejects",
+    "learning",
 ]
 LineFault = Literal["camera", "recipe", "untaught", "stalled", "length"]
 
@@ -123,6 +126,42 @@ class Result(Message):
         return self
 
 
+def _one_line(text: str) -> str:
+    if not (text := " ".join(text.split())) or not text.isprintable():
+        raise ValueError("write it in characters that can be printed")
+    return text
+
+
+# A number or a code as a plant's own systems write it.
+Code = Annotated[str, Field(max_length=100, coerce_numbers_to_str=True), AfterValidator(_one_line)]
+
+
+class OrderSize(Message):
+    """A side that is left out may have any measure."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    width_mm: float | None = Field(default=None, ge=10, le=100_000)
+    length_mm: float | None = Field(default=None, ge=10, le=100_000)
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.width_mm is None and self.length_mm is None:
+            raise ValueError("give width_mm or length_mm, or leave the size out")
+        return self
+
+
+class Order(Message):
+    """What the plant is making."""
+
+    number: str
+    decor: str | None = None  # None if a PLC gave the order, and asks for no recipe
+    size: OrderSize | None = None
+    set_by: str
+    set_at: str
+    from_board_id: int | None = None  # of a PLC's order, known once its first board is seen
+
+
 class Verdict(Result):
     """A result on the line."""
 
@@ -138,6 +177,7 @@ class Verdict(Result):
     mode: Mode
     barred: Bar | None = None
     plc_board_id: int | None = None
+    order: Order | None = None
     journalled: bool = True
     software: str
     image_px: tuple[int, int]
@@ -148,6 +188,13 @@ class Verdict(Result):
         if self.verdict == "accept":
             return self.fault or self.barred
         return self.fault or self.barred or self.cause or "other"
+
+
+class Judgement(Result):
+    """What a board that was diverted for learning proved to be. It is no second verdict."""
+
+    board_id: int
+    time: str
 
 
 class Classification(Message):
@@ -182,6 +229,15 @@ class PlcStatus(Message):
     announcing: bool
 
 
+class Learning(Message):
+    """How far the decor on the belt has been learnt."""
+
+    decor: str
+    boards: int
+    needed: int
+    teaching: bool
+
+
 class Status(Message):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     boot_id: str
@@ -195,6 +251,10 @@ class Status(Message):
     mode: Mode
     recipe: str
     recipe_number: int
+    unreviewed: bool = False  # the line learnt this recipe, and nobody has looked it over
+    learning: Learning | None = None
+    order: Order | None = None
+    next_order: Order | None = None  # set for a later board
     simulated: bool
     declared_simulated: bool
     cameras: tuple[CameraStatus, ...]

@@ -3,9 +3,9 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from inspector.protocol.messages import Message
+from inspector.protocol.messages import Code, Message, Order, OrderSize
 from inspector.runtime.errors import InputError
 
 _NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
@@ -63,19 +63,49 @@ class PlcReport(Message):
     connected: bool = False
     announcing: bool = False
     recipe_number: Word = 0
+    order_number: int = Field(default=0, ge=0, lt=2**32)
+    order_width_mm: Word = 0
+    order_length_mm: Word = 0
     speed_mm_s: Word | None = None
     announcements: tuple[Announcement, ...] = Field(default=(), max_length=16)
 
 
-class Order(Message):
+class Command(Message):
     """From the console."""
 
-    ask: Literal["order"] = "order"
+    ask: Literal["order"] = "order"  # as release 0.2 sends it
     recipe: str | None = Field(default=None, max_length=255)  # the name of one that the line knows
     keep_all: bool = False  # archive every board for the next few seconds
 
 
-Request = Resume | Replay | Acknowledge | PlcReport | Order
+class NewOrder(Message):
+    """The next order, as whoever sets it knows it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    number: Code
+    decor: Code  # a recipe's name, or one of its decor codes
+    size: OrderSize | None = None
+    from_board_id: BoardId | None = None  # None: the next board to reach the cameras
+
+
+class SetOrder(Message):
+    ask: Literal["set_order"] = "set_order"
+    order: NewOrder | None  # None: the boards belong to no order, from the next one on
+    set_by: Code
+
+
+class OrderReceipt(Message):
+    """What the line has made of a `SetOrder`."""
+
+    from_board_id: int
+    order: Order | None
+    recipe: str | None = None  # that will judge its boards, if it has one
+    learning: bool = False  # it has none, and will learn one
+    problem: str = ""  # why its boards will be rejected, and what to do
+
+
+Request = Resume | Replay | Acknowledge | PlcReport | Command | SetOrder
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="ask")])
 
 
@@ -91,3 +121,10 @@ class Answer(Message):
     after: int = 0  # resume: the last board that the client has had
     offered: Acknowledge | None = None  # resume: its last offer to a PLC
     more: bool = False  # replay: ask again
+    receipt: OrderReceipt | None = None  # set_order
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"])) or "the request"
+    return f"{where}: {problem['msg'].removeprefix('Value error, ')}"[:200]

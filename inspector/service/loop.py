@@ -15,7 +15,7 @@ from inspector.acquisition.rig import Rig
 from inspector.acquisition.supervision import Cameras
 from inspector.config import Settings
 from inspector.protocol.messages import Fault, Verdict
-from inspector.protocol.requests import Order, PlcReport
+from inspector.protocol.requests import Command, PlcReport
 from inspector.records.archive import Archive
 from inspector.records.journal.verdicts import Journal
 from inspector.runtime.errors import LineError
@@ -160,7 +160,7 @@ class Service:
             verdict = self._publisher.verdict(decision, refusal.map_png, ends_mm, time.monotonic())
             self._count(verdict, {})
 
-    def _hear(self, news: PlcReport | Order) -> None:
+    def _hear(self, news: PlcReport | Command) -> None:
         if isinstance(news, PlcReport):
             self._plcs.hear(news)
         elif news.recipe:

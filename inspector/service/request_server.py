@@ -16,7 +16,7 @@ from inspector.protocol.requests import (
     REQUEST,
     Acknowledge,
     Answer,
-    Order,
+    Command,
     PlcReport,
     Replay,
     Request,
@@ -47,7 +47,7 @@ class RequestServer:
         self._router, self._journal, self._odometer = router, journal, odometer
         self._speed_m_s, self._wake = speed_m_s, wake
         self._cursors = Cursors(journal)
-        self.reports: deque[PlcReport | Order] = deque(maxlen=1000)  # for the loop to take
+        self.reports: deque[PlcReport | Command] = deque(maxlen=1000)  # for the loop to take
         # A disk that hangs under one client's replay must not keep the adapters waiting.
         self._reader = ThreadPoolExecutor(1, "replay")
         self._reads: dict[bytes, Future[list[bytes]]] = {}
@@ -109,7 +109,7 @@ class RequestServer:
                 if request.board_id > last or request.boot_id not in {None, *self._journal.boots}:
                     raise InputError(f"board {request.board_id} is not of this journal")
                 self._cursors.record(request)
-            case PlcReport() | Order():
+            case PlcReport() | Command():
                 self.reports.append(request)
                 self._wake()
             case Replay():

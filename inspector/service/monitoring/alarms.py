@@ -9,7 +9,7 @@ log = logging.getLogger(__name__)
 
 REMEDIES: dict[AlarmName, str] = {
     "camera": "Check the lamps, and the camera's power, cables and serial number.",
-    "recipe": "Boards are rejected until the PLC asks for another recipe.",
+    "recipe": "Boards are rejected until that recipe can be used, or another is asked for.",
     "reload": "The recipe runs on as it last loaded. Mend the edit, or roll it back.",
     "untaught": 'Teach a recipe and set line.recipe, or set line.mode = "shadow".',
     "length": "Check belt.speed_m_s. For a plain surface, set length_mm in the rules, or fit an "
@@ -22,6 +22,7 @@ REMEDIES: dict[AlarmName, str] = {
     "press": "Look for dirt or damage at that place on the press plate.",
     "lens": "Clean that camera's lens and window.",
     "rejects": "Look at the last boards, and check that the recipe is the right one.",
+    "learning": "Its boards are diverted meanwhile. Check the disks of the records and recipes.",
 }
 
 
