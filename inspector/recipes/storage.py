@@ -14,6 +14,7 @@ import numpy as np
 from inspector import __version__
 from inspector.config import Pitch
 from inspector.protocol.messages import time_now
+from inspector.recipes.kept_boards import drop_old_boards, keep_boards
 from inspector.recipes.model_file import load_model, save_model
 from inspector.recipes.model_format import FORMAT, StoredModel, from_format_1
 from inspector.recipes.taught_rules import rules_to_write
@@ -90,6 +91,8 @@ def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None 
             if classifier:
                 save_model(classifier, draft / _CLASSIFIER)
             (draft / _SUMS).write_text(_sums(draft), "utf-8")
+            keep_boards(draft, teaching.samples)
+        drop_old_boards(folder)
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror}. Use another folder.") from error
     return _name(folder, version)

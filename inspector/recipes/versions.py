@@ -1,11 +1,13 @@
 """Who changed a recipe, and how to go back. Each version keeps the rules that it ran by."""
 
 import shutil
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from inspector.protocol.messages import Message, time_text
+from inspector.recipes.kept_boards import BOARDS, drop_old_boards
 from inspector.recipes.storage import taught_facts
 from inspector.recipes.version_folders import RULES, new_version, version_numbers
 from inspector.runtime.files import make_folder, sync_tree, write_whole
@@ -66,9 +68,18 @@ def _add_version(source: Path, folder: Path, change: Change) -> int:
         _copy_model(source / f"v{max(version_numbers(source))}", draft)
         (draft / RULES).write_bytes(rules)
         (draft / _CHANGE).write_text(change.model_dump_json(indent=1), "utf-8")
+    drop_old_boards(folder)
     return number
 
 
 def _copy_model(version: Path, target: Path) -> None:
     ignored = shutil.ignore_patterns(RULES, _CHANGE, ".*")
-    shutil.copytree(version, target, ignore=ignored, dirs_exist_ok=True)
+    shutil.copytree(version, target, ignore=ignored, copy_function=_copy, dirs_exist_ok=True)
+
+
+def _copy(source: str, target: str) -> None:
+    """Boards are large and never edited, so versions on one disk share their files."""
+    if Path(source).parent.name == BOARDS:
+        with suppress(OSError):
+            return Path(target).hardlink_to(source)
+    shutil.copy2(source, target)

@@ -45,7 +45,8 @@ class Method:
 @dataclass(frozen=True)
 class Teaching:
     model: Model
-    sizes: list[BoardSize]  # of the boards that it learnt from
+    samples: list[Sample]  # the boards that it learnt from
+    sizes: list[BoardSize]
     left_out: dict[str, str]  # boards that are not good, and why
     unreadable: list[str]
     false_rejects_asked: float
@@ -121,6 +122,7 @@ def teach(
     warnings += [line for detector in model.detectors for line in detector.warnings(usual)]
     return Teaching(
         model,
+        [Sample(each.name, each.read) for each in boards.surveys],
         sizes,
         boards.left_out,
         boards.unreadable,

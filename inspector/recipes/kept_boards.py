@@ -1,0 +1,37 @@
+"""The good boards that a version was taught on, kept so that it can be taught again with more."""
+
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from inspector.recipes.version_folders import version_numbers
+from inspector.runtime.images import png_bytes, printable, read_grey
+from inspector.teaching.samples import Sample
+
+BOARDS = "boards"
+_MOST_PIXELS = 500e6  # 24 full boards, in about 200 MB
+_VERSIONS = 3  # the newest ones keep their boards
+
+
+def keep_boards(version: Path, samples: Sequence[Sample]) -> None:
+    """If there are too many, an even choice of them."""
+    (version / BOARDS).mkdir()
+    count = min(len(samples), max(1, int(_MOST_PIXELS / samples[0].read().size)))
+    for number, at in enumerate(np.linspace(0, len(samples) - 1, count).astype(int), 1):
+        (version / BOARDS / f"{number:04}.png").write_bytes(png_bytes(samples[at].read()))
+
+
+def kept_samples(folder: Path) -> list[Sample]:
+    """Those of this recipe's newest version. Release 0.2.0 kept none."""
+    boards = folder / f"v{max(version_numbers(folder), default=0)}" / BOARDS
+    return [
+        Sample(printable(path), partial(read_grey, path)) for path in sorted(boards.glob("*.png"))
+    ]
+
+
+def drop_old_boards(folder: Path) -> None:
+    for number in version_numbers(folder)[:-_VERSIONS]:
+        shutil.rmtree(folder / f"v{number}" / BOARDS, ignore_errors=True)
