@@ -34,7 +34,7 @@ groups:
           runbook: docs/runbook.md#inspectornotready
 
       - alert: InspectorBoardFaults
-        expr: sum by (line, fault) (increase(inspector_board_faults_total[10m])) > 3
+        expr: sum by (line, fault) (increase(inspector_board_faults_total{fault!="learning"}[10m])) > 3
         labels: {severity: warning}
         annotations:
           summary: "Boards are rejected uninspected: {{ $labels.fault }}"
@@ -97,6 +97,13 @@ groups:
         annotations:
           summary: "An edited recipe does not load"
           runbook: docs/runbook.md#inspectorreload
+
+      - alert: InspectorLearning
+        expr: inspector_alarm{alarm="learning"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "A new decor cannot be learnt, and its boards are diverted"
+          runbook: docs/runbook.md#inspectorlearning
 
       - alert: InspectorUntaught
         expr: inspector_alarm{alarm="untaught"} == 1

@@ -178,6 +178,23 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: 'inspector_alarm{job="panel-inspector",line="a",alarm="learning"}'
+        values: 0x19 1x40
+      - series: 'inspector_board_faults_total{job="panel-inspector",line="a",fault="learning"}'
+        values: 0+1x60
+    alert_rule_test:
+      - {alertname: InspectorBoardFaults, eval_time: 19m, exp_alerts: []}
+      - {alertname: InspectorLearning, eval_time: 19m, exp_alerts: []}
+      - alertname: InspectorLearning
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {line: "a", severity: "critical", job: "panel-inspector", alarm: "learning"}
+            exp_annotations:
+              summary: "A new decor cannot be learnt, and its boards are diverted"
+              runbook: docs/runbook.md#inspectorlearning
+
+  - interval: 1m
+    input_series:
       - series: 'inspector_alarm{job="panel-inspector",line="a",alarm="untaught"}'
         values: 0x19 1x40
     alert_rule_test:

@@ -141,8 +141,8 @@ class OrderSize(Message):
 
     model_config = ConfigDict(extra="forbid")
 
-    width_mm: float | None = Field(default=None, ge=10, le=100_000)
-    length_mm: float | None = Field(default=None, ge=10, le=100_000)
+    width_mm: float | None = Field(default=None, gt=0, le=100_000)
+    length_mm: float | None = Field(default=None, gt=0, le=100_000)
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

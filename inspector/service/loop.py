@@ -11,6 +11,7 @@ from pathlib import Path
 from inspector.acquisition.assembly.assembler import Assembler, Capture
 from inspector.acquisition.assembly.slots import BoardSlots
 from inspector.acquisition.assembly.stitcher import Stitcher
+from inspector.acquisition.assembly.strips import Seam
 from inspector.acquisition.rig import Rig
 from inspector.acquisition.supervision import Cameras
 from inspector.config import Settings
@@ -21,15 +22,18 @@ from inspector.records.journal.verdicts import Journal
 from inspector.runtime.errors import LineError
 from inspector.runtime.files import scratch_folder
 from inspector.runtime.systemd import Watchdog
-from inspector.service.changeover import Changeover
+from inspector.service.changeover.runs import Changeover
 from inspector.service.decision import bar, decide
+from inspector.service.learning.kept_boards import KeptBoard
+from inspector.service.learning.learner import Learner
 from inspector.service.monitoring.alarms import Alarms
 from inspector.service.monitoring.drift import Drift
 from inspector.service.monitoring.health import Health
 from inspector.service.monitoring.metrics import Metrics
 from inspector.service.monitoring.patterns import Patterns
 from inspector.service.publisher import Publisher
-from inspector.service.request_server import RequestServer
+from inspector.service.request_server import OrderToSet, RequestServer
+from inspector.service.scoring import Scored
 from inspector.service.scoring_queue import Outcome, ScoringQueue
 from inspector.service.sockets import Sockets
 from inspector.service.threads import ThreadWatch
@@ -69,7 +73,11 @@ class Service:
                 closing(Journal(self.records, settings.records.maps))
             )
             self._archive = stack.enter_context(closing(Archive(self.records, settings.records)))
-            self._changeover = Changeover(settings, inspector, self._journal)
+            placed = settings.changed(records={"folder": str(self.records)})
+            self._learner = stack.enter_context(closing(Learner(placed, self._wake)))
+            self._changeover = Changeover(
+                placed, inspector, self._journal, self._learner, self._wake
+            )
             stack.callback(self._changeover.close)
             self._parts = stack.pop_all()
         self.endpoint = self._sockets.local_endpoint
@@ -126,7 +134,7 @@ class Service:
                     watchdog.feed()
             watchdog.stopping()
             for capture in self._assembler.abandon():
-                self._scoring.submit(capture)
+                self._submit(capture)
             for outcome in self._scoring.close(self._odometer.furthest_mm()):
                 self._publish(outcome)
             health.beat(stopping=True)
@@ -141,32 +149,52 @@ class Service:
         while requests.reports:
             self._hear(requests.reports.popleft())
         self._plcs.pace_triggers()
-        self._changeover.tend()
+        self._learner.tend()
+        self._changeover.tend(self._unseen_id())
         for strip in cameras.strips():
             for capture in self._assembler.add(self._stitcher.join(strip)):
                 if not self._plcs.steady_under(*self._ends_mm(capture)):
                     capture.spoil(Fault.BELT_SPEED, "the belt's speed changed under the cameras")
-                self._scoring.submit(capture)
+                self._submit(capture)
         for outcome in self._scoring.outcomes(self._odometer.furthest_mm()):
             self._publish(outcome)
+        for board, scored in self._learner.judged():
+            self._publish_judgement(board, scored)
         rows = [self._assembler.settled_row, *(each.leading_row for each in self._scoring.waiting)]
         for unseen in self._plcs.tracking.unseen(min(rows) * self.settings.image.mm_per_px_along):
+            run = self._changeover.for_board(unseen.leading_mm, self._journal.coming_board_id)
             refusal = self._scoring.refuse(
-                Fault.NOT_SEEN, "announced, but the cameras saw no board"
+                run, Fault.NOT_SEEN, "announced, but the cameras saw no board"
             )
             pairing, barred = Pairing(unseen.plc_board_id), self._bar(refusal.result.recipe)
             decision = decide(refusal.result, Travel(), pairing, barred)
             ends_mm = unseen.leading_mm, unseen.leading_mm
-            verdict = self._publisher.verdict(decision, refusal.map_png, ends_mm, time.monotonic())
+            verdict = self._publisher.verdict(
+                decision, refusal.map_png, ends_mm, time.monotonic(), order=run.order
+            )
             self._count(verdict, {})
 
-    def _hear(self, news: PlcReport | Command) -> None:
+    def _hear(self, news: PlcReport | Command | OrderToSet) -> None:
         if isinstance(news, PlcReport):
             self._plcs.hear(news)
+        elif isinstance(news, OrderToSet):
+            self._changeover.set_order(news.request, self._unseen_id(), news.receipt)
         elif news.recipe:
             self._changeover.activate(news.recipe)
         elif news.keep_all:
             self._archive.keep_all()
+
+    def _queued_id(self) -> int:
+        """The ID of the next board to be captured, unless an announced one fails to come first."""
+        return self._journal.coming_board_id + len(self._scoring.waiting)
+
+    def _unseen_id(self) -> int:
+        """And that of the next to reach the cameras."""
+        return self._queued_id() + int(self._assembler.sees_board)
+
+    def _submit(self, capture: Capture) -> None:
+        run = self._changeover.for_board(self._ends_mm(capture)[0], self._queued_id())
+        self._scoring.submit(capture, run)
 
     def _ends_mm(self, capture: Capture) -> tuple[float, float]:
         mm_per_row = self.settings.image.mm_per_px_along
@@ -183,7 +211,12 @@ class Service:
         pairing, barred = self._plcs.pair(*ends_mm), self._bar(scored.result.recipe)
         decision = decide(scored.result, travel, pairing, barred)
         verdict = self._publisher.verdict(
-            decision, scored.map_png, ends_mm, capture.exposed_s, self._next_end_mm(ends_mm)
+            decision,
+            scored.map_png,
+            ends_mm,
+            capture.exposed_s,
+            self._next_end_mm(ends_mm),
+            outcome.run.order,
         )
         if verdict.verdict == "accept":
             self._next_board.add_accepted(ends_mm)
@@ -191,8 +224,19 @@ class Service:
         if (image := outcome.image) is not None:
             if scored.result.fault is None and not travel.broken:
                 self._alarms.update(self._drift.add(image, verdict.recipe, scored.tone_share))
+            if verdict.fault == Fault.LEARNING and (decor := outcome.run.choice.new_decor):
+                self._learner.keep(decor, verdict, capture.seams, image)
             self._archive.offer(verdict, {"top": image})
             self._slots.release(image)
+
+    def _publish_judgement(self, board: KeptBoard, scored: Scored) -> None:
+        """By the same rules as a verdict: a board that was not seen whole is not released."""
+        seams = [Seam[name] for name in board.seams]
+        travel = TravelCheck(self.settings, self._rig.encoder).check(
+            seams, scored.result, scored.size
+        )
+        result = decide(scored.result, travel, Pairing(), None).result
+        self._publisher.judgement(board.board_id, result, scored.map_png)
 
     def _count(self, verdict: Verdict, stages_s: dict[str, float]) -> None:
         self._metrics.verdict(verdict, stages_s, verdict.gate_mm - self._odometer.furthest_mm())

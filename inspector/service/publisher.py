@@ -9,9 +9,13 @@ from inspector import __version__
 from inspector.config import Settings
 from inspector.protocol.messages import (
     ALARM_TOPIC,
+    JUDGEMENT_TOPIC,
     STATUS_TOPIC,
     VERDICT_TOPIC,
     Alarm,
+    Judgement,
+    Order,
+    Result,
     Status,
     Verdict,
     time_now,
@@ -42,6 +46,7 @@ class Publisher:
         ends_mm: tuple[float, float],
         exposed_s: float,
         next_end_mm: float | None = None,
+        order: Order | None = None,
     ) -> Verdict:
         self.sequence += 1
         (leading_mm, trailing_mm), image = ends_mm, self._settings.image
@@ -52,6 +57,7 @@ class Publisher:
             sequence=self.sequence,
             board_id=self._journal.next_board_id(),
             plc_board_id=decision.plc_board_id,
+            order=order,
             time=time_now(),
             simulated=self.simulated,
             mode=self._settings.line.mode,
@@ -72,6 +78,15 @@ class Publisher:
         words = verdict.board_id, verdict.verdict, verdict.reason
         log.info("board %d: %s, %s", *words, extra={"fields": fields})
         return verdict
+
+    def judgement(self, board_id: int, result: Result, map_png: bytes) -> None:
+        """Of a board that has had its verdict. It takes no sequence number, and works no gate."""
+        judgement = Judgement(**dict(result), board_id=board_id, time=time_now())
+        self._journal.add_judgement(judgement, map_png)
+        self._socket.send_multipart(
+            [JUDGEMENT_TOPIC, judgement.model_dump_json().encode(), map_png]
+        )
+        log.info("board %d, judged later: %s, %s", board_id, result.verdict, result.reason)
 
     def status(self, status: Status) -> None:
         self._socket.send_multipart([STATUS_TOPIC, status.model_dump_json().encode()])

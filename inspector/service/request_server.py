@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import zmq
 from pydantic import ValidationError
@@ -17,10 +17,13 @@ from inspector.protocol.requests import (
     Acknowledge,
     Answer,
     Command,
+    OrderReceipt,
     PlcReport,
     Replay,
     Request,
     Resume,
+    SetOrder,
+    first_problem,
 )
 from inspector.records.journal.cursors import Cursors
 from inspector.records.journal.verdicts import Entry, Journal
@@ -31,8 +34,14 @@ log = logging.getLogger(__name__)
 
 _BATCH = 20
 _MOST_READS = 8
+_MOST_ORDERS = 8  # that wait for their recipes
 _REST = 9  # seconds for each second of work, once the allowance is spent
 _ALLOWANCE_S = 0.1
+
+
+class OrderToSet(NamedTuple):
+    request: SetOrder
+    receipt: Future[OrderReceipt]  # for the loop to give
 
 
 class RequestServer:
@@ -47,7 +56,8 @@ class RequestServer:
         self._router, self._journal, self._odometer = router, journal, odometer
         self._speed_m_s, self._wake = speed_m_s, wake
         self._cursors = Cursors(journal)
-        self.reports: deque[PlcReport | Command] = deque(maxlen=1000)  # for the loop to take
+        self.reports: deque[PlcReport | Command | OrderToSet] = deque(maxlen=1000)  # for the loop
+        self._orders: dict[Future[OrderReceipt], list[bytes]] = {}  # with whom to answer
         # A disk that hangs under one client's replay must not keep the adapters waiting.
         self._reader = ThreadPoolExecutor(1, "replay")
         self._reads: dict[bytes, Future[list[bytes]]] = {}
@@ -64,11 +74,16 @@ class RequestServer:
         busy_until_s = 0.0
         while not self._closing:
             started_s = time.thread_time()
-            if self._router.poll(2 if self._reads else 50):
+            if self._router.poll(2 if self._reads or self._orders else 50):
                 self._serve(*self._router.recv_multipart())
             for client, read in list(self._reads.items()):
                 if read.done():
                     self._router.send_multipart(self._reads.pop(client).result())
+            for receipt in [each for each in self._orders if each.done()]:
+                error = receipt.exception()
+                asked = {"error": str(error)} if error else {"receipt": receipt.result()}
+                frames = self._frames(self._journal.recent(), **asked)
+                self._router.send_multipart(self._orders.pop(receipt) + frames)
             # This thread shares the interpreter's lock with the scoring.
             now_s = time.monotonic()
             busy_until_s = max(busy_until_s, now_s) + (time.thread_time() - started_s) * _REST
@@ -80,9 +95,7 @@ class RequestServer:
         try:
             answer = self._answer(REQUEST.validate_json(frames[-1]), envelope, recent)
         except ValidationError as error:
-            problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"])) or "the request"
-            answer = self._frames(recent, error=f"{where}: {problem['msg']}"[:200])
+            answer = self._frames(recent, error=first_problem(error))
         except InputError as error:
             answer = self._frames(recent, error=str(error))
         except Exception as error:  # one client's request must not stop the line
@@ -112,6 +125,13 @@ class RequestServer:
             case PlcReport() | Command():
                 self.reports.append(request)
                 self._wake()
+            case SetOrder():
+                if len(self._orders) >= _MOST_ORDERS:
+                    raise InputError("too many orders wait for their recipes. Try again shortly.")
+                self._orders[receipt := Future[OrderReceipt]()] = envelope
+                self.reports.append(OrderToSet(request, receipt))
+                self._wake()
+                return None
             case Replay():
                 # An ID from some other journal says nothing about this one.
                 after = request.after if request.boot_id in self._journal.boots else first - 1

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from inspector.protocol.requests import PlcReport
 from inspector.recipes.storage import RULES
 from inspector.recipes.versions import Change, check_in, check_out
 from inspector.records.journal.verdicts import Journal
 from inspector.runtime.errors import InputError
-from inspector.service.changeover import Changeover
+from inspector.service.changeover.runs import Changeover
+from inspector.service.learning.learner import Learner
 from inspector.service.startup import line_inspector
 from inspector.vision.pipeline import Inspector
 from tests.support.helpers import small, until
@@ -20,7 +22,7 @@ from tests.support.paths import STORED
 @pytest.fixture
 def settings(tmp_path, monkeypatch):
     monkeypatch.setattr(Inspector, "warm_up", lambda _: None)
-    monkeypatch.setattr("inspector.service.changeover._LOOK_S", 0.0)
+    monkeypatch.setattr("inspector.service.changeover.choice._LOOK_S", 0.0)
     for name in "oak", "ash", "records/recipes/elm":
         shutil.copytree(STORED / "recipe-1", tmp_path / name)
     return small(
@@ -35,14 +37,15 @@ def started(settings):
     inspector = line_inspector(settings)
     with (
         closing(Journal(Path(settings.records.folder), 9)) as journal,
-        closing(Changeover(settings, inspector, journal)) as changeover,
+        closing(Learner(settings, lambda: None)) as learner,
+        closing(Changeover(settings, inspector, journal, learner, lambda: None)) as changeover,
     ):
         yield changeover
 
 
 def wait_for(changeover, name, accept):
     def runs():
-        changeover.tend()
+        changeover.tend(1)
         recipe = changeover.inspector.recipe
         return (recipe.name, recipe.rules.accept) == (name, accept)
 
@@ -60,7 +63,7 @@ def test_a_line_restarts_on_its_last_good_rules_with_the_alarm(settings, tmp_pat
     folder = tmp_path / place
     with started(settings) as changeover:
         if place == "ash":
-            changeover.request(2, 0.0)
+            changeover.hear_plc(PlcReport(name="plc", recipe_number=2), 0.0)
         elif place != "oak":
             changeover.activate("elm")
         accept_only_a(folder)
@@ -69,8 +72,9 @@ def test_a_line_restarts_on_its_last_good_rules_with_the_alarm(settings, tmp_pat
     damage(folder / RULES)
     untouched = sorted(folder.rglob("*"))
     with started(settings) as changeover:
-        assert changeover.for_board(0.0).result().recipe.rules_digest == ran
+        run = changeover.for_board(0.0, 1)
         wait_for(changeover, f"{folder.name}@1", ["A"])
+        assert run.inspector.recipe.rules_digest == ran
         assert str(folder / RULES) in changeover.reload_problem
         assert (changeover.problem, sorted(folder.rglob("*"))) == ("", untouched)
         shutil.copy(STORED / "recipe-1" / RULES, folder)

@@ -75,7 +75,7 @@ def test_clock_triggers_follow_the_plcs_belt_and_spoil_the_board_under_them():
     settings = Settings()
     triggers = ClockTriggers(time.monotonic() - 10, settings.strip_period_s, 960)
     odometer = Odometer(triggers, settings.strip_mm, 0.0)
-    plcs = Plcs(settings, "", triggers, odometer, SimpleNamespace())
+    plcs = Plcs(settings, "", triggers, odometer, SimpleNamespace(hear_plc=lambda *_: None))
     for speed_mm_s, period_s in (1005, 0.506), (0, math.inf), (500, 1.018):
         assert plcs.steady_under(9000, 11_500) == (speed_mm_s != 500)
         plcs.hear(PlcReport(name="plc", connected=True, speed_mm_s=speed_mm_s))

@@ -93,6 +93,11 @@ class Assembler:
         return done
 
     @property
+    def sees_board(self) -> bool:
+        """Whether a board has begun, and is still to be handed over."""
+        return self._open is not None
+
+    @property
     def settled_row(self) -> int:
         """Every board that begins before this row has been handed over."""
         if self._open:

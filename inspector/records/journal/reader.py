@@ -1,14 +1,15 @@
 """Look boards up in a journal, while its service writes or not."""
 
+import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from inspector.protocol.messages import Verdict, time_text
+from inspector.protocol.messages import Judgement, Verdict, time_text
 from inspector.records.journal.schema import FILE, open_to_read
 from inspector.records.journal.tallies import SLOT_S
 from inspector.runtime.errors import LineError
@@ -22,9 +23,10 @@ class Search:
     start: datetime | None = None
     end: datetime | None = None
     recipe: str = ""  # with or without its version
-    verdict: Literal["", "accept", "reject", "fault"] = ""
+    verdict: Literal["", "accept", "reject", "fault", "learning"] = ""
     kind: str = ""
     before: int = MOST_ID
+    order: str = ""  # its number
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,31 @@ class Reader:
     def map_png(self, board_id: int) -> bytes:
         rows = self.rows("SELECT png FROM maps WHERE board_id = ?", (board_id,))
         return bytes(rows[0][0]) if rows else b""
+
+    def judgements(self, board_ids: Iterable[int]) -> dict[int, Judgement]:
+        """Of those among these boards that were diverted for learning, and have been judged."""
+        query = (
+            "SELECT board_id, json FROM judgements "
+            "WHERE board_id IN (SELECT value FROM json_each(?))"
+        )
+        rows = self.rows(query, (json.dumps(list(board_ids)),))
+        return {board_id: Judgement.model_validate_json(text) for board_id, text in rows}
+
+    def judgement_map_png(self, board_id: int) -> bytes:
+        rows = self.rows("SELECT png FROM judgements WHERE board_id = ?", (board_id,))
+        return bytes(rows[0][0]) if rows else b""
+
+    def order_span(self, number: str) -> tuple[datetime, datetime] | None:
+        """The quarters of an hour from its first board to its last, if it has any."""
+        query = (
+            "SELECT min(slot), max(slot) + 1 FROM tallies "
+            "WHERE order_number = ? AND order_number != '' GROUP BY order_number"
+        )
+        for first, end in self.rows(query, (number,)):
+            return datetime.fromtimestamp(first * SLOT_S, UTC), datetime.fromtimestamp(
+                end * SLOT_S, UTC
+            )
+        return None
 
     def deliveries(self, board_id: int) -> dict[str, str]:
         query = "SELECT client, outcome FROM deliveries WHERE board_id = ?"
@@ -83,14 +110,14 @@ class Reader:
         start = search.start or datetime.fromtimestamp(0, UTC)
         end = search.end or datetime(9999, 1, 1, tzinfo=UTC)
         first, last = 0, search.before - 1
-        if search.start or search.end or search.recipe:  # the tallies narrow the scan
+        if search.start or search.end or search.recipe or search.order:  # tallies narrow the scan
             query = (
                 "SELECT ifnull(min(first_id), 1), ifnull(max(last_id), 0) FROM tallies "
-                "WHERE slot BETWEEN ?1 AND ?2 "
+                "WHERE slot BETWEEN ?1 AND ?2 AND ?4 IN ('', order_number) "
                 "AND (?3 IN ('', recipe) OR instr(?3, recipe || '@') = 1)"
             )
             slots = start.timestamp() // SLOT_S, end.timestamp() // SLOT_S
-            first, found = (self.rows(query, (*slots, search.recipe)) or [(1, 0)])[0]
+            first, found = (self.rows(query, (*slots, search.recipe, search.order)) or [(1, 0)])[0]
             last = min(last, found)
         conditions: dict[str, Sequence[object] | None] = {
             "board_id BETWEEN ? AND ?": (first, last),
@@ -98,6 +125,8 @@ class Reader:
                 None if search.board is None else (search.board, search.board)
             ),
             "fault NOT NULL": () if search.verdict == "fault" else None,
+            "fault = 'learning'": () if search.verdict == "learning" else None,
+            "order_number = ?": (search.order,) if search.order else None,
             "verdict = ?": (search.verdict,) if search.verdict in ("accept", "reject") else None,
             "instr(kinds, ?)": (f"\n{search.kind}\n",) if search.kind else None,
             "(recipe = ? OR (recipe > ? AND recipe < ?))": (

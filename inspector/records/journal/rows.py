@@ -10,14 +10,14 @@ def board_rows(verdict: Verdict, json: str) -> list[Statement]:
     kinds = "\n".join(["", *sorted({defect.kind for defect in verdict.defects}), ""])
     later = "recipe time grade plc_board_id software boot_id sequence"
     values = verdict.board_id, verdict.verdict, verdict.fault, kinds
-    brief = None
+    order, brief = verdict.order.number if verdict.order else None, None
     if verdict.defects[_BRIEF_DEFECTS:]:
         strongest = verdict.model_copy(update={"defects": verdict.defects[:_BRIEF_DEFECTS]})
         brief = strongest.model_dump_json()
     return [
         (
-            "INSERT OR IGNORE INTO boards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [*values, *(getattr(verdict, column) for column in later.split())],
+            "INSERT OR IGNORE INTO boards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [*values, *(getattr(verdict, column) for column in later.split()), order],
         ),
         *tally_rows(verdict),
         ("INSERT OR IGNORE INTO messages VALUES (?, ?, ?)", (verdict.board_id, brief, json)),

@@ -9,7 +9,11 @@ from inspector.protocol.messages import Verdict
 from inspector.records.journal.reader import MOST_ID
 from inspector.records.journal.rows import board_rows
 
-_COLUMNS = {"maps": "board_id, png", "deliveries": "board_id, client, outcome, time"}
+_COLUMNS = {
+    "maps": "board_id, png",
+    "judgements": "board_id, json, png",
+    "deliveries": "board_id, client, outcome, time",
+}
 
 
 def salvage(

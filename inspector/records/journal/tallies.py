@@ -9,7 +9,7 @@ from datetime import datetime
 
 import numpy as np
 
-from inspector.protocol.messages import Verdict
+from inspector.protocol.messages import Fault, Verdict
 from inspector.vision.grading.rules import SHAPES
 
 SLOT_S = 900
@@ -35,22 +35,25 @@ def tally_rows(verdict: Verdict) -> list[Statement]:
     slot = int(datetime.fromisoformat(verdict.time).timestamp()) // SLOT_S
     key = slot, recipe_name(verdict.recipe), verdict.simulated
     counts = verdict.verdict == "accept", verdict.fault is not None
+    order = verdict.order.number if verdict.order else ""
+    since_format_2 = order, verdict.fault == Fault.LEARNING
     rows: list[Statement] = [
         (
-            "INSERT INTO tallies SELECT ?, ?, ?, 1, ?, ?, ?, ?, ? WHERE changes() ON CONFLICT DO "
-            "UPDATE SET boards = boards + 1, accepted = accepted + excluded.accepted, faults = "
-            "faults + excluded.faults, first_id = min(first_id, excluded.first_id), "
-            "last_id = max(last_id, excluded.last_id), "
+            "INSERT INTO tallies SELECT ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ? WHERE changes() "
+            "ON CONFLICT DO UPDATE SET boards = boards + 1, "
+            "accepted = accepted + excluded.accepted, "
+            "faults = faults + excluded.faults, first_id = min(first_id, excluded.first_id), "
+            "last_id = max(last_id, excluded.last_id), learning = learning + excluded.learning, "
             "cells = add_cells(cells, excluded.cells)",
-            (*key, *counts, verdict.board_id, verdict.board_id, _cells(verdict)),
+            (*key, *counts, verdict.board_id, verdict.board_id, _cells(verdict), *since_format_2),
         )
     ]
     for kind, defects in Counter(defect.kind for defect in verdict.defects).items():
         rows.append(
             (
-                "INSERT INTO kind_tallies SELECT ?, ?, ?, ?, 1, ? WHERE changes() ON CONFLICT DO "
-                "UPDATE SET boards = boards + 1, defects = defects + excluded.defects",
-                (kind, *key, defects),
+                "INSERT INTO kind_tallies SELECT ?, ?, ?, ?, 1, ?, ? WHERE changes() ON CONFLICT "
+                "DO UPDATE SET boards = boards + 1, defects = defects + excluded.defects",
+                (kind, *key, defects, order),
             )
         )
     return rows

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector import __version__
-from inspector.protocol.messages import Verdict, time_now
+from inspector.protocol.messages import Judgement, Verdict, time_now
 from inspector.records.journal.board_ids import BoardIds, leap_past
 from inspector.records.journal.file import JournalFile
 from inspector.records.journal.restoring import Summary
@@ -120,6 +120,11 @@ class Journal:
     def backlog(self) -> int:
         return self._writer.backlog
 
+    @property
+    def coming_board_id(self) -> int:
+        """What `next_board_id` will give."""
+        return self._ids.next_id
+
     def next_board_id(self) -> int:
         return self._ids.take()
 
@@ -145,6 +150,14 @@ class Journal:
             elif not (written or full):
                 self._unwritten.append(entry._replace(map_png=map_png))
         return written
+
+    def add_judgement(self, judgement: Judgement, map_png: bytes) -> None:
+        """Beside the board's verdict, which stays as it is, as do all totals."""
+        if self._writer.backlog_bytes <= _MOST_BACKLOG_BYTES:
+            json = judgement.model_dump_json()
+            values = judgement.board_id, json, map_png
+            row = "INSERT OR IGNORE INTO judgements VALUES (?, ?, ?)", values
+            self._writer.write([row], len(json) + len(map_png))
 
     def recent(self) -> list[Entry]:
         """The last few verdicts of this boot."""

@@ -9,7 +9,7 @@ from inspector.config import Settings
 from inspector.protocol.messages import LineFault, Status, time_now
 from inspector.records.archive import Archive
 from inspector.records.journal.verdicts import Journal
-from inspector.service.changeover import Changeover
+from inspector.service.changeover.runs import Changeover
 from inspector.service.decision import bar
 from inspector.service.monitoring.alarms import Alarms
 from inspector.service.publisher import Publisher
@@ -67,8 +67,12 @@ class Health:
             fault=fault,
             replay=self.sockets.replay_endpoint,
             mode=self.settings.line.mode,
-            recipe=self.changeover.inspector.recipe.name,
+            recipe=self.changeover.name,
             recipe_number=self.changeover.number,
+            unreviewed=self.changeover.unreviewed,
+            learning=self.changeover.learning,
+            order=self.changeover.order,
+            next_order=self.changeover.next_order,
             simulated=self.publisher.simulated,
             declared_simulated=self.settings.line.simulated,
             cameras=self.cameras.status(),
@@ -86,11 +90,12 @@ class Health:
 
     @property
     def _untaught(self) -> bool:
-        recipe = self.changeover.inspector.recipe.name
-        return bar(self.settings, self.publisher.simulated, recipe) == "untaught"
+        return bar(self.settings, self.publisher.simulated, self.changeover.name) == "untaught"
 
     @property
     def _length_problem(self) -> str:
+        if self.changeover.learning:  # what the last recipe lacked says nothing of this one
+            return ""
         return self.travel.problem(self.changeover.inspector.recipe)
 
     def _fault(self) -> LineFault | None:
@@ -117,6 +122,7 @@ class Health:
                 "camera": self.cameras.problem or (deaf if self.plcs.triggers_missing else ""),
                 "recipe": self.changeover.problem,
                 "reload": self.changeover.reload_problem,
+                "learning": self.changeover.learning_problem,
                 "untaught": blind if self._untaught else "",
                 "length": self._length_problem,
                 "plc": ", ".join(unlinked),

@@ -101,6 +101,9 @@ def _line(status: Status) -> Iterator[Metric]:
     yield _gauges("info", "What the line is running.", "version mode recipe simulated", [info])
     faults = ((fault, fault == status.fault) for fault in get_args(LineFault))
     yield _gauges("line_fault", "1 for the reason why the line is not ready.", "fault", faults)
+    yield _gauge("learning", "1 while a decor is being learnt.", status.learning is not None)
+    text = "1 while the line runs a recipe that it learnt, and nobody has reviewed."
+    yield _gauge("recipe_unreviewed", text, status.unreviewed)
     raised = {alarm.name for alarm in status.alarms if alarm.active}
     alarms = ((name, name in raised) for name in get_args(AlarmName))
     yield _gauges("alarm", "1 while the alarm is raised.", "alarm", alarms)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.config import Settings
-from inspector.protocol.messages import AlarmName, Verdict
+from inspector.protocol.messages import AlarmName, Fault, Verdict
 from inspector.vision.grading.rules import SHAPES
 
 _BOARDS = 8
@@ -32,6 +32,8 @@ class Patterns:
 
     def add(self, verdict: Verdict) -> dict[AlarmName, str]:
         """Each of these alarms' message; empty where all is well."""
+        if verdict.fault == Fault.LEARNING:  # it says nothing of the board
+            return {}
         self._rejects = self._rejects + 1 if verdict.verdict == "reject" else 0
         run = f"{self._rejects} boards in a row were rejected, the last for: {verdict.reason}"
         if verdict.width_mm is not None:  # it was scored

@@ -8,7 +8,7 @@ from inspector.acquisition.triggers.source import Triggers
 from inspector.config import MIN_STRIP_PERIOD_S, Settings
 from inspector.protocol.messages import PlcStatus
 from inspector.protocol.requests import PlcReport
-from inspector.service.changeover import Changeover
+from inspector.service.changeover.runs import Changeover
 from inspector.service.tracking.announcements import Pairing, Tracking
 from inspector.service.tracking.odometer import Odometer
 
@@ -36,7 +36,6 @@ class Plcs:
         self._reports: dict[str, tuple[PlcReport, float]] = {}
         self._announcers: dict[str, int] = {}  # with the boards since each last said so
         self._waited = -1, time.monotonic()  # for the trigger after this one, since then
-        self._asked: dict[str, int] = {}
         self._steady_mm_s = settings.belt.speed_m_s * 1000
         self._unsteady_mm: deque[float] = deque(maxlen=1000)
 
@@ -52,11 +51,10 @@ class Plcs:
                 self.tracking.announce(
                     announcement.model_copy(update={"latest_s": min(announcement.latest_s, now_s)})
                 )
-        if report.connected and report.recipe_number != self._asked.get(report.name, 0):
-            self._asked[report.name] = report.recipe_number
+        if report.connected:
             plc = self._settings.plc
             eye_mm = self._odometer.span_mm(now_s)[1] + plc.photo_eye_mm
-            self._changeover.request(report.recipe_number, eye_mm - plc.window_mm)
+            self._changeover.hear_plc(report, eye_mm - plc.window_mm)
 
     def _live(self) -> list[PlcReport]:
         since_s = time.monotonic() - _SILENCE_S

@@ -1,0 +1,1 @@
+"""Which recipe judges which board, and to which order the board belongs."""

@@ -1,0 +1,1 @@
+"""Learn a decor that has no recipe from its first boards, while the line runs."""

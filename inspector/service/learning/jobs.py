@@ -1,0 +1,104 @@
+"""The heavy work of learning a decor, which the teaching process does."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.config import Settings
+from inspector.protocol.messages import Fault, time_now
+from inspector.recipes.catalogue import CODES
+from inspector.recipes.reviews import Review, write_review
+from inspector.recipes.storage import check_target, existing_rules, load_line_recipe, save_recipe
+from inspector.recipes.version_folders import RULES, version_numbers
+from inspector.runtime.errors import InputError, writing
+from inspector.runtime.files import move, write_whole
+from inspector.runtime.workers import Workers
+from inspector.service.changeover.loading import for_size
+from inspector.service.learning.kept_boards import KeptBoard, KeptBoards
+from inspector.service.scoring import Scored, refused, score
+from inspector.teaching import screening
+from inspector.teaching.good_boards import Method, Teaching, teach
+from inspector.teaching.network.training import Training
+from inspector.teaching.samples import Sample
+from inspector.vision.pipeline import Inspector
+
+
+class Setback(NamedTuple):
+    """Why there is no recipe yet."""
+
+    why: str
+    needed: int = 0  # boards, if the teaching can tell
+    of_the_line: bool = False  # the boards are not to blame
+
+
+def warm_up(settings: Settings, workers: Workers) -> None:
+    Inspector(settings.image.pitch, workers).warm_up()
+
+
+def teach_decor(settings: Settings, workers: Workers, boards: list[KeptBoard]) -> Setback | None:
+    """None once the boards' recipe is in its folder, having passed its self-test."""
+    kept, folder = KeptBoards(Path(settings.records.folder)), boards[0].recipe
+    if version_numbers(folder):  # a person was quicker
+        return None
+    samples = [Sample(f"board {each.board_id}", partial(kept.image, each)) for each in boards]
+    try:
+        check_target(folder)
+        rules = existing_rules(folder)
+    except InputError as error:
+        return Setback(str(error), of_the_line=True)
+    method = Method(training=Training(steps=0))  # a network would take minutes
+    try:
+        teaching = teach(samples, settings.image.pitch, workers=workers, method=method, rules=rules)
+    except screening.TooFewBoards as error:
+        return Setback(str(error), error.needed)
+    except InputError as error:
+        return Setback(str(error))
+    if teaching.refusal or not teaching.self_test.passed:
+        return Setback(f"it fails its self-test. {' '.join(teaching.self_test.sentences())}")
+    try:
+        _save(teaching, boards)
+    except InputError as error:
+        return Setback(str(error), of_the_line=True)
+    return None
+
+
+def _save(teaching: Teaching, boards: list[KeptBoard]) -> None:
+    """In such an order that the recipe is never found without its mark of being unreviewed."""
+    folder, decor = boards[0].recipe, boards[0].decor
+    review = Review(
+        decor=decor,
+        learnt_at=time_now(),
+        board_ids=tuple(board.board_id for board in boards),
+        summary=(*teaching.summary(), *teaching.warnings),
+    )
+    if version_numbers(folder):
+        return
+    if (folder / RULES).exists():  # the plant has written them beforehand
+        write_review(folder, review)
+        save_recipe(teaching, folder)
+        return
+    draft = folder.with_name(f".learning-{folder.name}")
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        save_recipe(teaching, draft)
+        write_review(draft, review)
+        with writing(folder, "Check its disk and permissions."):
+            write_whole(draft / CODES, f"{decor}\n".encode())
+            move(draft, folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def judge(settings: Settings, workers: Workers, boards: list[KeptBoard]) -> list[Scored]:
+    kept, pitch = KeptBoards(Path(settings.records.folder)), settings.image.pitch
+    inspector = Inspector(pitch, workers, load_line_recipe(boards[0].recipe, pitch))
+    results = []
+    for board in boards:
+        try:
+            results.append(score(for_size(inspector, board.size), kept.image(board)))
+        except InputError as error:
+            results.append(
+                refused(inspector, settings.image_shape, Fault.SCORING_ERROR, str(error))
+            )
+    return results
