@@ -31,6 +31,12 @@ class Part(NamedTuple):
     length_mm: float
     counts: bool = True  # if not, it only adds to the areas or lengths
 
+    @property
+    def diameter_mm(self) -> float:
+        """The mean of the axes of an ellipse of this area and length."""
+        length_mm = max(self.length_mm, (4 * self.area_mm2 / np.pi) ** 0.5)
+        return (length_mm + 4 * self.area_mm2 / (np.pi * length_mm)) / 2 if length_mm else 0.0
+
 
 def is_round(area_mm2: float, extent_mm: float) -> bool:
     """Then its pixels need not be looked at."""
@@ -130,7 +136,9 @@ def _extent_mm(mask: Image, pitch: Pitch) -> float:
     if not rims:
         return 0.0
     points_mm = np.concatenate(rims).astype(np.float32) * np.array(pitch, np.float32)
-    return 2 * cv2.minEnclosingCircle(points_mm)[1] + pitch.across
+    run_mm = np.ptp(points_mm[:, 0], axis=0) + 1e-6  # a pixel adds its own size along this
+    pixel_mm = np.hypot(*run_mm * pitch) / np.hypot(*run_mm)
+    return float(2 * cv2.minEnclosingCircle(points_mm)[1] + pixel_mm)
 
 
 def _square(side_px: int) -> Image:

@@ -3,17 +3,28 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from inspector.config import Pitch
 from inspector.protocol.messages import Defect
-from inspector.vision.classification.classifier import UNKNOWN
+from inspector.runtime.arrays import Ints
 from inspector.vision.findings.parts import Part
 from inspector.vision.geometry.outline import Outline
-from inspector.vision.grading.rules import SHAPES, Grade, Rule, Rules, Size, Zone
+from inspector.vision.grading.part_table import UNIT, PartTable, allowance, to_steps, worst_metre
+from inspector.vision.grading.rules import SHAPES, Grade, Rule, Rules, Size
 
 _WORDS = {
     "any": ("defect", "defects"),
+    "spot": ("spot", "spots"),
+    "line": ("line", "lines"),
     "patch": ("patch", "patches"),
     "edge": ("damaged edge", "damaged edges"),
+}
+_UNITS = {
+    "area_mm2": (1, " mm²", ""),
+    "length_mm": (1, " mm", ""),
+    "diameter_mm": (1, " mm", " in diameter"),
+    "width_share": (100, "%", " of the width"),
 }
 
 
@@ -45,6 +56,15 @@ class Grading(NamedTuple):
     cause: str | None = None  # of a reject, in one word
 
 
+class GradedFace(NamedTuple):
+    """What one face of a board was graded on, so that pieces of it can be graded too."""
+
+    defects: Sequence[Defect]
+    parts: Sequence[Sequence[Part]]
+    size: BoardSize
+    rules: Rules
+
+
 class _Breach(NamedTuple):
     reason: str
     cause: str
@@ -61,33 +81,11 @@ def grade_board(
         reason = f"a corner is {degrees:.1f}° out of square, {most:g}° allowed"
         return Grading("C", False, reason, "square")
 
-    counted = [
-        (defect, [Part(defect.shape, defect.area_mm2, defect.length_mm), *held[1:]])
-        for defect, held in zip(defects, parts, strict=True)
-        if not _ignored(defect, size, rules)
-    ]
-    area_m2 = size.width_mm * size.length_mm / 1e6
-    breaches: dict[str, list[_Breach]] = {"A": [], "B": []}
-    # What has no name may be of any kind, unless the rules say what to do with it.
-    wildcard = None if any(rule.kind == UNKNOWN for rule in rules.limit) else UNKNOWN
-    for rule in rules.limit:
-        mine = [
-            (defect, part)
-            for defect, held in counted
-            if rule.zone is None or _reaches(defect, rules.zone[rule.zone])
-            for part in _limited_parts(rule, defect, held, wildcard)
-            if part.area_mm2 >= rule.from_area_mm2
-        ]
-        if mine and (breach := _breach(rule, [part for _, part in mine], area_m2)):
-            largest = max(mine, key=lambda pair: pair[1].area_mm2)[0]
-            within = rule.kind in SHAPES and largest.shape != rule.kind
-            if within:
-                breach += f", counting what lies in a {_words(largest.shape)[0]}"
-            breaches[rule.grade].append(_Breach(breach, largest.shape, within))
+    breaches = _breaches(defects, parts, size, rules)
     grade: Grade = "C" if breaches["B"] else "B" if breaches["A"] else "A"
     accepted = grade in rules.accept
     if grade == "A" or (accepted and grade == "B"):
-        reason = f"{_some('any', len(defects))} within grade {grade}" if defects else "no defects"
+        reason = f"{_some(['any'], len(defects))} within grade {grade}" if defects else "no defects"
         if accepted:
             return Grading(grade, True, reason)
         return Grading(grade, False, f"grade {grade} is not accepted", "grade")
@@ -112,64 +110,61 @@ def _wrong_size(size: BoardSize, allowed: Size) -> str | None:
     )
 
 
-def _ignored(defect: Defect, size: BoardSize, rules: Rules) -> bool:
-    x0, y0, x1, y1 = defect.box_mm
-    margin = rules.edge_margin_mm
-    if margin and (
-        (size.whole_width and (x1 <= margin or x0 >= size.width_mm - margin))
-        or (size.whole_length and (y1 <= margin or y0 >= size.length_mm - margin))
-    ):
-        return True
-    return any(
-        zone.x_mm[0] <= x0 and x1 <= zone.x_mm[1] and zone.y_mm[0] <= y0 and y1 <= zone.y_mm[1]
-        for zone in rules.zone.values()
-        if zone.ignore
-    )
+def _breaches(
+    defects: Sequence[Defect], parts: Sequence[Sequence[Part]], size: BoardSize, rules: Rules
+) -> dict[str, list[_Breach]]:
+    breaches: dict[str, list[_Breach]] = {"A": [], "B": []}
+    if not defects:
+        return breaches
+    table = PartTable(defects, parts, size.width_mm, size.whole_width, rules)
+    length = np.array(max(to_steps(size.length_mm), table.starts.max() + 1))
+    for rule in rules.limit:
+        after, before = table.stretch(rule, length, size.whole_length)
+        rows = np.flatnonzero(table.limited(rule) & (table.ends > after) & (table.starts < before))
+        if rows.size and (breach := _breach(rule, table, rows, size)):
+            largest = defects[table.owners[rows[table.amounts["area_mm2"][rows].argmax()]]]
+            within = set(rule.kinds) <= set(SHAPES) and largest.shape not in rule.kinds
+            if within:
+                breach += f", counting what lies in a {_words([largest.shape])[0]}"
+            breaches[rule.grade].append(_Breach(breach, largest.shape, within))
+    return breaches
 
 
-def _limited_parts(
-    rule: Rule, defect: Defect, held: list[Part], wildcard: str | None
-) -> list[Part]:
-    if rule.kind in SHAPES:
-        return [part for part in held if part.shape == rule.kind]
-    if rule.kind == "any" or defect.kind in (rule.kind, wildcard):
-        return held[:1]
-    return [part for part in held if part.shape in (rule.kind, wildcard)]
-
-
-def _reaches(defect: Defect, zone: Zone) -> bool:
-    x0, y0, x1, y1 = defect.box_mm
-    return x0 <= zone.x_mm[1] and zone.x_mm[0] <= x1 and y0 <= zone.y_mm[1] and zone.y_mm[0] <= y1
-
-
-def _breach(rule: Rule, parts: list[Part], area_m2: float) -> str | None:
-    one, many = _words(rule.kind)
-    where = f" in zone {rule.zone}" if rule.zone else ""
-    areas, lengths = [part.area_mm2 for part in parts], [part.length_mm for part in parts]
-    count = sum(part.counts for part in parts)
-    if rule.max_count is not None and count > rule.max_count:
-        size = f"{'up to ' if count > 1 else ''}{_figure(max(areas))} mm²"
-        return f"{_some(rule.kind, count)} of {size}{where}, {rule.max_count or 'none'} allowed"
-    for what, amount, unit, allowed, per in (
-        (f"{one} of", max(areas), "mm²", rule.max_area_mm2, 1),
-        (f"{one} of", max(lengths), "mm", rule.max_length_mm, 1),
-        (many, sum(areas), "mm²", rule.area_mm2_per_m2, area_m2),
-        (many, sum(lengths), "mm", rule.length_mm_per_m2, area_m2),
-    ):
-        if allowed is not None and amount > allowed * per:
-            limit = f"{_figure(allowed * per)} {unit}"
-            return f"{what} {_figure(amount)} {unit}{where} over the {limit} allowed"
+def _breach(rule: Rule, table: PartTable, rows: Ints, size: BoardSize) -> str | None:
+    kinds = rule.kinds
+    one, many = _words(kinds)
+    for measure, scope, most in rule.limits:
+        amounts = table.amounts[measure][rows]
+        if scope == "metre":
+            total = worst_metre(table.starts[rows], table.ends[rows], amounts)
+        else:
+            total = int(amounts.max() if scope == "each" else amounts.sum())
+        allowed = int(allowance(scope, most, size.width_mm * size.length_mm))
+        if total <= allowed:
+            continue
+        where = f" in zone {rule.zone}" if rule.zone else ""
+        if scope == "metre":
+            where += " in the worst metre"
+        if measure == "count":
+            count, largest = total // UNIT, table.amounts["area_mm2"][rows].max() / UNIT
+            area = f"{'up to ' if count > 1 else ''}{_figure(largest)} mm²"
+            return f"{_some(kinds, count)} of {area}{where}, {int(most) or 'none'} allowed"
+        factor, unit, meaning = _UNITS[measure]
+        found, limit = (f"{_figure(each * factor / UNIT)}{unit}" for each in (total, allowed))
+        what = f"{one} of" if scope == "each" else many
+        return f"{what} {found}{meaning}{where} over the {limit} allowed"
     return None
 
 
-def _words(kind: str) -> tuple[str, str]:
-    return _WORDS.get(
-        kind, (kind, f"{kind}s") if kind in SHAPES else (f"{kind} defect", f"{kind} defects")
-    )
+def _words(kinds: Sequence[str]) -> tuple[str, str]:
+    """For one, and for several."""
+    if len(kinds) == 1 and kinds[0] in _WORDS:
+        return _WORDS[kinds[0]]
+    return f"{' or '.join(kinds)} defect", f"{' or '.join(kinds)} defects"
 
 
-def _some(kind: str, count: int) -> str:
-    return f"{count} {_words(kind)[count != 1]}"
+def _some(kinds: Sequence[str], count: int) -> str:
+    return f"{count} {_words(kinds)[count != 1]}"
 
 
 def _figure(value: float) -> str:

@@ -6,16 +6,35 @@ from functools import cache
 from importlib.resources import files
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from inspector.runtime.errors import InputError
 from inspector.runtime.typed_toml import Section
 
 SHAPES = ("spot", "line", "patch", "edge")
+FORMAT = 2
 MOST_SIZES = 200
+MOST_CUT_MM = 30_000
 Grade = Literal["A", "B", "C"]
 Amount = Annotated[float | None, Field(ge=0)]
+Count = Annotated[int | None, Field(ge=0)]
 Span = Annotated[list[float], Field(min_length=2, max_length=2, description="Write [from, to].")]
+Measure = Literal["count", "area_mm2", "length_mm", "diameter_mm", "width_share"]
+# Of each defect alone; or summed over the board, for each of its square metres, or in any metre.
+Scope = Literal["each", "board", "m2", "metre"]
+LIMIT_KEYS: dict[str, tuple[Measure, Scope]] = {
+    "max_count": ("count", "board"),
+    "max_area_mm2": ("area_mm2", "each"),
+    "max_length_mm": ("length_mm", "each"),
+    "max_diameter_mm": ("diameter_mm", "each"),
+    "max_width_share": ("width_share", "each"),
+    "area_mm2_per_m2": ("area_mm2", "m2"),
+    "length_mm_per_m2": ("length_mm", "m2"),
+    "worst_metre_count": ("count", "metre"),
+    "worst_metre_area_mm2": ("area_mm2", "metre"),
+    "worst_metre_length_mm": ("length_mm", "metre"),
+    "worst_metre_diameter_mm": ("diameter_mm", "metre"),
+}
 
 
 class AllowedSize(Section):
@@ -71,23 +90,66 @@ class Zone(Section):
 
 class Rule(Section):
     grade: Literal["A", "B"]
-    kind: str = "any"
+    kind: str | list[str] = "any"
     zone: str | None = None
     from_area_mm2: float = Field(default=0.0, ge=0)
-    max_count: int | None = Field(default=None, ge=0)
+    from_length_mm: float = Field(default=0.0, ge=0)
+    from_diameter_mm: float = Field(default=0.0, ge=0)
+    max_count: Count = None
     max_area_mm2: Amount = None
     max_length_mm: Amount = None
+    max_diameter_mm: Amount = None
+    max_width_share: float | None = Field(
+        default=None, ge=0, le=1, description="Write a quarter of the width as 0.25."
+    )
     area_mm2_per_m2: Amount = None
     length_mm_per_m2: Amount = None
+    worst_metre_count: Count = None
+    worst_metre_area_mm2: Amount = None
+    worst_metre_length_mm: Amount = None
+    worst_metre_diameter_mm: Amount = None
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _names(cls, kind: object) -> object:
+        names = kind if isinstance(kind, list) else [kind]
+        if not names or not all(isinstance(name, str) for name in names):
+            raise ValueError('limit.kind must be like "spot", or like ["spot", "line"].')
+        return kind
+
+    @property
+    def kinds(self) -> list[str]:
+        return [self.kind] if isinstance(self.kind, str) else list(dict.fromkeys(self.kind))
+
+    @property
+    def limits(self) -> list[tuple[Measure, Scope, float]]:
+        """What it limits, over what, and the most that it allows."""
+        stated = ((*what, getattr(self, key)) for key, what in LIMIT_KEYS.items())
+        return [(measure, scope, most) for measure, scope, most in stated if most is not None]
+
+
+class WantedPiece(Section):
+    length_mm: float = Field(ge=20, le=MOST_CUT_MM)
+    grade: Grade = Field(description='The grade that the piece must reach: "A", "B" or "C".')
+    value: float = Field(ge=0.0001, le=1e9, description="What one such piece is worth.")
+
+
+class Cutting(Section):
+    kerf_mm: float = Field(ge=0, le=100, description="The width of the saw's cut.")
+    piece: list[WantedPiece] = Field(
+        min_length=1, max_length=100, description="Write [[cutting.piece]] above each piece."
+    )
 
 
 class Rules(Section):
-    format: Literal[1] = Field(description="The file must start with format = 1.")
+    # Format 2 only adds keys, so a file of format 1 that uses them means the same.
+    format: Literal[1, 2] = Field(description=f"The file must start with format = {FORMAT}.")
     accept: list[Grade] = Field(description='For example accept = ["A", "B"].')
     edge_margin_mm: float = Field(default=0.0, ge=0)
     size: Size = Size()
     zone: dict[str, Zone] = Field(default={})
     limit: list[Rule] = Field(min_length=1, max_length=1000, description="Write [[limit]].")
+    cutting: Cutting | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -97,7 +159,7 @@ class Rules(Section):
         for number, rule in enumerate(self.limit, 1):
             if rule.zone is not None and rule.zone not in self.zone:
                 raise ValueError(f"limit {number}: there is no [zone.{rule.zone}]. Add it.")
-            if not rule.model_fields_set - {"grade", "kind", "zone", "from_area_mm2"}:
+            if not rule.limits:
                 raise ValueError(f"limit {number} limits nothing. Add, for example, max_count = 0.")
         return self
 
@@ -111,9 +173,9 @@ class Rules(Section):
         """A limit on a kind that no defect can have would pass every board."""
         known = ["any", *SHAPES, *named]
         for number, rule in enumerate(self.limit, 1):
-            if rule.kind not in known:
+            for kind in (kind for kind in rule.kinds if kind not in known):
                 raise InputError(
-                    f"{origin}: limit {number}: no defect is of kind {rule.kind!r}. "
+                    f"{origin}: limit {number}: no defect is of kind {kind!r}. "
                     f"Use one of: {', '.join(dict.fromkeys(known))}."
                 )
 
