@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
@@ -36,6 +37,27 @@ class Pitch(NamedTuple):
 
     across: float = DEFAULT_MM_PER_PX
     along: float = DEFAULT_MM_PER_PX
+
+    @classmethod
+    def read(cls, given: "float | str | Sequence[float]") -> "Pitch":
+        """One number for square pixels; or across and along, as a pair or as ACROSSxALONG."""
+        try:
+            parts = re.split("[xX\u00d7]", given) if isinstance(given, str) else given
+            sides = [float(side) for side in (parts if isinstance(parts, Iterable) else [parts])]
+        except (TypeError, ValueError):
+            sides = []
+        if len(sides) not in (1, 2) or not all(MIN_MM_PER_PX <= s <= MAX_MM_PER_PX for s in sides):
+            raise InputError(
+                f"the pixel size (--mm-per-px, mm_per_px) must be from {MIN_MM_PER_PX:g} to "
+                f"{MAX_MM_PER_PX:g}, not {given!r}. Write 0.5 for square pixels, or 0.25x0.5 "
+                "for across and along."
+            )
+        return cls(sides[0], sides[-1])
+
+    @property
+    def words(self) -> str:
+        """As `read` takes it."""
+        return "x".join(dict.fromkeys(f"{side:g}" for side in self))
 
 
 class LineSettings(Section):

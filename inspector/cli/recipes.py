@@ -28,11 +28,11 @@ def chosen_method(
     return Method(load_model(model) if model else None, cast(Scoring, scoring), training)
 
 
-def chosen_recipe(path: Path | None, mm_per_px: float | None) -> tuple[Recipe, Pitch]:
+def chosen_recipe(path: Path | None, mm_per_px: str | None) -> tuple[Recipe, Pitch]:
     recipe = load_recipe(path) if path else Recipe()
     if mm_per_px is None:
         return recipe, recipe.model.pitch
-    pitch = Pitch(mm_per_px, mm_per_px)
+    pitch = Pitch.read(mm_per_px)
     if difference := recipe.other_pitch(pitch):
         output.aside.print(f"{difference}, so millimetres change but the model does not.")
     return recipe, pitch

@@ -29,9 +29,10 @@ class Recipe:
     def other_pitch(self, pitch: Pitch) -> str | None:
         """In words, if it was taught on pixels of another size."""
         taught = self.model.pitch
-        if not self.model.taught or abs(taught.across / pitch.across - 1) <= 0.02:
+        same = all(abs(then / now - 1) <= 0.02 for then, now in zip(taught, pitch, strict=True))
+        if same or not self.model.taught:
             return None
-        return f"{self.name} was taught at {taught.across:g} mm per pixel, not {pitch.across:g}"
+        return f"{self.name} was taught at {taught.words} mm per pixel, not {pitch.words}"
 
     @cached_property
     def rules_digest(self) -> str:

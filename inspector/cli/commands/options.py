@@ -43,13 +43,10 @@ Decors = Annotated[
     Option("--decor", metavar="NAME", help="white, grey, dark, oak, walnut, rustic or timber."),
 ]
 MmPerPx = Annotated[
-    float | None,
+    str | None,  # `Pitch.read` takes it
     Option(
-        min=0.001,
-        max=100,
-        callback=finite,
         metavar="X",
-        help="A pixel's size.",
+        help="A pixel's size; ACROSSxALONG if it is not square.",
         show_default="the recipe's, or 0.53",
     ),
 ]
