@@ -98,7 +98,21 @@ class Defect(Message):
     y_mm: float
     area_mm2: float
     length_mm: float
+    # Records from before these were measured lack them.
+    diameter_mm: float | None = None
+    width_share: float | None = None
     face: Face = "top"
+
+
+class Piece(Message):
+    from_mm: float
+    to_mm: float
+    grade: str
+    value: float
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 class Result(Message):
@@ -117,13 +131,25 @@ class Result(Message):
     width_mm: float | None = None
     length_mm: float | None = None
     edge_damage_mm: float | None = None
+    corners_px: tuple[tuple[float, float], ...] | None = None
     defects: tuple[Defect, ...] = ()
+    pieces: tuple[Piece, ...] | None = Field(default=None, exclude_if=_is_none)
+    bottom_recipe: str | None = Field(default=None, exclude_if=_is_none)
+    bottom_rules: str | None = Field(default=None, exclude_if=_is_none)
 
     @model_validator(mode="after")
     def _no_accept_with_a_fault(self) -> Self:
         if self.verdict == "accept" and self.fault is not None:
             raise ValueError("a board with a fault cannot be accepted")
+        if self.pieces and self.fault is not None:
+            raise ValueError("a board with a fault has no pieces")
         return self
+
+    def with_fault(self, fault: Fault, reason: str) -> Self:
+        """Its defects are kept, but nothing that vouches for any part of the board."""
+        refused = {"verdict": "reject", "fault": fault, "reason": reason}
+        pieces = None if self.pieces is None else ()
+        return self.model_copy(update=refused | {"grade": None, "cause": None, "pieces": pieces})
 
 
 def _one_line(text: str) -> str:

@@ -32,8 +32,7 @@ def decide(inspected: Result, travel: Travel, pairing: Pairing, barred: Bar | No
     )
     for fault, reason in objections:
         if fault:
-            refused = {"verdict": "reject", "fault": fault, "reason": reason}
-            result = inspected.model_copy(update=refused | {"grade": None, "cause": None})
+            result = inspected.with_fault(fault, reason)
             return Decision(result, barred, pairing.plc_board_id)
     return Decision(inspected, barred, pairing.plc_board_id)
 

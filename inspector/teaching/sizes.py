@@ -14,7 +14,7 @@ _MOST_PLANK_LENGTHS = 3  # timber comes in steps of 300 mm, so random lengths re
 
 def sizes_shown(boards: Sequence[BoardSize], tolerance_mm: float) -> list[AllowedSize]:
     """A width or a length is left out where it is random, or where an edge was out of view."""
-    sizes = []
+    sizes: list[tuple[float | None, float | None]] = []
     widths = _groups(boards, "width", tolerance_mm)
     for width_mm, alike in [(None, list(boards))] if _scattered(widths) else widths:
         lengths = _groups(alike, "length", tolerance_mm)

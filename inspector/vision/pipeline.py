@@ -11,6 +11,7 @@ from inspector.protocol.messages import Fault, Result, map_shape
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import ALONE, Workers
+from inspector.vision.cutting.cut_list import cut_list, warm_up_cutting
 from inspector.vision.detectors.edges import EDGE
 from inspector.vision.findings.defects import (
     round_score,
@@ -23,7 +24,7 @@ from inspector.vision.geometry.mending import mended
 from inspector.vision.geometry.new_paper import check_known_paper
 from inspector.vision.geometry.silhouette import NotInspectable
 from inspector.vision.geometry.surface import find_surface
-from inspector.vision.grading.grades import BoardSize, Grading
+from inspector.vision.grading.grades import BoardSize, GradedFace, Grading
 from inspector.vision.grading.looks import Looks
 from inspector.vision.recipe import Recipe
 
@@ -36,6 +37,7 @@ class Inspection:
     result: Result
     defect_map: Image
     tone_share: float = 0.0  # of the difference from the recipe's tone that rejects
+    face: GradedFace | None = None  # none after a fault, or for a board of the wrong decor or tone
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,11 @@ class Inspector:
     def refuse(self, shape: tuple[int, ...], fault: Fault, reason: str) -> Inspection:
         """The whole map is marked: no part of this board is known to be sound."""
         result = Result(
-            recipe=self.recipe.name, rules=self.recipe.rules_digest, fault=fault, reason=reason
+            recipe=self.recipe.name,
+            rules=self.recipe.rules_digest,
+            fault=fault,
+            reason=reason,
+            pieces=() if self.recipe.rules.cutting else None,
         )
         return Inspection(result, np.full(map_shape(shape), 255, np.uint8))
 
@@ -76,6 +82,7 @@ class Inspector:
         for belt_px in (0, 0), (20, 20), (0, 20):
             Inspector()._inspect(np.pad(image, belt_px, constant_values=18), False)
         mended(find_surface(image), np.zeros_like(image), [np.array([0, 0, 8, 8])])
+        warm_up_cutting()
         if self.recipe.classifier:
             self.recipe.classifier.classify([image])
         if self.recipe.model.network:
@@ -96,6 +103,7 @@ class Inspector:
         evidence = model.measure(surface, self.workers)
         limits = model.thresholds.limits(evidence.channels)
         score = evidence.score(limits)
+        face, pieces = None, None
         if mismatch := evidence.mismatch:
             score = max(score, mismatch.score)
             defects = [whole_board(mismatch.kind, score, outline, pitch)]
@@ -107,9 +115,12 @@ class Inspector:
             if evidence.plain.unseen is not None:
                 check_known_paper(evidence.plain.unseen, surface, pitch, rules)
             looks = Looks(image, self.recipe, pitch, blur_px, self.workers)
-            defects, marked, grading = looks.grade(evidence, limits)
+            defects, parts, marked, grading = looks.grade(evidence, limits)
+            face = GradedFace(defects, parts, size, rules)
             if score > 1.001 and not defects:
                 raise ArithmeticError("a defect could not be located")
+        if rules.cutting:
+            pieces = cut_list([face], rules.cutting) if face else ()
 
         result = Result(
             recipe=self.recipe.name,
@@ -122,7 +133,9 @@ class Inspector:
             width_mm=round(size.width_mm, 1),
             length_mm=round(size.length_mm, 1),
             edge_damage_mm=round(evidence.peaks[EDGE] * max(pitch), 1),
+            corners_px=outline.corners_px.round(1).tolist(),
             defects=tuple(defects),
+            pieces=pieces,
         )
         tones = (each.score for each in evidence.mismatches if each.kind == "wrong_tone")
-        return Inspection(result, marked, next(tones, 0.0))
+        return Inspection(result, marked, next(tones, 0.0), face)

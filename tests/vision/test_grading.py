@@ -1,11 +1,16 @@
+import numpy as np
 import pytest
 
+from inspector.api import open_inspector
+from inspector.config import Pitch
 from inspector.protocol.messages import Defect
 from inspector.runtime.errors import InputError
 from inspector.runtime.typed_toml import read_toml
+from inspector.vision.findings.parts import solid_parts
 from inspector.vision.grading import grades
 from inspector.vision.grading.grades import BoardSize
 from inspector.vision.grading.rules import Rules, default_rules, default_rules_text
+from tests.support.planks import mark, rules_of
 
 BOARD = BoardSize(1830, 2500)
 
@@ -119,3 +124,69 @@ def test_what_has_no_name_counts_against_every_named_kind_unless_the_rules_name_
     assert not grade_board(unknown, BOARD, edited(more=no_stains)).accepted
     some_unknown = '[[limit]]\ngrade = "B"\nkind = "unknown"\nmax_count = 3\n'
     assert grade_board(unknown, BOARD, edited(more=no_stains + some_unknown)).accepted
+
+
+@pytest.mark.parametrize(
+    ("limit", "passes", "fails", "reason"),
+    [
+        (
+            "worst_metre_count = 2",
+            [mark(0, 10), mark(500, 510), mark(1010, 1020)],
+            [mark(0, 10), mark(500, 510), mark(1009.9, 1020), mark(2900, 2910)],
+            "3 defects of up to 101 mm² in the worst metre, 2 allowed",
+        ),
+        (
+            'kind = ["live", "dead"], worst_metre_diameter_mm = 30',
+            [mark(0, 30, "live"), mark(50, 90, "resin"), mark(1500, 1530, "dead")],
+            [mark(0, 30, "live"), mark(500, 530, "dead")],
+            "live or dead defects 40 mm in diameter in the worst metre over the 30 mm allowed",
+        ),
+        (
+            'kind = "line", from_length_mm = 50, max_count = 0',
+            [mark(0, 49, "line")],
+            [mark(0, 49, "line"), mark(100, 150, "line")],
+            "1 line of 500 mm², none allowed",
+        ),
+        (
+            "max_width_share = 0.25",
+            [mark(0, 40)],
+            [mark(0, 42)],
+            "defect of 26% of the width over the 25% allowed",
+        ),
+        (
+            "from_diameter_mm = 10, max_diameter_mm = 20, max_count = 1",
+            [mark(0, 30), mark(50, 55)],
+            [mark(0, 32)],
+            "defect of 21 mm in diameter over the 20 mm allowed",
+        ),
+    ],
+)
+def test_limits_for_timber(limit, passes, fails, reason):
+    plank, rules = BoardSize(100, 3000), rules_of(limit)
+    assert grade_board(passes, plank, rules).accepted
+    assert grade_board(fails, plank, rules)[:3] == ("C", False, reason)
+
+
+def test_a_defect_that_is_of_two_listed_kinds_counts_once():
+    rules = rules_of('kind = ["spot", "patch"], max_count = 1')
+    assert grades.grade_board([mark(0, 90, "patch")], [solid_parts(900, 90)], BOARD, rules).accepted
+
+
+@pytest.mark.parametrize("pitch", [Pitch(0.5, 0.5), Pitch(0.25, 1), Pitch(1, 0.4)])
+def test_a_knot_measures_the_same_in_pixels_of_any_shape(pitch):
+    y, x = np.ogrid[0 : 500 : pitch.along, 0 : 200 : pitch.across]
+    board = np.random.default_rng(0).normal(160, 2, (y.size, x.size)).astype(np.uint8)
+    board[np.hypot((x - 80.1) / 10, (y - 300.1) / 15) < 1] = 70
+    inspector = open_inspector(mm_per_px=f"{pitch.across}x{pitch.along}", workers=1)
+    result = inspector.inspect(np.pad(board, 40, constant_values=18)).result
+    (knot,) = result.defects
+    assert (result.width_mm, result.length_mm) == pytest.approx((200, 500), abs=0.5)
+    measured = knot.x_mm, knot.y_mm, knot.length_mm, knot.diameter_mm
+    assert measured == pytest.approx((80, 300, 30, 25), abs=0.8)
+    assert (knot.area_mm2, knot.width_share) == pytest.approx((471, 0.125), rel=0.03)
+
+
+@pytest.mark.parametrize("given", ["", "x", "1x2x3", "0x1", "nan", "0,5", 0, (1,) * 3, [None]])
+def test_an_unusable_pixel_size_is_refused(given):
+    with pytest.raises(InputError, match=r"0\.25x0\.5"):
+        Pitch.read(given)

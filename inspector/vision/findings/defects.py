@@ -37,10 +37,12 @@ def list_defects(
     owners = labels[rows, columns].astype(np.int64) - 1
     scores, edge_cells = np.zeros(count - 1), np.bincount(owners, masks.at_edge[rows, columns])
     np.maximum.at(scores, owners, masks.scores[rows, columns])
-    areas_px, boxes_px, middles_px, extents_mm = _measure(
+    areas_px, boxes_px, middles_px, callipers_mm = _measure(
         masks.pixels, rows, columns, owners, count - 1, pitch.across, pitch.along
     )
     areas_mm2 = areas_px * pitch.across * pitch.along
+    extents_mm = callipers_mm.max(axis=1)
+    diameters_mm = (extents_mm + callipers_mm.min(axis=1)) / 2
     at_edge = edge_cells >= 0.25 * np.bincount(owners)
 
     def parts(at: int) -> list[Part]:
@@ -61,19 +63,19 @@ def list_defects(
     kinds = np.array([whole.shape for whole, *_ in shapes])
     lengths_mm = np.array([whole.length_mm for whole, *_ in shapes])
     figures = (each[order] for each in (scores, boxes_px, middles_px, areas_mm2))
-    return _defects(outline, pitch, kinds, *figures, lengths_mm), shapes
+    return _defects(outline, pitch, kinds, *figures, lengths_mm, diameters_mm[order]), shapes
 
 
 def whole_board(kind: str, score: float, outline: Outline, pitch: Pitch) -> Defect:
     corners, (width_mm, length_mm) = outline.corners_px, outline.size_mm(pitch)
     box_px = np.clip([corners.min(axis=0), corners.max(axis=0)], 0, outline.shape[::-1])
     figures = kind, score, box_px.ravel().astype(int), corners.mean(axis=0)
-    sizes = width_mm * length_mm, max(width_mm, length_mm)
+    sizes = width_mm * length_mm, max(width_mm, length_mm), (width_mm + length_mm) / 2
     return _defects(outline, pitch, *(np.array([each]) for each in (*figures, *sizes)))[0]
 
 
 def _defects(outline: Outline, pitch: Pitch, *figures: Image) -> list[Defect]:
-    kinds, scores, boxes_px, middles_px, areas_mm2, lengths_mm = figures
+    kinds, scores, boxes_px, middles_px, areas_mm2, lengths_mm, diameters_mm = figures
     corners_mm = outline.board_mm(boxes_px[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2), pitch)
     boxes_mm = np.hstack([corners_mm.min(axis=1), corners_mm.max(axis=1)])
     boxes_mm = np.clip(boxes_mm, 0, outline.size_mm(pitch) * 2)
@@ -89,6 +91,8 @@ def _defects(outline: Outline, pitch: Pitch, *figures: Image) -> list[Defect]:
         "y_mm": y_mm,
         "area_mm2": areas_mm2.round(2 * digits),
         "length_mm": lengths_mm.round(digits),
+        "diameter_mm": diameters_mm.round(digits),
+        "width_share": (diameters_mm / outline.size_mm(pitch)[0]).round(3),
     }
     rows = zip(*(values.tolist() for values in fields.values()), strict=True)
     return [Defect(**dict(zip(fields, row, strict=True))) for row in rows]
@@ -103,7 +107,7 @@ def round_score(scores: Floats) -> Floats:
 def _measure(
     pixels: Image, rows: Ints, columns: Ints, owners: Ints, count: int, across: float, along: float
 ) -> tuple[Ints, Ints, Floats, Floats]:
-    """Area, box, centre of gravity, and length as the greatest extent in eight directions."""
+    """Area, box, centre of gravity, and the extent in each of eight directions."""
     areas = np.zeros(count, np.int64)
     middles = np.zeros((count, 2))
     low, high = np.full((count, 8), np.inf), np.full((count, 8), -np.inf)
@@ -122,7 +126,7 @@ def _measure(
                 one, other = first * cos[way] + y * sin[way], last * cos[way] + y * sin[way]
                 low[owner, way] = min(low[owner, way], one, other)
                 high[owner, way] = max(high[owner, way], one, other)
-    boxes, lengths = np.zeros((count, 4), np.int64), np.zeros(count)
+    boxes, extents = np.zeros((count, 4), np.int64), np.zeros((count, 8))
     for owner in range(count):
         if areas[owner]:
             middles[owner, 0] /= areas[owner]
@@ -136,5 +140,6 @@ def _measure(
                 round(high[owner, 4] / along) + 1,
             )
             for way in range(8):
-                lengths[owner] = max(lengths[owner], high[owner, way] - low[owner, way] + across)
-    return areas, boxes, middles, lengths
+                pixel = np.hypot(cos[way], sin[way])
+                extents[owner, way] = high[owner, way] - low[owner, way] + pixel
+    return areas, boxes, middles, extents

@@ -29,6 +29,7 @@ _SHARP_PX = 0.8  # of the optics' blur: a defect then fades within a pixel of it
 
 class Graded(NamedTuple):
     defects: list[Defect]
+    parts: list[list[Part]]
     defect_map: Image
     grading: Grading
 
@@ -51,7 +52,7 @@ class Looks:
             # The threshold protects good boards. This one is lost anyway, and whoever cuts or
             # mends it needs the doubtful defects too.
             add_doubtful(labelled, limits[labelled.id], evidence.surface, masks)
-            return Graded(self._listed(evidence, masks)[0], defect_map(masks), graded.grading)
+            return Graded(*self._listed(evidence, masks), defect_map(masks), graded.grading)
         return graded
 
     def _listed(self, evidence: Evidence, masks: Masks) -> tuple[list[Defect], list[list[Part]]]:
@@ -74,7 +75,8 @@ class Looks:
         for looks_left in range(_FURTHER_LOOKS, -1, -1):
             defects, parts = self._listed(first, masks)
             grading = grade_board(defects, parts, BoardSize.of(outline, self.pitch), recipe.rules)
-            if not (looks_left and defects and grading.accepted and masks.closeness.max() > 1):
+            passes = grading.accepted or recipe.rules.cutting  # whole, or in pieces
+            if not (looks_left and defects and passes and masks.closeness.max() > 1):
                 break
             without = self._without(evidence, masks, defects)
             evidence = recipe.model.for_second_look().measure(without, self.workers)
@@ -85,7 +87,7 @@ class Looks:
                 break
             np.maximum(masks.scores, hidden.scores, out=masks.scores)
             np.maximum(masks.pixels, hidden.pixels, out=masks.pixels)
-        return Graded(defects, defect_map(masks), grading)
+        return Graded(defects, parts, defect_map(masks), grading)
 
     def _look_past_ignored(self, first: Evidence, masks: Masks, boxes_mm: Floats) -> Graded | None:
         """An ignored stamp's mask can run along the grain and out of its zone. So judge the board

@@ -135,4 +135,6 @@ class PartTable:
 
 
 def _diameter_mm(defect: Defect) -> float:
-    return Part(defect.shape, defect.area_mm2, defect.length_mm).diameter_mm
+    if defect.diameter_mm is None:
+        return Part(defect.shape, defect.area_mm2, defect.length_mm).diameter_mm
+    return defect.diameter_mm

@@ -1,0 +1,1 @@
+"""Which pieces to cut from a board, and what they yield."""
