@@ -6,16 +6,17 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
+from scipy.special import softmax
 
 from inspector.runtime.arrays import Floats
 from inspector.vision.classification.classifier import Classifier
 from inspector.vision.detectors.detector import Channel, ChannelId, Detector, Prior
-from inspector.vision.detectors.u_net import CELL_PX, DEFECT, STRENGTH, Network
+from inspector.vision.detectors.u_net import CELL_PX, DEFECT, KINDS, STRENGTH, Network
 from inspector.vision.detectors.view import GoodBoards, View
 
 _POOLED_CELLS = 2, 8  # for small defects, and for faint wide ones
 _LEAST_PEAKS = 0.6, 0.2  # about where a defect becomes as likely as not
-_OFF_BOARD_LOGIT = -30.0
+_OFF_BOARD_LOGIT, _LIKELY_LOGIT = -30.0, -2.0
 LABELLED = "labelled"
 
 
@@ -56,15 +57,31 @@ class Learned(Detector):
         if not kinds:
             # Being sure of a mark is not enough: good boards have faint ones that are real.
             response *= cv2.exp(np.clip(outputs[STRENGTH], -10, 10) / 2)
-        for scale, cells in enumerate(_POOLED_CELLS[: 1 if kinds else 2]):
+
+        def channel(response: Floats, cells: int, scale: int) -> Outlined:
             pooled = cv2.blur(response, (cells, cells)) * on_board
             pooled = cv2.dilate(pooled, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
             key = ChannelId(Learned, 0, scale, LABELLED if kinds else "")
-            yield Outlined(key, np.ascontiguousarray(pooled), outputs=outputs, kinds=kinds)
+            return Outlined(key, np.ascontiguousarray(pooled), outputs=outputs, kinds=kinds)
+
+        for scale, cells in enumerate(_POOLED_CELLS[: 1 if kinds else 2]):
+            yield channel(response, cells, scale)
+        if kinds:
+            # Good boards have pin knots, which set the threshold of the channel above. A kind that
+            # they seldom show is found sooner by a channel of its own. These are numbered as
+            # further scales, which a recipe that has no thresholds for them does without.
+            likely = outputs[DEFECT] > _LIKELY_LOGIT
+            shares = np.sqrt(softmax(outputs[KINDS][:, likely], axis=0))
+            for number, share in enumerate(shares, 1):
+                own = np.zeros_like(response)
+                own[likely] = response[likely] * share
+                yield channel(own, _POOLED_CELLS[0], number)
 
     @staticmethod
     def prior(channel: ChannelId) -> Prior:
-        least_peak = _LEAST_PEAKS[channel.scale]
-        if channel.variant == LABELLED:  # what the labels show gets most of the false rejects
-            return Prior(least_peak, handicap=-3.0, least_spread=0.3, extent_sigmas=0.55)
-        return Prior(least_peak, least_spread=0.34)
+        if channel.variant != LABELLED:
+            return Prior(_LEAST_PEAKS[channel.scale], least_spread=0.34)
+        # What the labels show gets most of the false rejects.
+        if channel.scale:  # of one kind
+            return Prior(_LEAST_PEAKS[0], handicap=-1.0, least_spread=0.2)
+        return Prior(_LEAST_PEAKS[0], handicap=-2.5, least_spread=0.3, extent_sigmas=0.55)

@@ -43,17 +43,24 @@ class Looks:
     workers: Workers
 
     def grade(self, evidence: Evidence, limits: Limits) -> Graded:
-        masks = _masks(evidence, limits)
-        graded = self._look_behind(evidence, limits, masks)
         boxes_mm = ignored_boxes_mm(self.recipe.rules, evidence.surface.outline, self.pitch)
+        masks = self._masks(evidence, limits, boxes_mm)
+        graded = self._look_behind(evidence, limits, masks)
         if len(boxes_mm) and not graded.grading.accepted:
             graded = self._look_past_ignored(evidence, masks, boxes_mm) or graded
-        if (labelled := _labelled(evidence)) and not graded.grading.accepted:
-            # The threshold protects good boards. This one is lost anyway, and whoever cuts or
-            # mends it needs the doubtful defects too.
-            add_doubtful(labelled, limits[labelled.id], evidence.surface, masks)
-            return Graded(*self._listed(evidence, masks), defect_map(masks), graded.grading)
         return graded
+
+    def _masks(self, evidence: Evidence, limits: Limits, ignored_mm: Floats) -> Masks:
+        masks, surface = mask_defects(evidence, limits), evidence.surface
+        # What lies in a defect's extent can come out apart from the defect itself.
+        keep_groups(masks, masks.scores > 1)
+        if (labelled := _labelled(evidence)) and masks.scores.any():
+            # The threshold protects boards that have no defect. This one has, so what is merely
+            # likely on it is more often a defect than not, and its grade and pieces depend on that.
+            ignored = paint_boxes(ignored_mm, surface, self.pitch, MAP_CELL_PX)[0]
+            if masks.scores[surface.map_window][ignored == 0].any():
+                add_doubtful(labelled, limits[labelled.id], surface, masks)
+        return masks
 
     def _listed(self, evidence: Evidence, masks: Masks) -> tuple[list[Defect], list[list[Part]]]:
         surface, classifier = evidence.surface, self.recipe.classifier
@@ -103,7 +110,8 @@ class Looks:
             evidence = model.measure(
                 covered(evidence.surface, boxes_mm, self.pitch, plain), self.workers
             )
-        outside = _masks(evidence, limits := model.thresholds.limits(evidence.channels))
+        limits = model.thresholds.limits(evidence.channels)
+        outside = self._masks(evidence, limits, boxes_mm)
         # What lies inside is still listed.
         inside = np.zeros(masks.scores.shape, np.bool_)
         inside[surface.map_window] = cv2.erode(zones, np.ones((3, 3), np.uint8))
@@ -132,10 +140,3 @@ class Looks:
 
 def _labelled(evidence: Evidence) -> Outlined | None:
     return next((c for c in evidence.channels if isinstance(c, Outlined) and c.kinds), None)
-
-
-def _masks(evidence: Evidence, limits: Limits) -> Masks:
-    masks = mask_defects(evidence, limits)
-    # What lies in a defect's extent can come out apart from the defect itself.
-    keep_groups(masks, masks.scores > 1)
-    return masks
