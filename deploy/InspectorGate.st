@@ -3,11 +3,12 @@
    THIS HAS NOT BEEN COMPILED FOR, OR RUN ON, A REAL PLC. Review it as you would your own code.
    It is no safety function. Wire the gate so that it diverts when PassGate is off.
 
-   Call it every scan, and copy both arrays whole, between scans. *)
+   Call it every scan, and copy both arrays whole, between scans. Unless the adapter runs with
+   --orders, copy only the first 12 words of ToPlc and the first 8 of FromPlc. *)
 
 FUNCTION_BLOCK InspectorGate
 VAR_INPUT
-    ToPlc : ARRAY[0..11] OF UINT;
+    ToPlc : ARRAY[0..13] OF UINT;
     PhotoEye : BOOL;          (* debounced; TRUE while a board covers it *)
     BeltMm : UDINT;           (* the encoder's count; it may wrap, be reset or count down *)
     BeltRunning : BOOL;       (* TRUE while the belt moves *)
@@ -15,13 +16,17 @@ VAR_INPUT
     EyeToGateMm : DINT;       (* plc.photo_eye_mm + belt.gate_distance_mm *)
     BoardLengthMm : DINT;     (* the longest board: the gate never stays open for longer *)
     RecipeNumber : UINT;
+    OrderNumber : UDINT;      (* 0 for none; change it in the same scan as its recipe and size *)
+    OrderWidthMm : UINT;      (* with both 0, the recipe's own sizes are allowed *)
+    OrderLengthMm : UINT;
     AllowBypass : BOOL;       (* a key switch: shadow mode passes every board *)
     AllowTests : BOOL;        (* commissioning only: simulated verdicts and the test pattern *)
 END_VAR
 VAR_OUTPUT
-    FromPlc : ARRAY[0..7] OF UINT;
+    FromPlc : ARRAY[0..11] OF UINT;
     PassGate : BOOL;
     InspectorOk : BOOL;
+    ActiveOrder : UDINT;
     LastResultId : UDINT;     (* 16#12345678 after the test pattern *)
 END_VAR
 VAR RETAIN
@@ -73,6 +78,11 @@ END_IF;
 FromPlc[2] := RecipeNumber;
 FromPlc[6] := SEL(BeltRunning, UINT#2, UINT#1);
 FromPlc[7] := BeltSpeedMmS;
+FromPlc[8] := UDINT_TO_UINT(OrderNumber / 65536);
+FromPlc[9] := UDINT_TO_UINT(OrderNumber MOD 65536);
+FromPlc[10] := OrderWidthMm;
+FromPlc[11] := OrderLengthMm;
+ActiveOrder := UINT_TO_UDINT(ToPlc[12]) * 65536 + UINT_TO_UDINT(ToPlc[13]);
 
 (* Follow the belt by its steps, so that no position depends on the count's origin. A step of
    more than a gap, and than 50 ms of travel, is a wrap or a reset: the last step stands in for it.

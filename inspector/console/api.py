@@ -1,26 +1,42 @@
 """The JSON API. /openapi.json describes it."""
 
+from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request
+from fastapi import APIRouter, Header, HTTPException, Query, Request
 from pydantic import BaseModel
 
-from inspector.console.backend import Number, TheBackend
+from inspector.console.backend import Backend, Number, TheBackend
 from inspector.console.drafts import Draft
 from inspector.console.queries import AskedQuality, AskedSearch
 from inspector.console.recipe_pages import find_draft
-from inspector.protocol.messages import Status, Verdict
-from inspector.recipes.catalogue import catalogue
+from inspector.protocol.messages import Judgement, Order, Status, Verdict
+from inspector.protocol.requests import NewOrder, OrderReceipt
+from inspector.recipes.catalogue import catalogue, decor_codes
+from inspector.recipes.reviews import Review, is_unreviewed, mark_reviewed, review_of
 from inspector.recipes.versions import Change, history
 from inspector.records.corrections import Claim, Correction
 from inspector.records.reports.quality import Quality
 
 router = APIRouter(prefix="/api")
+Token = Annotated[str, Header(description="From /api/session, with its cookie.")]
 
 
 class Line(BaseModel):
     stale: bool
     status: Status | None
+
+
+class Orders(BaseModel):
+    stale: bool
+    order: Order | None
+    next_order: Order | None
+
+
+class Decor(BaseModel):
+    recipe: str
+    codes: list[str]
+    unreviewed: bool
 
 
 class Login(BaseModel):
@@ -38,6 +54,31 @@ def status(backend: TheBackend) -> Line:
     return Line(stale=backend.line.silent_s is not None, status=backend.line.status)
 
 
+@router.get("/order")
+def order(backend: TheBackend) -> Orders:
+    """The order that the next board belongs to, and one that is set for a later board."""
+    status = backend.line.status
+    return Orders(
+        stale=backend.line.silent_s is not None,
+        order=status.order if status else None,
+        next_order=status.next_order if status else None,
+    )
+
+
+@router.post("/order")
+def set_order(
+    request: Request, backend: TheBackend, order: NewOrder, x_csrf_token: Token
+) -> OrderReceipt:
+    """Sets the next order, in the session's name. It is safe to send the same one again."""
+    return backend.line.set_order(order, request.state.user)
+
+
+@router.delete("/order")
+def end_order(request: Request, backend: TheBackend, x_csrf_token: Token) -> OrderReceipt:
+    """From the next board on there is no order, and none is to come. The recipe stays."""
+    return backend.line.set_order(None, request.state.user)
+
+
 @router.get("/boards")
 def boards(
     backend: TheBackend, search: AskedSearch, limit: Annotated[int, Query(ge=1, le=1000)] = 50
@@ -52,6 +93,12 @@ def board(backend: TheBackend, board_id: Number) -> Verdict:
     return backend.board(board_id)
 
 
+@router.get("/boards/{board_id}/judgement")
+def judgement(backend: TheBackend, board_id: Number) -> Judgement | None:
+    """Of a board that was diverted for learning, once its decor has a recipe. Otherwise null."""
+    return backend.reader.judgements([backend.board(board_id).board_id]).get(board_id)
+
+
 @router.get("/boards/{board_id}/corrections")
 def corrections(backend: TheBackend, board_id: Number) -> Correction:
     return backend.corrections.of(backend.board(board_id).board_id)
@@ -63,7 +110,7 @@ def correct(
     backend: TheBackend,
     board_id: Number,
     claim: Claim,
-    x_csrf_token: Annotated[str, Header()],
+    x_csrf_token: Token,
 ) -> Correction:
     """Needs a session's cookie and token."""
     return backend.correct(request, board_id, claim)
@@ -79,6 +126,33 @@ def quality(figures: AskedQuality) -> Quality:
 def recipes(backend: TheBackend) -> dict[str, dict[int, Change]]:
     """Each recipe's versions."""
     return {name: history(folder) for name, folder in catalogue(backend.settings).items()}
+
+
+@router.get("/decors")
+def decors(backend: TheBackend) -> list[Decor]:
+    """Each recipe's decor codes, and whether it still needs a review."""
+    return [
+        Decor(recipe=name, codes=decor_codes(folder), unreviewed=is_unreviewed(folder))
+        for name, folder in catalogue(backend.settings).items()
+    ]
+
+
+def _folder(backend: Backend, name: str) -> Path:
+    if folder := catalogue(backend.settings).get(name):
+        return folder
+    raise HTTPException(404, f"There is no recipe {name}. /api/decors lists them.")
+
+
+@router.get("/recipes/{name}/review")
+def review(backend: TheBackend, name: str) -> Review | None:
+    """How the line learnt it, and who reviewed it. Null if a person taught it."""
+    return review_of(_folder(backend, name))
+
+
+@router.post("/recipes/{name}/review")
+def mark(request: Request, backend: TheBackend, name: str, x_csrf_token: Token) -> Review:
+    """Marks a recipe that the line learnt as reviewed, in the session's name."""
+    return mark_reviewed(_folder(backend, name), request.state.user)
 
 
 @router.get("/changes/{number}")

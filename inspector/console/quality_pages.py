@@ -42,5 +42,5 @@ def report(backend: TheBackend, figures: AskedQuality) -> Response:
 
 
 @router.get("/quality/{table}.csv")
-def table(table: Literal["yield", "kinds", "places"], figures: AskedQuality) -> Response:
+def table(table: Literal["yield", "kinds", "places", "orders"], figures: AskedQuality) -> Response:
     return _download(csv_table(figures, table), f"report-{table}.csv", "text/csv")

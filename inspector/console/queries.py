@@ -8,13 +8,14 @@ from inspector.console.backend import TheBackend
 from inspector.records.journal.reader import MOST_ID, Search
 from inspector.records.journal.tallies import recipe_name
 from inspector.records.reports.periods import Shift
-from inspector.records.reports.quality import Quality, quality
+from inspector.records.reports.quality import Quality, period_for, quality
 from inspector.runtime.errors import InputError
 
 Start = Annotated[
     str, Query(alias="from", description="A date or time; the plant's zone unless given.")
 ]
 End = Annotated[str, Query(alias="to", description="As `from`. A date counts whole.")]
+OrderNumber = Annotated[str, Query(description="Only the boards of the order with this number.")]
 
 
 def _search(
@@ -23,8 +24,9 @@ def _search(
     start: Start = "",
     end: End = "",
     recipe: str = "",
-    verdict: Literal["", "accept", "reject", "fault"] = "",
+    verdict: Literal["", "accept", "reject", "fault", "learning"] = "",
     kind: str = "",
+    order: OrderNumber = "",
     before: Annotated[int, Query(ge=0, le=MOST_ID, description="For the next page.")] = MOST_ID,
 ) -> Search:
     board = board.strip().removeprefix("#")
@@ -38,6 +40,7 @@ def _search(
         verdict,
         kind,
         before,
+        " ".join(order.split()),
     )
 
 
@@ -47,9 +50,11 @@ def _quality(
     start: Start = "",
     end: End = "",
     recipe: str = "",
+    order: OrderNumber = "",
 ) -> Quality:
-    period = backend.calendar.period(shift, start, end)
-    return quality(backend.reader, backend.calendar, period, recipe_name(recipe))
+    order = " ".join(order.split())
+    period = period_for(backend.reader, backend.calendar, order, shift, start, end)
+    return quality(backend.reader, backend.calendar, period, recipe_name(recipe), order)
 
 
 AskedSearch = Annotated[Search, Depends(_search)]

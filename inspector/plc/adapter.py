@@ -46,7 +46,7 @@ class Adapter:
             closing(ReconnectingLink(lambda: open_link(self.target))) as link,
         ):
             handshake = Handshake(self.name, client.tell, polled=not self.target.listens)
-            loop = _Loop(client, link, handshake, self.low_word_first)
+            loop = _Loop(client, link, handshake, self.low_word_first, self.target.orders)
             watchdog = Watchdog()
             watchdog.ready()
             while carry_on():
@@ -55,7 +55,7 @@ class Adapter:
             watchdog.stopping()
             # Nobody will be here to withdraw a result, so leave none.
             gone = loop.shown._replace(ready=0, fault=FAULT_CODES["service"], result=ResultWords())
-            link.write(gone.words(self.low_word_first))
+            link.write(gone.words(self.low_word_first, self.target.orders))
 
 
 @dataclass
@@ -64,6 +64,7 @@ class _Loop:
     link: ReconnectingLink
     handshake: Handshake
     low_word_first: bool
+    orders: bool
 
     def __post_init__(self) -> None:
         self.shown = ToPlc()
@@ -95,13 +96,14 @@ class _Loop:
             self.handshake.plc.lose()
         else:
             heard = FromPlc.from_words(words, self.low_word_first)
-            if heard.recipe != self.handshake.plc.words.recipe:
+            before = self.handshake.plc.words
+            if (heard.recipe, heard.order) != (before.recipe, before.order):
                 self._report_s = 0.0
             self.handshake.plc.hear(heard, asked_s, time.monotonic())
 
     def _show(self) -> None:
         self.shown = self.handshake.step(time.monotonic())
-        self.link.write(self.shown.words(self.low_word_first))
+        self.link.write(self.shown.words(self.low_word_first, self.orders))
         fault = 0 if self.shown.ready else self.shown.fault
         if fault != self._logged and (self.shown.ready or time.monotonic() > self._log_s):
             self._logged = fault

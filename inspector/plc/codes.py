@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple, Self
 
 from inspector.plc.transports.link import Words
-from inspector.protocol.messages import Status, Verdict
+from inspector.protocol.messages import Order, Status, Verdict
 
 
 class VerdictCode(IntEnum):
@@ -94,15 +94,18 @@ class ToPlc(NamedTuple):
     result: ResultWords = ResultWords()
     mode: int = ModeCode.UNKNOWN
     echo: int = 0
+    order: int = 0
 
-    def words(self, low_word_first: bool = False) -> Words:
+    def words(self, low_word_first: bool = False, orders: bool = False) -> Words:
         board_id = _split(self.result.board_id, low_word_first)
-        return tuple(map(int, (*self[:4], *board_id, *self.result[1:], self.mode, self.echo)))
+        words = *self[:4], *board_id, *self.result[1:], self.mode, self.echo
+        return (*map(int, words), *(_split(self.order, low_word_first) if orders else ()))
 
     @classmethod
     def from_words(cls, words: Words, low_word_first: bool = False) -> Self:
         result = ResultWords(_join(words[4:6], low_word_first), *words[6:10])
-        return cls(words[0], words[1], words[2], words[3], result, words[10], words[11])
+        order = _join(words[12:14], low_word_first) if words[12:] else 0
+        return cls(words[0], words[1], words[2], words[3], result, words[10], words[11], order)
 
 
 class FromPlc(NamedTuple):
@@ -113,20 +116,31 @@ class FromPlc(NamedTuple):
     board_id: int = 0
     belt: int = BeltCode.NOT_REPORTED
     speed_mm_s: int = 0
+    order: int = 0
+    order_width_mm: int = 0
+    order_length_mm: int = 0
 
-    def words(self, low_word_first: bool = False) -> Words:
-        return tuple(map(int, (*self[:4], *_split(self.board_id, low_word_first), *self[5:])))
+    def words(self, low_word_first: bool = False, orders: bool = False) -> Words:
+        words = *self[:4], *_split(self.board_id, low_word_first), self.belt, self.speed_mm_s
+        order = *_split(self.order, low_word_first), self.order_width_mm, self.order_length_mm
+        return (*map(int, words), *(order if orders else ()))
 
     @classmethod
     def from_words(cls, words: Words, low_word_first: bool = False) -> Self:
-        return cls(
-            words[0], words[1], words[2], words[3], _join(words[4:6], low_word_first), *words[6:8]
-        )
+        board_id = _join(words[4:6], low_word_first)
+        order = (_join(words[8:10], low_word_first), *words[10:12]) if words[8:] else ()
+        return cls(words[0], words[1], words[2], words[3], board_id, *words[6:8], *order)
 
 
 def following(sequence: int) -> int:
     """Counts from 1 to 65535, and round again."""
     return sequence % 0xFFFF + 1
+
+
+def order_code(order: Order | None) -> int:
+    """0 for none, and for one whose number a PLC cannot hold."""
+    number = int(order.number) if order and order.number.isdecimal() else 0
+    return number if number < 2**32 else 0
 
 
 def mode_code(message: Status | Verdict) -> ModeCode:

@@ -12,6 +12,7 @@ from inspector.plc.codes import (
     VerdictCode,
     following,
     mode_code,
+    order_code,
     result_words,
 )
 from inspector.plc.plc_state import PlcState
@@ -78,6 +79,7 @@ class Handshake:
             result=self._result,
             mode=self._mode(),
             echo=self.plc.words.announcement,
+            order=order_code(self._status.order if self._status else None),
         )
 
     def report(self, now_s: float) -> PlcReport:
@@ -88,6 +90,9 @@ class Handshake:
             connected=self.plc.alive(now_s),
             announcing=self._announcing,
             recipe_number=self.plc.words.recipe,
+            order_number=self.plc.words.order,
+            order_width_mm=self.plc.words.order_width_mm,
+            order_length_mm=self.plc.words.order_length_mm,
             speed_mm_s=self.plc.speed_mm_s(now_s),
             announcements=tuple(filter(None, announcements)),
         )

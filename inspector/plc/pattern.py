@@ -48,6 +48,7 @@ def show_pattern(
                 result, end_s = result._replace(verdict=VerdictCode.NONE), now_s + _CLEARING_S
                 yield plc.words
             shown = ToPlc(following(int(now_s / _BEAT_S)), result=result, mode=ModeCode.TEST)
-            link.write(shown._replace(echo=plc.words.announcement).words(low_word_first))
+            shown = shown._replace(echo=plc.words.announcement)
+            link.write(shown.words(low_word_first, target.orders))
             time.sleep(POLL_S)
-        link.write(ToPlc().words())
+        link.write(ToPlc().words(orders=target.orders))

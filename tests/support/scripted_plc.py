@@ -14,7 +14,7 @@ class ScriptedPlc:
     def __init__(self, target, peer=None, **outputs):
         self.inputs, self.seen = ToPlc(), []
         self.beating = True
-        self._outputs = outputs
+        self._outputs, self._orders = outputs, bool(target and target.orders)
         self._open = (lambda: peer) if peer else (lambda: open_plc_end(target))
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._scan, daemon=True)
@@ -36,7 +36,7 @@ class ScriptedPlc:
                     if (result := self._new()) and result not in self.seen[-1:]:
                         self.seen.append(result)
                 heartbeat = following(heartbeat) if self.beating else heartbeat
-                wire.write(FromPlc(heartbeat, **self._outputs).words())
+                wire.write(FromPlc(heartbeat, **self._outputs).words(orders=self._orders))
 
     def set(self, **outputs):
         self._outputs = self._outputs | outputs
@@ -66,6 +66,7 @@ class ScriptedPlc:
 def adapter(target, *options, **popen):
     role = "--listen" if target.listens else "--connect"
     command = [*COMMAND, "plc", target.protocol, role, target.address, *map(str, options)]
+    command += ["--orders"] if target.orders else []
     with subprocess.Popen(command, **popen) as process:
         try:
             yield process

@@ -34,7 +34,10 @@ def plc(
         Path | None, Option(metavar="DIR", help="For signed and encrypted OPC UA.")
     ] = None,
     low_word_first: Annotated[
-        bool, Option("--low-word-first", help="The order of 32-bit board IDs.")
+        bool, Option("--low-word-first", help="The order of words in 32-bit numbers.")
+    ] = False,
+    orders: Annotated[
+        bool, Option("--orders", help="Both blocks end in the words for orders.")
     ] = False,
     test_pattern: Annotated[
         bool, Option("--test-pattern", help="Show the word order, and fire the gate once.")
@@ -47,7 +50,7 @@ def plc(
 
     if (listen is None) == (connect is None):
         raise typer.BadParameter("give either --listen or --connect.")
-    target = Target(protocol, listen or connect or "", listen is not None, certificates)
+    target = Target(protocol, listen or connect or "", listen is not None, certificates, orders)
     if test_pattern:
         run_pattern(target, low_word_first)
     else:

@@ -47,16 +47,19 @@ def report(
     ] = None,
     end: Annotated[str | None, Option("--to", metavar="DATE", show_default="now")] = None,
     recipe: Annotated[str, Option(metavar="NAME", help="Count only its boards.")] = "",
+    order: Annotated[
+        str, Option(metavar="NUMBER", help="Count only its boards: all, unless a period is given.")
+    ] = "",
     out: Annotated[
-        Path, Option(dir_okay=False, metavar="FILE", help="Three CSV files go beside it.")
+        Path, Option(dir_okay=False, metavar="FILE", help="Four CSV files go beside it.")
     ] = Path("report.html"),
 ) -> None:
-    """Write yield, kinds of defect and their places, for a shift or a range of dates."""
+    """Write yield, orders and defects, for a shift, a range of dates or an order."""
     from inspector.cli import output
     from inspector.records.journal.reader import Reader
     from inspector.records.reports.files import write_report
     from inspector.records.reports.periods import Calendar
-    from inspector.records.reports.quality import quality
+    from inspector.records.reports.quality import period_for, quality
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the --out file's name must end in .html.")
@@ -64,7 +67,9 @@ def report(
     calendar, reader = Calendar.of(settings.plant), Reader(Path(settings.records.folder))
     if recipe and recipe not in (known := reader.recipes()):
         raise InputError(f"no board was judged by {recipe!r}. Use one of: {', '.join(known)}.")
-    figures = quality(reader, calendar, calendar.period(shift, start, end), recipe)
+    order = " ".join(order.split())
+    period = period_for(reader, calendar, order, shift, start or "", end or "")
+    figures = quality(reader, calendar, period, recipe, order)
     files = write_report(figures, calendar, out)
     boards = "simulated boards" if figures.simulated else "boards"
     output.out.print(

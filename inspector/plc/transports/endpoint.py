@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from inspector.plc.transports.link import FROM_PLC, TO_PLC, Block
 from inspector.protocol.addresses import join_address, split_address
 from inspector.runtime.errors import InputError
 
@@ -15,6 +16,15 @@ class Endpoint:
     port: int
     options: Mapping[str, str]
     certificates: Path | None = None
+    orders: bool = False
+
+    @property
+    def to_plc(self) -> Block:
+        return TO_PLC.sized(self.orders)
+
+    @property
+    def from_plc(self) -> Block:
+        return FROM_PLC.sized(self.orders)
 
     def __str__(self) -> str:
         return join_address(self.host, self.port)

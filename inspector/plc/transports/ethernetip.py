@@ -21,7 +21,7 @@ _TAG = re.compile(rf"(Program:)?{_NAME}(\.{_NAME})*")
 
 
 def tag(endpoint: Endpoint, block: Block) -> str:
-    name = endpoint.options["to" if block == TO_PLC else "from"]
+    name = endpoint.options["to" if block.is_to_plc else "from"]
     if not _TAG.fullmatch(name):
         raise InputError(
             f"{name!r} is not a tag name. Name a whole INT array, "

@@ -1,7 +1,7 @@
 """What a protocol must do: carry one block of 16-bit words each way."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 TIMEOUT_S = 0.5  # for one request, or one attempt to connect
@@ -16,6 +16,14 @@ class Block:
     words: tuple[str, ...]
     sequence: int  # the word that tells the reader that the others are new
     guarded: slice  # those others
+    order_words: tuple[str, ...]  # follow the rest, where the PLC gives orders
+
+    def sized(self, orders: bool) -> "Block":
+        return replace(self, words=self.words + self.order_words) if orders else self
+
+    @property
+    def is_to_plc(self) -> bool:
+        return self.name == TO_PLC.name
 
     def writes(self, old: Words | None, new: Words) -> Iterator[Words]:
         """Whole blocks that lead from `old` (None if unknown) to `new`, for a peer that may look
@@ -48,6 +56,7 @@ TO_PLC = Block(
     ),
     sequence=9,
     guarded=slice(4, 9),
+    order_words=("ActiveOrder0", "ActiveOrder1"),
 )
 FROM_PLC = Block(
     "FromPlc",
@@ -63,6 +72,7 @@ FROM_PLC = Block(
     ),
     sequence=3,
     guarded=slice(4, 6),
+    order_words=("Order0", "Order1", "OrderWidth", "OrderLength"),
 )
 
 

@@ -14,8 +14,8 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 from inspector.plc.transports.connections import Connections
 from inspector.plc.transports.endpoint import Endpoint
 from inspector.plc.transports.event_loop import LoopThread
-from inspector.plc.transports.link import FROM_PLC, TIMEOUT_S, TO_PLC, Block, Link, Words
-from inspector.plc.transports.roles import ADAPTER, ClientLink, Side, cannot_listen, silence
+from inspector.plc.transports.link import TIMEOUT_S, Block, Link, Words
+from inspector.plc.transports.roles import ClientLink, Side, cannot_listen, silence
 from inspector.runtime.errors import closed_on_error
 
 READ_INPUT_REGISTERS = 4
@@ -45,11 +45,11 @@ class RegisterMap:
     to_plc_copies: tuple[Registers, ...] = ()  # read-only
 
     def of(self, block: Block) -> Registers:
-        return self.to_plc if block == TO_PLC else self.from_plc
+        return self.to_plc if block.is_to_plc else self.from_plc
 
 
 def layout(endpoint: Endpoint, adapter_listens: bool) -> RegisterMap:
-    to_size, from_size = len(TO_PLC.words), len(FROM_PLC.words)
+    to_size, from_size = len(endpoint.to_plc.words), len(endpoint.from_plc.words)
     if adapter_listens:
         copy = Registers(SCANNER_START, to_size)
         return RegisterMap(1, Registers(0, to_size, inputs=True), Registers(0, from_size), (copy,))
@@ -65,7 +65,7 @@ def check(endpoint: Endpoint, listens: bool) -> None:
 
 def open_end(endpoint: Endpoint, side: Side, listens: bool) -> Link:
     end = ModbusServer if listens else ModbusClient
-    return end(endpoint, side, layout(endpoint, adapter_listens=listens == (side == ADAPTER)))
+    return end(endpoint, side, layout(endpoint, adapter_listens=listens == side.writes.is_to_plc))
 
 
 class ModbusServer:

@@ -16,7 +16,7 @@ from inspector.plc.transports.certificates import is_trusted, own_identity, reje
 from inspector.plc.transports.connections import Connections
 from inspector.plc.transports.endpoint import Endpoint
 from inspector.plc.transports.event_loop import LoopThread
-from inspector.plc.transports.link import FROM_PLC, SECURE_CONNECT_S, TO_PLC, Words
+from inspector.plc.transports.link import SECURE_CONNECT_S, Words
 from inspector.plc.transports.opcua_nodes import (
     NamedPrefix,
     node_id,
@@ -116,7 +116,7 @@ class OpcUaServer:
             return ua.QualifiedName(text, root_id.NamespaceIndex)
 
         root = await self._server.nodes.objects.add_object(root_id, name("Inspector"))
-        for block in (TO_PLC, FROM_PLC):
+        for block in (self._side.writes, self._side.reads):
             parent = await root.add_object(node_id(self._prefix, block.name), name(block.name))
             for word, word_id in zip(block.words, word_ids(self._prefix, block), strict=True):
                 node = await parent.add_variable(word_id, name(word), variant(0))

@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, cast
 
@@ -18,6 +18,7 @@ class Target:
     address: str
     listens: bool
     certificates: Path | None = None
+    orders: bool = False  # both blocks have their order words, which older PLC programs lack
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def check_target(target: Target) -> None:
 def open_link(target: Target) -> Link:
     """The adapter's end. LinkError if the PLC cannot be reached, LineError if we cannot listen."""
     transport, endpoint = resolve(target)
-    return transport.open_end(endpoint, ADAPTER, target.listens)
+    return transport.open_end(endpoint, ADAPTER.sized(target.orders), target.listens)
 
 
 def resolve(target: Target) -> tuple[Transport, Endpoint]:
@@ -72,6 +73,7 @@ def resolve(target: Target) -> tuple[Transport, Endpoint]:
         raise InputError(f"{name} has no encryption. Leave out --certificates, or use opcua.")
     options = {} if target.listens else traits.options
     endpoint = parse_endpoint(address, traits.port, options, target.certificates)
+    endpoint = replace(endpoint, orders=target.orders)
     try:
         transport = cast(Transport, importlib.import_module(f"inspector.plc.transports.{name}"))
     except ImportError as error:

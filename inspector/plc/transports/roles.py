@@ -18,6 +18,9 @@ class Side:
     writes: Block
     reads: Block
 
+    def sized(self, orders: bool) -> "Side":
+        return Side(self.writes.sized(orders), self.reads.sized(orders))
+
 
 ADAPTER = Side(writes=TO_PLC, reads=FROM_PLC)
 PLC = Side(writes=FROM_PLC, reads=TO_PLC)

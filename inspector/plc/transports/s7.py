@@ -7,7 +7,7 @@ from snap7.client import Client
 from snap7.connection import ISOTCPConnection
 
 from inspector.plc.transports.endpoint import Endpoint
-from inspector.plc.transports.link import FROM_PLC, TIMEOUT_S, TO_PLC, Block, Link, Words
+from inspector.plc.transports.link import TIMEOUT_S, Block, Link, Words
 from inspector.plc.transports.roles import ClientLink, Side, silence
 from inspector.runtime.errors import InputError
 
@@ -26,12 +26,13 @@ class BlockAddresses:
 
     def span(self, block: Block) -> slice:
         """In bytes of the data block."""
-        start = self.to_byte if block == TO_PLC else self.from_byte
+        start = self.to_byte if block.is_to_plc else self.from_byte
         return slice(start, start + 2 * len(block.words))
 
 
 def layout(endpoint: Endpoint) -> BlockAddresses:
-    to, back = endpoint.starts(2 * len(TO_PLC.words), 2 * len(FROM_PLC.words), limit=65534)
+    to_size, from_size = 2 * len(endpoint.to_plc.words), 2 * len(endpoint.from_plc.words)
+    to, back = endpoint.starts(to_size, from_size, limit=65534)
     if to % 2 or back % 2:
         raise InputError(f"S7 words start at even bytes. Change to={to} or from={back}.")
     rack, slot = endpoint.number("rack", 0, 7), endpoint.number("slot", 0, 31)

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import jinja2
 
+from inspector.protocol.messages import Order
 from inspector.records.reports.periods import Calendar
-from inspector.records.reports.quality import Quality
+from inspector.records.reports.quality import Quality, Yield
 from inspector.runtime.errors import writing
 from inspector.runtime.files import write_whole
 
-TABLES = ("yield", "kinds", "places")
+TABLES = ("yield", "kinds", "places", "orders")
+_YIELD = ["start", "boards", "accepted", "rejected", "of_which_faults", "yield_percent"]
 
 
 def templates(calendar: Calendar, *packages: str) -> jinja2.Environment:
@@ -52,14 +54,13 @@ def html_report(quality: Quality, calendar: Calendar) -> str:
 def csv_table(quality: Quality, table: str) -> bytes:
     rows: Iterable[Sequence[object]]
     if table == "yield":
-        heading = ["start", "boards", "accepted", "rejected", "of_which_faults", "yield_percent"]
+        heading = _YIELD
+        rows = map(_yield_cells, quality.yields)
+    elif table == "orders":
+        heading = ["order", "decor", "width_mm", "length_mm", "set_by", *_YIELD, "learning"]
         rows = (
-            (
-                each.start.isoformat(),
-                *(each.boards, each.accepted, each.boards - each.accepted, each.faults),
-                "" if each.share is None else round(100 * each.share, 2),
-            )
-            for each in quality.yields
+            (*_order_cells(each.order), *_yield_cells(each), each.learning)
+            for each in quality.orders
         )
     elif table == "kinds":
         heading = ["kind", "boards", "defects"]
@@ -76,6 +77,19 @@ def csv_table(quality: Quality, table: str) -> bytes:
         [[*heading, "simulated"], *([*row, quality.simulated] for row in rows)]
     )
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads it
+
+
+def _yield_cells(counts: Yield) -> tuple[object, ...]:
+    return (
+        counts.start.isoformat(),
+        *(counts.boards, counts.accepted, counts.boards - counts.accepted, counts.faults),
+        "" if counts.share is None else round(100 * counts.share, 2),
+    )
+
+
+def _order_cells(order: Order) -> tuple[object, ...]:
+    sides_mm = (order.size.width_mm, order.size.length_mm) if order.size else (None, None)
+    return _inert(order.number), _inert(order.decor or ""), *sides_mm, _inert(order.set_by)
 
 
 def _inert(text: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from inspector.acquisition.supervision import Cameras
 from inspector.config import Settings
-from inspector.protocol.messages import LineFault, Status, time_now
+from inspector.protocol.messages import LineFault, Order, Status, time_now
 from inspector.records.archive import Archive
 from inspector.records.journal.verdicts import Journal
 from inspector.service.changeover.runs import Changeover
@@ -44,12 +44,12 @@ class Health:
     def __post_init__(self) -> None:
         self._heartbeats = 0
         self._due_s = 0.0
-        self._told: tuple[LineFault | None, int] = ("camera", 0)
+        self._told: tuple[LineFault | None, int, Order | None] = ("camera", 0, None)
 
     def beat(self, stopping: bool = False) -> Status | None:
         """Send a status if one is due, or if a PLC would want the news at once."""
         fault = self._fault()
-        news = fault, self.changeover.number
+        news = fault, self.changeover.number, self.changeover.order
         if time.monotonic() < self._due_s and news == self._told and not stopping:
             return None
         if fault is None and self._told[0] is not None:

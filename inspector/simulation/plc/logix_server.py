@@ -23,8 +23,8 @@ class LogixServer:
     """Each access to an array is one slice operation, so no thread sees half a block."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._to_plc = bytearray(2 * len(TO_PLC.words))
-        self._from_plc = bytearray(2 * len(FROM_PLC.words))
+        self._to_plc = bytearray(2 * len(endpoint.to_plc.words))
+        self._from_plc = bytearray(2 * len(endpoint.from_plc.words))
         route = b"" if (at := slot(endpoint)) is None else bytes([BACKPLANE, at])
         self._connection_path = route + MESSAGE_ROUTER
         self._tags = {
@@ -40,10 +40,10 @@ class LogixServer:
         self._acceptor.start()
 
     def read(self) -> Words:
-        return struct.unpack(f"<{len(TO_PLC.words)}H", self._to_plc[:])
+        return struct.unpack(f"<{len(self._to_plc) // 2}H", self._to_plc[:])
 
     def write(self, words: Words) -> None:
-        self._from_plc[:] = struct.pack(f"<{len(FROM_PLC.words)}H", *words)
+        self._from_plc[:] = struct.pack(f"<{len(words)}H", *words)
 
     def close(self) -> None:
         _end(self._listener, self._acceptor)

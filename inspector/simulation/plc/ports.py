@@ -19,7 +19,7 @@ def open_plc_end(target: Target) -> Link:
         from inspector.simulation.plc.logix_server import LogixServer
 
         return LogixServer(endpoint)
-    return transport.open_end(endpoint, PLC, not target.listens)
+    return transport.open_end(endpoint, PLC.sized(target.orders), not target.listens)
 
 
 def loopback_target(protocol: str, listens: bool | None = None) -> Target:

@@ -7,7 +7,7 @@ from snap7.server import Server
 from snap7.type import SrvArea
 
 from inspector.plc.transports.endpoint import Endpoint
-from inspector.plc.transports.link import FROM_PLC, TO_PLC, Words
+from inspector.plc.transports.link import Words
 from inspector.plc.transports.roles import cannot_listen
 from inspector.plc.transports.s7 import layout, to_bytes, to_words
 
@@ -17,7 +17,7 @@ class S7Server:
 
     def __init__(self, endpoint: Endpoint) -> None:
         where = layout(endpoint)
-        self._to_plc, self._from_plc = where.span(TO_PLC), where.span(FROM_PLC)
+        self._to_plc, self._from_plc = where.span(endpoint.to_plc), where.span(endpoint.from_plc)
         self._data = bytearray(max(self._to_plc.stop, self._from_plc.stop))
         try:
             # The library would silently share a port with another server of its kind.
