@@ -12,7 +12,7 @@ from inspector.cli.compiling import compile_once
 from inspector.protocol.messages import Fault, Result
 from inspector.recipes.model_file import load_model
 from inspector.runtime.errors import InputError
-from inspector.vision.cutting.yields import Yield
+from inspector.vision.cutting.yields import CutYield
 from inspector.vision.pipeline import Inspector
 
 
@@ -20,12 +20,12 @@ def inspect_files(paths: list[Path], inspector: Inspector, maps: Path | None, js
     output.start_logging()
     compile_once()
     counts: Counter[str] = Counter()
-    cut = Yield()
+    cut = CutYield()
     for path, result, problem in batch.inspect_files(paths, inspector, maps):
         if result:
             counts[result.verdict] += 1
             counts["crashed"] += result.fault is Fault.SCORING_ERROR
-            cut += Yield.of(result)
+            cut += CutYield.of(result)
             _show(result, json)
         if problem:
             output.error(problem, path)
@@ -45,7 +45,7 @@ def _show(result: Result, json: bool) -> None:
         score = output.score_text(result)
         rest = f" {result.grade or '-'} {score:>6}  {result.source}: {result.reason}"
         output.out.print(Text.assemble(output.verdict_word(result), rest), soft_wrap=True)
-        if (cut := Yield.of(result)).boards:
+        if (cut := CutYield.of(result)).boards:
             pieces = (f"{p.grade} {p.from_mm:g}-{p.to_mm:g}" for p in result.pieces or ())
             listed = f": {', '.join(pieces)} mm" if cut.pieces else ""
             output.out.print(f"{'':17}{cut.words}{listed}", soft_wrap=True)

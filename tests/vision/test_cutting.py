@@ -11,7 +11,7 @@ from inspector.service.decision import decide
 from inspector.service.tracking.announcements import Pairing
 from inspector.service.tracking.travel import Travel
 from inspector.vision.cutting.cut_list import cut_list
-from inspector.vision.cutting.yields import Yield
+from inspector.vision.cutting.yields import CutYield
 from inspector.vision.faces import join_faces
 from inspector.vision.findings.pictures import annotate
 from inspector.vision.grading.grades import BoardSize, GradedFace, grade_board
@@ -166,7 +166,7 @@ def test_a_rejected_plank_lists_its_pieces_and_shows_them():
         {"from_mm": 712, "to_mm": 1332, "grade": "A", "value": 2},
         {"from_mm": 1336, "to_mm": 1956, "grade": "A", "value": 2},
     ]
-    assert Yield.of(result).words == "3 pieces worth 6, a yield of 93.0%"
+    assert CutYield.of(result).words == "3 pieces worth 6, a yield of 93.0%"
     picture = annotate(image, result)
     lit = ((picture.min(axis=2) > 140) & (picture.max(axis=2) < 180)).mean(axis=1) > 0.5
     rows = np.count_nonzero(np.diff(lit.astype(int)) == 1)
@@ -182,7 +182,7 @@ def test_a_fault_leaves_no_pieces_whenever_it_is_found():
     assert inspect(np.full((400, 400), 255, np.uint8)).result.pieces == ()
     result = inspect(plank()).result
     late = decide(result, Travel(broken="slipped"), Pairing(), None).result
-    assert result.pieces and late.pieces == () and Yield.of(late) == Yield()
+    assert result.pieces and late.pieces == () and CutYield.of(late) == CutYield()
     with pytest.raises(ValueError, match="no pieces"):
         Result(**dict(late) | {"pieces": result.pieces})
 

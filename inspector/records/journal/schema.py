@@ -23,6 +23,11 @@ CREATE TABLE tallies (
     cells BLOB NOT NULL,
     order_number TEXT NOT NULL,  -- empty for none
     learning INTEGER NOT NULL,  -- of the faults
+    cut_boards INTEGER NOT NULL,  -- that have a cut list and no fault; the next four are theirs
+    pieces INTEGER NOT NULL,
+    board_mm REAL NOT NULL,
+    piece_mm REAL NOT NULL,
+    value REAL NOT NULL,
     PRIMARY KEY (slot, recipe, simulated, order_number)
 );
 CREATE TABLE kind_tallies (
@@ -87,7 +92,7 @@ ALTER TABLE boards ADD COLUMN order_number TEXT;
 ALTER TABLE tallies RENAME TO old_tallies;
 ALTER TABLE kind_tallies RENAME TO old_kind_tallies;
 {_SINCE_FORMAT_2}
-INSERT INTO tallies SELECT *, '', 0 FROM old_tallies;
+INSERT INTO tallies SELECT *, '', 0, 0, 0, 0, 0, 0 FROM old_tallies;
 INSERT INTO kind_tallies SELECT *, '' FROM old_kind_tallies;
 DROP TABLE old_tallies;
 DROP TABLE old_kind_tallies;
@@ -96,7 +101,8 @@ DROP TABLE old_kind_tallies;
 _FORMAT_1_VIEWS = """
 PRAGMA temp_store = MEMORY;
 CREATE TEMP VIEW boards AS SELECT *, NULL AS order_number FROM main.boards;
-CREATE TEMP VIEW tallies AS SELECT *, '' AS order_number, 0 AS learning FROM main.tallies;
+CREATE TEMP VIEW tallies AS SELECT *, '' AS order_number, 0 AS learning, 0 AS cut_boards,
+    0 AS pieces, 0 AS board_mm, 0 AS piece_mm, 0 AS value FROM main.tallies;
 CREATE TEMP VIEW kind_tallies AS SELECT *, '' AS order_number FROM main.kind_tallies;
 CREATE TEMP TABLE judgements (board_id, json, png);
 """

@@ -5,11 +5,13 @@ Every time zone's offset is a whole number of quarters.
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import astuple
 from datetime import datetime
 
 import numpy as np
 
 from inspector.protocol.messages import Fault, Verdict
+from inspector.vision.cutting.yields import CutYield
 from inspector.vision.grading.rules import SHAPES
 
 SLOT_S = 900
@@ -36,14 +38,17 @@ def tally_rows(verdict: Verdict) -> list[Statement]:
     key = slot, recipe_name(verdict.recipe), verdict.simulated
     counts = verdict.verdict == "accept", verdict.fault is not None
     order = verdict.order.number if verdict.order else ""
-    since_format_2 = order, verdict.fault == Fault.LEARNING
+    since_format_2 = order, verdict.fault == Fault.LEARNING, *astuple(CutYield.of(verdict))
     rows: list[Statement] = [
         (
-            "INSERT INTO tallies SELECT ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ? WHERE changes() "
-            "ON CONFLICT DO UPDATE SET boards = boards + 1, "
+            "INSERT INTO tallies SELECT ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? "
+            "WHERE changes() ON CONFLICT DO UPDATE SET boards = boards + 1, "
             "accepted = accepted + excluded.accepted, "
             "faults = faults + excluded.faults, first_id = min(first_id, excluded.first_id), "
             "last_id = max(last_id, excluded.last_id), learning = learning + excluded.learning, "
+            "cut_boards = cut_boards + excluded.cut_boards, pieces = pieces + excluded.pieces, "
+            "board_mm = board_mm + excluded.board_mm, piece_mm = piece_mm + excluded.piece_mm, "
+            "value = value + excluded.value, "
             "cells = add_cells(cells, excluded.cells)",
             (*key, *counts, verdict.board_id, verdict.board_id, _cells(verdict), *since_format_2),
         )

@@ -12,6 +12,7 @@ from inspector.records.reports.periods import Calendar
 from inspector.records.reports.quality import Quality, Yield
 from inspector.runtime.errors import writing
 from inspector.runtime.files import write_whole
+from inspector.vision.cutting.yields import CutYield
 
 TABLES = ("yield", "kinds", "places", "orders")
 _YIELD = ["start", "boards", "accepted", "rejected", "of_which_faults", "yield_percent"]
@@ -72,6 +73,10 @@ def csv_table(quality: Quality, table: str) -> bytes:
             for row, cells in enumerate(quality.places, 1)
             for column, boards in enumerate(cells, 1)
         )
+    counted: Sequence[Yield] = quality.yields if table == "yield" else quality.orders
+    if table in ("yield", "orders") and quality.total.cut.boards:
+        heading = [*heading, "board_metres", "pieces", "piece_metres", "cut_yield_percent", "value"]
+        rows = ((*row, *_cut_cells(each.cut)) for row, each in zip(rows, counted, strict=True))
     text = io.StringIO()
     csv.writer(text).writerows(
         [[*heading, "simulated"], *([*row, quality.simulated] for row in rows)]
@@ -90,6 +95,12 @@ def _yield_cells(counts: Yield) -> tuple[object, ...]:
 def _order_cells(order: Order) -> tuple[object, ...]:
     sides_mm = (order.size.width_mm, order.size.length_mm) if order.size else (None, None)
     return _inert(order.number), _inert(order.decor or ""), *sides_mm, _inert(order.set_by)
+
+
+def _cut_cells(cut: CutYield) -> tuple[object, ...]:
+    percent = round(100 * cut.share, 2) if cut.boards else ""
+    board_m, piece_m = round(cut.board_mm / 1000, 3), round(cut.piece_mm / 1000, 3)
+    return board_m, cut.pieces, piece_m, percent, round(cut.value, 4)
 
 
 def _inert(text: str) -> str:

@@ -12,9 +12,20 @@ from inspector.records.journal.reader import Reader
 from inspector.records.journal.tallies import CELL, GRID, SLOT_S
 from inspector.records.reports.periods import Calendar, Period, Shift
 from inspector.runtime.errors import InputError
+from inspector.vision.cutting.yields import CutYield
 
 Step = Literal["hour", "day", "month"]
-_COUNTS = "boards", "accepted", "faults", "learning"
+_COUNTS = (
+    "boards",
+    "accepted",
+    "faults",
+    "learning",
+    "cut_boards",
+    "pieces",
+    "board_mm",
+    "piece_mm",
+    "value",
+)
 
 
 class Yield(Message):
@@ -23,6 +34,7 @@ class Yield(Message):
     accepted: int = 0
     faults: int = 0  # rejected, but not for what they look like
     learning: int = 0  # those of the faults that were diverted while their decor was learnt
+    cut: CutYield = CutYield()
 
     @property
     def share(self) -> float | None:
@@ -79,8 +91,8 @@ def quality(
     days = (end - first) * SLOT_S / 86_400
     step: Step = "hour" if days <= 2.1 else "day" if days <= 93 else "month"
     starts = _step_starts(start, stop, step)
-    table = np.array([row[:-2] for row in rows], np.int64).reshape(-1, 1 + len(_COUNTS))
-    sums = np.zeros((len(starts), len(_COUNTS)), np.int64)
+    table = np.array([row[:-2] for row in rows], np.float64).reshape(-1, 1 + len(_COUNTS))
+    sums = np.zeros((len(starts), len(_COUNTS)))
     steps = np.searchsorted([each.timestamp() for each in starts], table[:, 0] * SLOT_S, "right")
     np.add.at(sums, steps - 1, table[:, 1:])
     cells = np.frombuffer(b"".join(row[-2] for row in rows), CELL).reshape(-1, *GRID)
@@ -100,8 +112,12 @@ def quality(
     )
 
 
-def _yield(start: datetime, counts: list[int]) -> Yield:
-    return Yield(start=start, **dict(zip(_COUNTS, counts, strict=True)))
+def _yield(start: datetime, counts: list[float]) -> Yield:
+    boards, accepted, faults, learning, cut_boards, pieces = map(round, counts[:6])
+    cut = CutYield(cut_boards, pieces, *counts[6:])
+    return Yield(
+        start=start, boards=boards, accepted=accepted, faults=faults, learning=learning, cut=cut
+    )
 
 
 def _orders(

@@ -6,7 +6,7 @@ from inspector.protocol.messages import Result
 
 
 @dataclass(frozen=True)
-class Yield:
+class CutYield:
     """Of boards that have a cut list. One with a fault was not inspected, and does not count."""
 
     boards: int = 0
@@ -16,15 +16,15 @@ class Yield:
     value: float = 0.0
 
     @classmethod
-    def of(cls, result: Result) -> "Yield":
+    def of(cls, result: Result) -> "CutYield":
         if result.pieces is None or result.fault or not result.length_mm:
             return cls()
         piece_mm = sum(piece.to_mm - piece.from_mm for piece in result.pieces)
         value = sum(piece.value for piece in result.pieces)
         return cls(1, len(result.pieces), result.length_mm, piece_mm, value)
 
-    def __add__(self, other: "Yield") -> "Yield":
-        return Yield(*(mine + vars(other)[key] for key, mine in vars(self).items()))
+    def __add__(self, other: "CutYield") -> "CutYield":
+        return CutYield(*(mine + vars(other)[key] for key, mine in vars(self).items()))
 
     @property
     def share(self) -> float:

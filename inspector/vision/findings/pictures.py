@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.protocol.messages import Defect, Face, Piece, Result
 from inspector.runtime.arrays import Flags, Floats, Image
-from inspector.vision.cutting.yields import Yield
+from inspector.vision.cutting.yields import CutYield
 
 _LONG_SIDE_PX = 1100
 _SLENDEREST = 4.5  # length over width; a more slender board is shown lying, in rows
@@ -184,7 +184,7 @@ def _rows(whole: Image, lying: bool) -> list[_Row]:
 def _with_banner(picture: Image, result: Result) -> Image:
     colour = _AMBER if result.fault else _GREEN if result.verdict == "accept" else _RED
     lines = textwrap.wrap(f"{result.verdict.upper()}  {result.reason}", picture.shape[1] // 9)
-    if (cut := Yield.of(result)).boards:
+    if (cut := CutYield.of(result)).boards:
         lines.append(cut.words)
     banner_px = _LINE_PX * len(lines) + 12
     picture = np.pad(picture, ((banner_px, 0), (0, 0), (0, 0)))
