@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from tools.timber_verdicts import MEASURES, MM_PER_PX, agreement
+
 SETS = (
     "wood_vsb",
     "wood_vsb_fullres",
@@ -66,3 +68,17 @@ def from_labels(data: Path) -> None:
             f"{figures['naming']['accuracy']:.0%}",
             f"{figures['false_rejects_at_threshold']:.1%}",
         )
+
+
+def timber_verdicts(data: Path) -> None:
+    row("False rejects asked", "Live knots by", "Agrees", "Wrongly accepted", "Wrongly rejected")
+    with tempfile.TemporaryDirectory() as scratch:
+        recipe, good = Path(scratch, "spruce"), data / "wood_vsb/train/good"
+        teach = sys.executable, "-m", "inspector", "teach", good, "--out", recipe
+        # The second teaching keeps the first one's network.
+        for share, labels in (0.05, ("--labelled", data / "wood_vsb_labelled")), (0.01, ()):
+            options = "--mm-per-px", MM_PER_PX, "--false-rejects", share, *labels
+            subprocess.run([*map(str, (*teach, *options))], stdout=subprocess.DEVNULL, check=True)
+            for measure in MEASURES:
+                shares = agreement(data / "wood_vsb", recipe, measure)
+                row(share, measure, *(f"{each:.1%}" for each in shares))

@@ -23,13 +23,13 @@ from inspector.teaching.samples import Sample
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 from tools import standins
-from tools.real_quality import SETS, detection, from_good_boards, from_labels, row
+from tools.real_quality import SETS, detection, from_good_boards, from_labels, row, timber_verdicts
 
 SETTINGS, WORKERS, MM_PER_PX = Settings(), Workers(), Pitch().across
 DECORS: tuple[DecorName, ...] = ("white", "grey", "dark", "oak", "walnut", "rustic", "timber")
 CONTRASTS = (5, 10, 15, 25, 45)
 PERFECT = OfflineRig(SETTINGS)
-PARTS = "panels", "standins", "real", "labelled"
+PARTS = "panels", "standins", "real", "labelled", "grades"
 _PER_BOARD = 20
 
 
@@ -109,6 +109,8 @@ def main() -> None:
         from_good_boards({name: options.data / name for name in SETS})
     if "labelled" in parts:
         from_labels(options.data)
+    if "grades" in parts:
+        timber_verdicts(options.data)
 
 
 def decor_figures(rig: OfflineRig, clean: int) -> None:

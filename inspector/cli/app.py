@@ -23,6 +23,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Image files": (
         files.inspect,
         files.teach,
+        files.rules,
         files.train,
         files.classify,
         files.evaluate,

@@ -1,7 +1,7 @@
 """Commands that work on image files."""
 
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 import typer
 from typer import Argument, Option
@@ -61,6 +61,18 @@ def teach(
 
     how = chosen_method(model, scoring, labelled, training_steps)
     teach_recipe(paths, out, false_rejects, chosen_recipe(None, mm_per_px)[1], how)
+
+
+def rules(
+    product: Annotated[Literal["panel", "timber"], Argument(metavar="panel|timber")],
+    recipe: Annotated[
+        Path | None, Option(metavar="R", help="Put their limits in force in this recipe.")
+    ] = None,
+) -> None:
+    """Print the shipped grading rules for panels or timber, or give them to a recipe."""
+    from inspector.cli.rules import use_rules
+
+    use_rules(product, recipe)
 
 
 def train(

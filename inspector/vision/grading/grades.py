@@ -131,7 +131,7 @@ def _breaches(
 
 
 def _breach(rule: Rule, table: PartTable, rows: Ints, size: BoardSize) -> str | None:
-    kinds = rule.kinds
+    kinds = table.kinds_among(rule, rows)
     one, many = _words(kinds)
     for measure, scope, most in rule.limits:
         amounts = table.amounts[measure][rows]

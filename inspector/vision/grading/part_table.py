@@ -125,6 +125,14 @@ class PartTable:
             after = np.where((first > lengths) | (last < 0), _FAR, after)  # it lies off the board
         return after, before
 
+    def kinds_among(self, rule: Rule, rows: Ints) -> list[str]:
+        """Of a rule that lists several kinds, those that these rows are of."""
+        if len(rule.kinds) == 1:
+            return rule.kinds
+        present = {*self._shapes[rows], *self._kinds[rows[self._whole[rows]]]}
+        kinds = [k for k in (*rule.kinds, *self._wildcard) if self._numbers.get(k) in present]
+        return kinds or rule.kinds
+
     def _numbered(self, names: Iterable[str]) -> Ints:
         numbers = self._numbers
         return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)

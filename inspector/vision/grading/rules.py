@@ -16,6 +16,7 @@ FORMAT = 2
 MOST_SIZES = 200
 MOST_CUT_MM = 30_000
 Grade = Literal["A", "B", "C"]
+Product = Literal["panel", "timber"]
 Amount = Annotated[float | None, Field(ge=0)]
 Count = Annotated[int | None, Field(ge=0)]
 Span = Annotated[list[float], Field(min_length=2, max_length=2, description="Write [from, to].")]
@@ -180,8 +181,13 @@ class Rules(Section):
                 )
 
 
+def shipped_rules_text(product: Product) -> str:
+    name = {"panel": "default_rules.toml", "timber": "timber_rules.toml"}[product]
+    return (files("inspector.vision.grading") / name).read_text("utf-8")
+
+
 def default_rules_text() -> str:
-    return (files("inspector.vision.grading") / "default_rules.toml").read_text("utf-8")
+    return shipped_rules_text("panel")
 
 
 @cache
