@@ -12,6 +12,7 @@ from inspector.teaching.good_boards import Method
 from inspector.teaching.labelled.folder import read_labelled
 from inspector.teaching.network.training import DEFAULT_STEPS, Training
 from inspector.vision.detectors.table import Scoring
+from inspector.vision.grading.rules import default_rules
 from inspector.vision.recipe import Recipe
 
 
@@ -36,3 +37,13 @@ def chosen_recipe(path: Path | None, mm_per_px: str | None) -> tuple[Recipe, Pit
     if difference := recipe.other_pitch(pitch):
         output.aside.print(f"{difference}, so millimetres change but the model does not.")
     return recipe, pitch
+
+
+def teaching_pitch(folder: Path, mm_per_px: str | None) -> Pitch:
+    """A recipe keeps its pixel size, or teaching it again would add sizes that no board has."""
+    if mm_per_px is not None:
+        return Pitch.read(mm_per_px)
+    try:
+        return load_recipe(folder, default_rules()).model.pitch
+    except InputError:  # it is new, or damaged and about to be mended
+        return Pitch()

@@ -12,7 +12,7 @@ from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import ALONE, Workers
 from inspector.vision.cutting.cut_list import cut_list, warm_up_cutting
-from inspector.vision.detectors.edges import EDGE
+from inspector.vision.detectors.edges import EdgeDamage
 from inspector.vision.findings.defects import (
     round_score,
     whole_board,
@@ -122,6 +122,7 @@ class Inspector:
         if rules.cutting:
             pieces = cut_list([face], rules.cutting) if face else ()
 
+        edges = next(each for each in evidence.channels if isinstance(each, EdgeDamage))
         result = Result(
             recipe=self.recipe.name,
             rules=self.recipe.rules_digest,
@@ -132,7 +133,7 @@ class Inspector:
             score=float(round_score(np.array(score))),
             width_mm=round(size.width_mm, 1),
             length_mm=round(size.length_mm, 1),
-            edge_damage_mm=round(evidence.peaks[EDGE] * max(pitch), 1),
+            edge_damage_mm=round(edges.deepest_mm(pitch), 1),
             corners_px=outline.corners_px.round(1).tolist(),
             defects=tuple(defects),
             pieces=pieces,

@@ -1,12 +1,17 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from inspector.config import Pitch
+from inspector.recipes.storage import load_recipe
 from inspector.recipes.taught_rules import first_rules, rules_to_write, sizes_added
+from inspector.runtime.images import write_image
 from inspector.runtime.typed_toml import read_toml
 from inspector.service.tracking.travel import vouching_length_mm
 from inspector.vision.grading.grades import BoardSize, grade_board
 from inspector.vision.grading.rules import Rules, default_rules_text
+from tests.support.helpers import run
 
 SMALL, LARGE, LONG = (1830, 2440), (2070, 2800), (2070, 5600)
 LIMIT = '[[limit]]\ngrade = "A"\nmax_count = 0\n'
@@ -93,3 +98,18 @@ def test_only_the_longest_size_of_a_width_shows_that_nothing_slipped():
     rules = first_rules(taught(SMALL, LARGE, LONG))
     assert [vouching_length_mm(rules.size, 20, width) for width in (1830, 2070)] == [2440, 5600]
     assert vouching_length_mm(rules.for_size(*LARGE).size, 20, 2070) == 2800
+
+
+def test_the_command_adds_a_size_at_the_recipes_own_pixel_size(tmp_path):
+    random = np.random.default_rng(0)
+    for rows, options in (300, ("--mm-per-px", "0.5x1")), (420, ()):
+        for number in range(10):
+            board = random.normal(160, 2, (rows, 240)).astype(np.uint8)
+            write_image(tmp_path / f"{rows}/{number}.png", np.pad(board, 30, constant_values=18))
+        done = run("teach", tmp_path / str(rows), "--out", tmp_path / "white", *options)
+    assert "Added 120 mm wide and 420 mm long to the allowed sizes." in done.stdout
+    recipe = load_recipe(tmp_path / "white")
+    assert listed(recipe.rules) == [(120, 300), (120, 420)]
+    assert (
+        recipe.other_pitch(Pitch(0.5, 0.5)) == "white@2 was taught at 0.5x1 mm per pixel, not 0.5"
+    )

@@ -190,3 +190,16 @@ def test_a_knot_measures_the_same_in_pixels_of_any_shape(pitch):
 def test_an_unusable_pixel_size_is_refused(given):
     with pytest.raises(InputError, match=r"0\.25x0\.5"):
         Pitch.read(given)
+
+
+@pytest.mark.parametrize("pitch", [(0.5, 0.5), (0.25, 1), (1, 0.25)])
+def test_shapes_and_edge_damage_do_not_depend_on_the_pixels_shape(pitch):
+    y, x = np.ogrid[0 : 400 : pitch[1], 0 : 300 : pitch[0]]
+    board = np.random.default_rng(0).normal(160, 2, (y.size, x.size)).astype(np.uint8)
+    for middle_mm, width_mm, length_mm in (80, 4, 16), (200, 16, 4):
+        board[(abs(x - middle_mm + 0.1) < width_mm / 2) & (abs(y - 99.9) < length_mm / 2)] = 70
+    board[(x < 6) & (abs(y - 300) < 10)] = 18
+    inspector = open_inspector(mm_per_px=pitch, workers=1)
+    result = inspector.inspect(np.pad(board, 40, constant_values=18)).result
+    assert sorted(each.shape for each in result.defects) == ["edge", "spot", "spot"]
+    assert result.edge_damage_mm == pytest.approx(6, abs=0.6)

@@ -56,11 +56,11 @@ def teach(
     bit_depth: BitDepth = None,
 ) -> None:
     """Make a recipe from good boards of one decor, and test what it can see."""
-    from inspector.cli.recipes import chosen_method, chosen_recipe
+    from inspector.cli.recipes import chosen_method, teaching_pitch
     from inspector.cli.teach import teach_recipe
 
     how = chosen_method(model, scoring, labelled, training_steps)
-    teach_recipe(paths, out, false_rejects, chosen_recipe(None, mm_per_px)[1], how)
+    teach_recipe(paths, out, false_rejects, teaching_pitch(out, mm_per_px), how)
 
 
 def rules(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inspector.config import Pitch
 from inspector.runtime.arrays import Floats, Image
 from inspector.vision.detectors.detector import Channel, ChannelId, Detector, Prior
 from inspector.vision.detectors.view import View
@@ -45,6 +46,12 @@ class EdgeDamage(Channel):
             straightest_px = min(0.3, 3 * np.quantile(np.abs(depths_px), 0.2))
             roughness_px = max(roughness_px, float(straightest_px + 4 * beyond_rounding_px))
         return min(self.outline.roughness_px, roughness_px, _MOST_ROUGHNESS_PX)
+
+    def deepest_mm(self, pitch: Pitch) -> float:
+        return max(
+            float(depths.max()) * (pitch.across if name in (LEFT, RIGHT) else pitch.along)
+            for name, depths in enumerate(self.depths_px)
+        )
 
     def paint(self, limit_px: float, mask: Image) -> Iterator[tuple[tuple[int, ...], float]]:
         """Mark what is missing or sticks out, line by line. Yield each line's box, and the depth

@@ -103,16 +103,18 @@ def _solid(mask: Image, pitch: Pitch, blur_px: float) -> Image:
     """The pixels that are no hairline: wide ones, specks, and those of a cluster or a ring.
     Every step here gives more for more, so added damage never makes this smaller.
     """
-    side_px = max(_LEAST_SOLID_PX, round(_LEAST_SOLID_MM / min(pitch))) | 1
-    side_px += round(1.7 * blur_px)
+    least_px = [max(_LEAST_SOLID_PX, round(_LEAST_SOLID_MM / mm)) | 1 for mm in pitch[::-1]]
+    solid_px = np.add(least_px, round(1.7 * blur_px))  # rows and columns
     joined = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _square(_JOINED_PX))
     rims, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(joined, rims, -1, (1,), cv2.FILLED)
-    wide = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _square(side_px))
+    wide = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones(solid_px, np.uint8))
     # Wider here, or a ragged hairline would be solid once its gaps are closed.
-    wide = np.maximum(wide, cv2.morphologyEx(joined, cv2.MORPH_OPEN, _square(2 * side_px + 1)))
+    wider = np.ones(2 * solid_px + 1, np.uint8)
+    wide = np.maximum(wide, cv2.morphologyEx(joined, cv2.MORPH_OPEN, wider))
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask)
-    areas_px, sides_px = stats[:, cv2.CC_STAT_AREA], stats[:, 2:4].max(axis=1)
+    stretch = np.divide(pitch, pitch[::-1]) ** 0.5  # to square pixels of the same area
+    areas_px, sides_px = stats[:, cv2.CC_STAT_AREA], (stats[:, 2:4] * stretch).max(axis=1)
     specks = (areas_px >= _LEAST_SPECK_PX) & (sides_px**2 <= _ROUND_SLENDERNESS * areas_px)
     if specks[1:].any():
         wide[specks[pieces.astype(np.intp)] & (mask > 0)] = 1
