@@ -9,6 +9,7 @@ import typer
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.config import Pitch
+from inspector.recipes.kept_labels import keep_labels
 from inspector.recipes.storage import (
     RULES,
     check_target,
@@ -38,6 +39,8 @@ def teach_recipe(
         rules.check_kinds(method.kinds, str(out / RULES))
     teaching = teach_files(find_images(paths), pitch, false_rejects, Workers(), method, rules)
     name = save_recipe(teaching, out, method.classifier)
+    if method.training.labelled:
+        keep_labels(out, method.training.labelled)
     kind, *facts = teaching.summary()
     for line in (
         f"Taught {name} from {teaching.boards} good boards. {kind}",
