@@ -32,6 +32,7 @@ class _Watched:
 
     def __init__(self, index: int, rig: Rig, settings: Settings, ring: StripRing) -> None:
         self.serial = rig.devices[index].serial
+        self.name = f"camera {index + 1} from the left ({self.serial})"  # as people know it
         self.news = CameraNews(CameraState.STARTING)
         self.frames = self.lost_frames = self.failures = 0
         self.skew_ms = self.brightness = 0.0
@@ -72,15 +73,15 @@ class _Watched:
     @property
     def problem(self) -> str:
         if self.news.state in (CameraState.MISSING, CameraState.FAILED):
-            return f"camera {self.serial} is {self.news.state}: {self.news.problem.rstrip('.')}"
+            return f"{self.name} is {self.news.state}: {self.news.problem.rstrip('.')}"
         lately = time.monotonic() - self._trouble_s < _TROUBLE_SHOWN_S
-        return f"camera {self.serial} {self._trouble}" if lately else ""
+        return f"{self.name} {self._trouble}" if lately else ""
 
     def _hear(self, news: CameraNews) -> None:
         if self.news.state is CameraState.GRABBING and news.state is not CameraState.GRABBING:
             self.failures += 1
         if news.problem and news.problem != self.news.problem:
-            said = f"camera {self.serial} is {news.state}: {news.problem.rstrip('.')}."
+            said = f"{self.name} is {news.state}: {news.problem.rstrip('.')}."
             remedy = " Check its power, its cable and cameras.serials."
             log.warning("%s%s", said, remedy if news.state is CameraState.MISSING else "")
         self.news, self._heard_s = news, time.monotonic()

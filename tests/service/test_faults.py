@@ -30,7 +30,7 @@ def test_each_bad_frame_costs_its_board_and_no_other(tmp_path):
     line = run_line(settings, 9, tamper=troubles)
     assert line.faults[::2] == [None] * 5
     assert line.faults[1::2] == ["dark_frame", "saturated", "frozen_frame", "missing_frame"]
-    assert "camera" in line.alarms
+    assert "camera 2 from the left (0815-0001) gave" in line.alarms["camera"]
     assert [camera.lost_frames for camera in line.status.cameras] == [1, 2, 1]
     kept = sorted(int(path.stem) for path in tmp_path.glob("images/0/*.png"))
     assert kept == [1, 2, 4, 6, 7, 8]
