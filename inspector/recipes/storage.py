@@ -150,6 +150,11 @@ def taught_facts(version: Path) -> tuple[str, int]:
     return stored.taught_at, stored.boards
 
 
+def self_test_words(folder: Path) -> list[str]:
+    """What the newest version was found to see. Release 0.2 made no self-test."""
+    return _read_model(folder / f"v{max(version_numbers(folder), default=0)}")[0].can_see
+
+
 def recipe_kinds(folder: Path) -> list[str]:
     """What the newest version can name a defect."""
     model, classifier = _named_by(folder)

@@ -94,6 +94,14 @@ class Reader:
         )
         return [kind for (kind,) in self.rows(query)]
 
+    def kinds_of(self, board_ids: Iterable[int]) -> dict[int, list[str]]:
+        """Of all their defects, which a search does not give."""
+        query = (
+            "SELECT board_id, kinds FROM boards WHERE board_id IN (SELECT value FROM json_each(?))"
+        )
+        rows = self.rows(query, (json.dumps(list(board_ids)),))
+        return {board_id: list(filter(None, kinds.split("\n"))) for board_id, kinds in rows}
+
     def search(self, search: Search, most: int) -> list[Verdict]:
         """The newest first, each with its strongest defects only."""
         where, values = self._conditions(search)
