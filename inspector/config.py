@@ -218,7 +218,7 @@ class SimulationSettings(Section):
     decors: list[DecorName] = Field(
         default=["white", "oak", "dark", "timber", "grey", "walnut"], min_length=1
     )
-    paper: Literal["endless", "in_register"] = "in_register"
+    paper: Literal["endless", "in_register"] = "endless"
     repeat_mm: float = Field(default=0.0, ge=0, le=20_000, description="0 leaves it to the decor.")
     defective_share: float = Field(default=0.4, ge=0, le=1)
     board_width_mm: float = Field(default=1830.0, ge=100)

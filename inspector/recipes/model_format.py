@@ -1,18 +1,18 @@
-"""A taught model as plain data, and the step up from format 1."""
+"""A taught model as plain data, and the steps up from older formats."""
 
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from inspector.teaching.repeated_defects import RepeatedDefect
 from inspector.teaching.self_test.results import SelfTest
 from inspector.vision.detectors.detector import BRIGHT, DARK
 from inspector.vision.detectors.table import Scoring
-from inspector.vision.geometry.registration import Pose
+from inspector.vision.geometry.template import Layout
 from inspector.vision.thresholds.taught import Norm
 
-FORMAT = 2
+FORMAT = 3
 
 
 class StoredModel(BaseModel):
@@ -20,7 +20,7 @@ class StoredModel(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    format: Literal[2] = 2
+    format: Literal[3] = 3
     software: str
     taught_at: str
     boards: int
@@ -32,8 +32,9 @@ class StoredModel(BaseModel):
     detectors: list[str]
     norms: list[tuple[tuple[str, int, int, str], Norm]]  # by detector, sign, scale and variant
     threshold: float
-    print_pose: Pose | None
-    print_reach_px: PositiveInt | None
+    threshold_area_px: float = Field(default=0.0, ge=0)
+    tail_sigmas: float = Field(default=0.0, ge=0)
+    print_layout: Layout | None
     whole_boards: bool = False
     edge_blur_px: float | None = Field(default=None, ge=0)
     repeated_defects: tuple[RepeatedDefect, ...] = ()
@@ -55,6 +56,12 @@ def from_format_1(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
         "threshold": values["norms"]["threshold"],
     }
     return values | changed | {"format": 2, "norms": norms}, arrays
+
+
+def from_format_2(values: dict[str, Any]) -> dict[str, Any]:
+    """Its prints were all in register."""
+    pose = values["print_pose"]
+    return values | {"format": 3, "print_layout": {"pose": pose} if pose else None}
 
 
 def _channel(name: str) -> tuple[str, int, int, str]:

@@ -16,7 +16,7 @@ from inspector.config import Pitch
 from inspector.protocol.messages import time_now
 from inspector.recipes.kept_boards import drop_old_boards, keep_boards
 from inspector.recipes.model_file import load_model, save_model
-from inspector.recipes.model_format import FORMAT, StoredModel, from_format_1
+from inspector.recipes.model_format import FORMAT, StoredModel, from_format_1, from_format_2
 from inspector.recipes.taught_rules import rules_to_write
 from inspector.recipes.version_folders import RULES as RULES
 from inspector.recipes.version_folders import is_leftover, new_version
@@ -69,8 +69,9 @@ def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None 
         detectors=[detector.name for detector in model.detectors],
         norms=[((key.detector.name, *key[1:]), norm) for key, norm in norms.channels.items()],
         threshold=norms.threshold,
-        print_pose=template.pose if template else None,
-        print_reach_px=template.reach_px if template else None,
+        threshold_area_px=norms.area_px,
+        tail_sigmas=norms.tail_sigmas,
+        print_layout=template.layout if template else None,
         scoring=model.scoring,
         whole_boards=model.whole_boards,
         edge_blur_px=model.edge_blur_px,
@@ -197,6 +198,8 @@ def _read_model(folder: Path) -> tuple[StoredModel, dict[str, Any]]:
         values = json.loads((folder / _MODEL).read_bytes())
         if values["format"] == 1:
             values, arrays = from_format_1(values)
+        if values["format"] == 2:
+            values = from_format_2(values)
         if values["format"] > FORMAT or set(values["detectors"]) - _DETECTORS.keys():
             raise InputError(f"{folder} is from a newer release. Upgrade, or teach it again.")
         return StoredModel.model_validate(values), arrays
@@ -218,11 +221,11 @@ def _load_version(folder: Path) -> tuple[Model, Classifier | None]:
                 arrays = dict(file)
     except (OSError, ValueError) as error:
         raise _damaged(folder, error) from error
-    template = None
-    if stored.print_pose and stored.print_reach_px:
+    template, pitch = None, Pitch(*stored.mm_per_px)
+    if stored.print_layout:
         # Copies are writable, as a newly taught template is, so kernels compile only once.
         picture, tolerance = (read_grey(folder / name).copy() for name in (_PICTURE, _TOLERANCE))
-        template = Template(picture, tolerance, stored.print_pose, stored.print_reach_px)
+        template = Template(picture, tolerance, stored.print_layout, pitch)
     classifier = load_model(folder / _CLASSIFIER) if (folder / _CLASSIFIER).exists() else None
     states: dict[str, dict[str, Any]] = defaultdict(dict)
     for key, array in arrays.items():
@@ -232,8 +235,8 @@ def _load_version(folder: Path) -> tuple[Model, Classifier | None]:
     model = Model(
         stored.scoring,
         tuple(_DETECTORS[name].restored(states[name], classifier) for name in stored.detectors),
-        Norms(norms, stored.threshold),
-        Pitch(*stored.mm_per_px),
+        Norms(norms, stored.threshold, stored.threshold_area_px, stored.tail_sigmas),
+        pitch,
         template,
         stored.whole_boards,
         stored.edge_blur_px,

@@ -81,5 +81,6 @@ def _copy(source: str, target: str) -> None:
     """Boards are large and never edited, so versions on one disk share their files."""
     if Path(source).parent.name == BOARDS:
         with suppress(OSError):
-            return Path(target).hardlink_to(source)
+            Path(target).hardlink_to(source)
+            return
     shutil.copy2(source, target)

@@ -8,7 +8,8 @@ import numpy as np
 from inspector.config import Pitch, Settings
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import ALONE
-from inspector.teaching.good_boards import LEAST_BOARDS, teach
+from inspector.teaching.few_boards import ENOUGH_BOARDS
+from inspector.teaching.good_boards import teach
 from inspector.teaching.samples import Sample
 from inspector.vision.classification.appearance import learn_appearance
 from inspector.vision.classification.histograms import Histograms
@@ -30,7 +31,7 @@ def precompile() -> None:
 
     grain = np.asarray(cv2.GaussianBlur(random.normal(0, 120, _SHAPE), (0, 0), 3), np.float64)
     for decor in np.zeros(_SHAPE), grain:  # a plain colour and a print
-        good = [board(decor) for _ in range(LEAST_BOARDS + 2)]
+        good = [board(decor) for _ in range(ENOUGH_BOARDS)]
         samples = [Sample(str(at), partial(np.asarray, image)) for at, image in enumerate(good)]
         damaged = board(decor)
         damaged[300:340, 300:340] = damaged[500:502, 200:600] = damaged[700:730, :80] = 18

@@ -8,10 +8,12 @@ import numpy as np
 from inspector.config import Pitch
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import ALONE, Workers
+from inspector.teaching.few_boards import ENOUGH_BOARDS
+from inspector.teaching.few_boards import LEAST_BOARDS as LEAST_BOARDS
 from inspector.teaching.network.training import Progress, Training, add_network, can_train
+from inspector.teaching.prints.layout import lacks_paper
 from inspector.teaching.repeated_defects import RepeatedDefect
 from inspector.teaching.samples import LeftOut, Sample
-from inspector.teaching.screening import LEAST_BOARDS as LEAST_BOARDS
 from inspector.teaching.screening import Screened, screen
 from inspector.teaching.self_test.results import SelfTest
 from inspector.teaching.self_test.weighing import set_thresholds
@@ -20,6 +22,7 @@ from inspector.vision.detectors.detector import DARK
 from inspector.vision.detectors.mcd import robust_spread
 from inspector.vision.detectors.table import Scoring
 from inspector.vision.detectors.view import GoodBoards
+from inspector.vision.geometry.template import Template
 from inspector.vision.grading.grades import BoardSize
 from inspector.vision.grading.rules import Rules, default_rules
 from inspector.vision.model import Model
@@ -62,8 +65,8 @@ class Teaching:
 
     def summary(self) -> list[str]:
         kind = "They share no print, so their texture alone is the model."
-        if self.model.template:
-            kind = "They share a print, which is now its template."
+        if template := self.model.template:
+            kind = f"They share a print, which is now its template. {_how_laid(template)}"
         if self.model.scoring == "svm":
             kind += " The SVM scores every tile."
         if network := self.model.network:
@@ -95,12 +98,14 @@ def teach(
     aids = GoodBoards(workers, classifier=method.classifier)
     boards = screen(samples, places, aids, method.scoring, lambda text: progress(text, None))
 
-    norms, threshold = set_thresholds(list(boards.peaks.values()), boards.responses, false_rejects)
+    area_px = float(np.mean([survey.area_px for survey in boards.surveys.values()]))
+    peaks = list(boards.peaks.values())
+    norms, threshold = set_thresholds(peaks, boards.responses, false_rejects, area_px)
     self_test, advice = SelfTest.of(boards.responses, norms), []
     if training.has_labels or (training.steps and not self_test.passed and can_train()):
         boards = add_network(boards, training, progress)
         peaks = list(boards.peaks.values())
-        norms, threshold = set_thresholds(peaks, boards.responses, false_rejects)
+        norms, threshold = set_thresholds(peaks, boards.responses, false_rejects, area_px)
         self_test = SelfTest.of(boards.responses, norms)
     elif not self_test.passed and not can_train():
         advice = [
@@ -119,6 +124,16 @@ def teach(
     )
     usual = {key: float(np.exp(norm.centre)) for key, norm in norms.channels.items()}
     warnings = [each.describe(len(sizes)) for each in boards.repeated]
+    warnings += [
+        f"{name} has a {marks[0].shape} at x {marks[0].x_mm:.0f}, y {marks[0].y_mm:.0f} mm"
+        f"{f' and {len(marks) - 1} more' if marks[1:] else ''}. The rest of the board was learnt."
+        for name, marks in boards.marks.items()
+    ]
+    if (copies := boards.fitter.copies) and lacks_paper(copies, pitch):
+        warnings.append(
+            "These boards do not show the whole of their print's repeat, and a board of other "
+            "paper will get the fault untaught_surface. Add more boards."
+        )
     warnings += [line for detector in model.detectors for line in detector.warnings(usual)]
     return Teaching(
         model,
@@ -133,6 +148,15 @@ def teach(
         self_test,
         " ".join([_why_blind(boards, false_rejects), *advice]) if self_test.blind else None,
     )
+
+
+def _how_laid(template: Template) -> str:
+    repeat = ""
+    if repeat_px := template.paper.repeat_px:
+        repeat = f"It repeats every {repeat_px * template.pitch.along:.0f} mm. "
+    if template.layout.in_register:
+        return f"{repeat}The sheets lie in register, so a displaced one is rejected."
+    return f"{repeat}A sheet may begin anywhere in it."
 
 
 def _why_blind(boards: Screened, false_rejects: float) -> str:
@@ -151,7 +175,8 @@ def _why_blind(boards: Screened, false_rejects: float) -> str:
 
 def _usual_most(values: list[float | None]) -> float | None:
     """The greatest that is no outlier, if enough are known."""
-    if len(known := [value for value in values if value is not None]) < LEAST_BOARDS / 2:
+    known = [value for value in values if value is not None]
+    if len(known) < min(len(values), ENOUGH_BOARDS / 2):
         return None
     centre, spread = robust_spread(np.array(known))
     return min(max(known), float(centre + 4 * spread))

@@ -13,7 +13,7 @@ from inspector.runtime.arrays import Floats
 from inspector.vision.detectors.lines import Lines
 from inspector.vision.detectors.spots import Spots, Tone
 from inspector.vision.detectors.texture import WIDESPREAD, Texture
-from inspector.vision.evidence import Evidence, Limit
+from inspector.vision.evidence import Evidence, Limit, Limits
 from inspector.vision.findings.defects import list_defects
 from inspector.vision.findings.masks import keep_groups, mask_defects
 from inspector.vision.thresholds.untaught import OwnThresholds
@@ -63,9 +63,13 @@ def evident_defects(evidence: Evidence, pitch: Pitch) -> list[Defect]:
     if not local or len(outline.sides) not in (0, 4):
         return []
     limits = {key: Limit(at.extent, at.extent) for key, at in OwnThresholds().limits(local).items()}
+    return defects_over(evidence, limits, pitch)[:_STRONGEST]
+
+
+def defects_over(evidence: Evidence, limits: Limits, pitch: Pitch) -> list[Defect]:
     masks = mask_defects(evidence, limits)
     keep_groups(masks, masks.scores > 1)
-    return list_defects(masks, outline, pitch)[0][:_STRONGEST]
+    return list_defects(masks, evidence.surface.outline, pitch)[0]
 
 
 def repeated_defects(boards: Sequence[Sequence[Defect]]) -> tuple[RepeatedDefect, ...]:

@@ -20,15 +20,15 @@ KEPT_BYTES = 450_000_000
 
 @dataclass(frozen=True)
 class LeftOut:
-    """The places on every board that teaching must not learn from."""
+    """The places on a board that teaching must not learn from."""
 
     pitch: Pitch = field(default_factory=Pitch)
     rules: Rules = field(default_factory=default_rules)
-    repeated_mm: tuple[tuple[float, float, float, float], ...] = ()
+    marks_mm: tuple[tuple[float, float, float, float], ...] = ()
 
     def boxes_mm(self, outline: Outline) -> Floats:
         ignored = ignored_boxes_mm(self.rules, outline, self.pitch)
-        return np.vstack([ignored, np.reshape(self.repeated_mm, (-1, 4))])
+        return np.vstack([ignored, np.reshape(self.marks_mm, (-1, 4))])
 
     def mask(self, surface: Surface) -> Image:
         return paint_boxes(self.boxes_mm(surface.outline), surface, self.pitch)[0]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from inspector.config import Pitch
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import Workers
+from inspector.teaching.few_boards import is_plain
 from inspector.teaching.samples import KEPT_BYTES, Sample
 from inspector.vision.detectors.tiling import suited_tiles
 from inspector.vision.geometry.focus import edge_blur_px
@@ -22,6 +23,8 @@ class Survey(NamedTuple):
     grey_step: int
     size: BoardSize
     edge_blur_px: float | None
+    area_px: int
+    plain: bool
 
 
 def survey_all(
@@ -40,7 +43,14 @@ def survey_all(
         if surface.pixels.size * len(samples) <= KEPT_BYTES:
             sample.kept = surface
         size = BoardSize.of(outline, pitch)
-        return Survey(digest, *suited_tiles(surface), size, edge_blur_px(image, outline))
+        return Survey(
+            digest,
+            *suited_tiles(surface),
+            size,
+            edge_blur_px(image, outline),
+            surface.pixels.size,
+            is_plain(surface),
+        )
 
     surveys, left_out, unreadable = {}, {}, []
     first: dict[bytes, Sample] = {}

@@ -15,6 +15,8 @@ from inspector.vision.detectors.mcd import robust_spread
 # The tail's scale, as a share of the values' spread and at the least, as on real materials.
 _PRIOR_SHARE, _LEAST_PRIOR_SIGMAS = 0.45, 0.3
 _PRIOR_BOARDS, _FEW_BOARDS = 30, 7.5
+_MOST_CAUTION = 2.5
+_UNPROVEN_BOARDS = 3, 10
 _LEAST_SPREAD = 0.6
 _OUTLIER_SPREADS = 6.0
 
@@ -23,6 +25,7 @@ _OUTLIER_SPREADS = 6.0
 class Threshold:
     sigmas: float
     false_rejects: tuple[float, float]  # a 90% interval
+    tail_sigmas: float  # over which the share falls by a factor of e
 
 
 def fit_threshold(held_out: Floats, false_rejects: float) -> Threshold:
@@ -33,7 +36,8 @@ def fit_threshold(held_out: Floats, false_rejects: float) -> Threshold:
     prior = max(_PRIOR_SHARE * float(robust_spread(held_out)[1]), _LEAST_PRIOR_SIGMAS)
     shape, rate = in_tail + _PRIOR_BOARDS, excess + _PRIOR_BOARDS * prior
     above = rate * ((tail_share / false_rejects) ** (1 / shape) - 1)
-    above *= 1 + (_FEW_BOARDS / boards) ** 2  # a handful often agree by chance
+    caution = min(1 + (_FEW_BOARDS / boards) ** 2, _MOST_CAUTION)  # a handful agree by chance
+    above *= caution
     # The interval is the wider of what the boards say with the prior and without it.
     decays = [
         gammaincinv(count, [0.05, 0.95]) / total
@@ -43,7 +47,10 @@ def fit_threshold(held_out: Floats, false_rejects: float) -> Threshold:
     fall = np.max(decays) * above
     low = tail_share / doubt * np.exp(-fall - fall**2 / 20)  # as a Gaussian tail would bend
     high = tail_share * doubt * np.exp(-np.min(decays) * above)
-    return Threshold(float(start + above), (float(low), min(1.0, float(high))))
+    # Three boards say nothing of the tail: all they prove is that three boards in a row passed.
+    high = max(high, np.interp(boards, _UNPROVEN_BOARDS, (1 - 0.05 ** (1 / boards), 0)))
+    tail_sigmas = caution * rate / shape
+    return Threshold(float(start + above), (float(low), min(1.0, float(high))), tail_sigmas)
 
 
 def outlier_limit(held_out: Floats) -> float:

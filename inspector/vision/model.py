@@ -1,8 +1,7 @@
 """What finds the defects: detectors, a way of setting their thresholds, and any print."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-
-import numpy as np
 
 from inspector.config import Pitch
 from inspector.runtime.workers import Workers
@@ -11,14 +10,12 @@ from inspector.vision.detectors.learned import Learned
 from inspector.vision.detectors.table import Scoring, detectors_for
 from inspector.vision.detectors.u_net import Network
 from inspector.vision.detectors.view import View
-from inspector.vision.evidence import Evidence
-from inspector.vision.geometry.registration import Placement
+from inspector.vision.evidence import Evidence, Limits
+from inspector.vision.geometry.registration import SAME_PRINT, Placement
 from inspector.vision.geometry.surface import Surface
-from inspector.vision.geometry.template import SAME_PRINT, Template
+from inspector.vision.geometry.template import Template
 from inspector.vision.thresholds.taught import SCORE_PER_SIGMA, Norms
 from inspector.vision.thresholds.untaught import OwnThresholds
-
-MOST_SHIFT_MM = 30.0  # the normal 20, and the doubt about where the middle is
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,12 @@ class Model:
     def network(self) -> Network | None:
         return next((each.network for each in self.detectors if isinstance(each, Learned)), None)
 
+    def limits(self, evidence: Evidence) -> Limits:
+        thresholds = self.thresholds
+        if isinstance(thresholds, Norms):
+            thresholds = thresholds.for_area(evidence.surface.pixels.size)
+        return thresholds.limits(evidence.channels)
+
     def for_second_look(self) -> "Model":
         needed = tuple(each for each in self.detectors if not each.sees_behind_defects)
         return replace(self, detectors=needed)
@@ -54,18 +57,16 @@ class Model:
             (each for each in found if isinstance(each, Channel)), key=lambda c: c.level
         )
         mismatches = [each for each in found if isinstance(each, Mismatch)]
-        if (placement := view.plain.placement) and (misprint := self._misprint(placement)):
-            mismatches.append(misprint)
+        if self.template and (placement := view.plain.placement):
+            mismatches += _misprints(self.template, placement, surface)
         return Evidence(surface, view.plain, channels, mismatches)
 
-    def _misprint(self, placement: Placement) -> Mismatch | None:
-        if placement.likeness < SAME_PRINT:
-            score = 1 + SAME_PRINT - placement.likeness + SCORE_PER_SIGMA
-            reason = "wrong decor, no paper, or paper far out of place: the print was not found"
-            return Mismatch("wrong_decor", score, reason)
-        if (shift_mm := float(np.abs(placement.shift_px * self.pitch).max())) > MOST_SHIFT_MM:
-            reason = (
-                f"paper displaced by {shift_mm:.0f} mm, over the {MOST_SHIFT_MM:.0f} mm allowed"
-            )
-            return Mismatch("displaced", shift_mm / MOST_SHIFT_MM, reason)
-        return None
+
+def _misprints(template: Template, placement: Placement, surface: Surface) -> Iterator[Mismatch]:
+    if not placement.found:
+        score = 1 + SAME_PRINT - placement.likeness + SCORE_PER_SIGMA
+        yield Mismatch("wrong_decor", score, "wrong decor, or no paper: the print was not found")
+    elif template.layout.in_register:
+        shift_mm, most_mm = template.shift_mm(surface, placement), template.layout.most_shift_mm
+        reason = f"paper displaced by {shift_mm:.0f} mm, over the {most_mm:.0f} mm allowed"
+        yield Mismatch("displaced", shift_mm / most_mm, reason)

@@ -101,7 +101,7 @@ class Inspector:
         blur_px = checked_blur_px(image, outline, pitch, model.edge_blur_px)
 
         evidence = model.measure(surface, self.workers)
-        limits = model.thresholds.limits(evidence.channels)
+        limits = model.limits(evidence)
         score = evidence.score(limits)
         face, pieces = None, None
         if mismatch := evidence.mismatch:
@@ -112,8 +112,8 @@ class Inspector:
                 Grading("C", False, mismatch.reason, mismatch.kind),
             )
         else:
-            if evidence.plain.unseen is not None:
-                check_known_paper(evidence.plain.unseen, surface, pitch, rules)
+            if model.template and (unseen := evidence.plain.unseen) is not None:
+                check_known_paper(unseen, surface, pitch, rules, model.template.layout.doubt_mm)
             looks = Looks(image, self.recipe, pitch, blur_px, self.workers)
             defects, parts, marked, grading = looks.grade(evidence, limits)
             face = GradedFace(defects, parts, size, rules)

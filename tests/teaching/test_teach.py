@@ -11,7 +11,8 @@ from inspector.runtime.errors import InputError
 from inspector.runtime.images import read_grey, write_image
 from inspector.simulation.boards.noise import smooth_noise
 from inspector.teaching.threshold import fit_threshold
-from inspector.vision.geometry.registration import Register, Warp
+from inspector.vision.geometry.registration import Register
+from inspector.vision.geometry.warp import Warp
 from inspector.vision.pipeline import Inspector
 from tests.support.helpers import (
     board,
@@ -147,20 +148,22 @@ def test_bad_boards_among_the_good_are_named_and_do_no_harm(decor):
 
 
 def test_too_few_boards_and_mixed_decors_are_refused():
+    with pytest.raises(InputError, match="3 or more"):
+        taught_on([image("white", seed % 2) for seed in range(20)])
     with pytest.raises(InputError, match="10 or more"):
-        taught_on([image("white", seed % 9) for seed in range(20)])
+        taught_on([image("timber", seed % 9) for seed in range(20)])
     with pytest.raises(InputError, match="one decor at a time"):
         taught_on([image("white" if seed % 5 < 3 else "grey", seed) for seed in range(15)])
 
 
-@pytest.mark.parametrize("boards", [10, 20, 300])
+@pytest.mark.parametrize("boards", [3, 5, 10, 20, 300])
 @pytest.mark.parametrize("asked", [0.01, 0.1])
 def test_the_threshold_keeps_its_promise_on_gaussian_sigmas(boards, asked):
     random = np.random.default_rng(0)
     future = np.sort(random.normal(size=100_000))
     fits = [fit_threshold(random.normal(size=boards), asked) for _ in range(300)]
     shares = 1 - np.searchsorted(future, [fit.sigmas for fit in fits]) / len(future)
-    assert asked / 3 < shares.mean() < 2.5 * asked
+    assert (asked / 3 if boards >= 10 else 0) < shares.mean() < 2.5 * asked
     low, high = np.array([fit.false_rejects for fit in fits]).T
     assert np.mean((low <= shares) & (shares <= high)) >= 0.8
 
@@ -299,9 +302,9 @@ def test_uneven_light_on_a_print_is_no_defect(light):
     "broken",
     [
         {"likeness": np.nan},
-        {"shift_px": np.full(2, np.nan)},
+        {"to_surface": Warp(np.full((10, 2), np.nan), np.ones(2), np.ones(2))},
         {"gain": np.nan},
-        {"light": Warp(np.full((10, 1), np.nan), 1.0)},
+        {"light": Warp(np.full((10, 1), np.nan), np.ones(2), np.ones(2))},
     ],
 )
 def test_a_nan_in_finding_the_print_is_a_fault(monkeypatch, broken):

@@ -21,7 +21,6 @@ from inspector.vision.detectors.view import View
 from inspector.vision.evidence import Peaks
 from inspector.vision.geometry.silhouette import NotInspectable
 from inspector.vision.geometry.surface import find_surface
-from inspector.vision.geometry.template import SAME_PRINT
 from inspector.vision.model import Model
 
 Progress = Callable[[str, float | None], None]  # what is being done, and the share that is done
@@ -107,7 +106,7 @@ def _train(
         try:
             surface = find_surface(pixels := image.read())
             pyramid, placement, *_ = View(ALONE, surface, model.template).plain
-            if placement and placement.likeness < SAME_PRINT:
+            if placement and not placement.found:
                 raise InputError("it does not show the good boards' print. Label whole boards.")
             plain = pyramid[0]
             labels = surface_kinds(surface, plain, *image.labels(pixels.shape))

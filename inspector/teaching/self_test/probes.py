@@ -10,10 +10,12 @@ import numpy as np
 from numpy.random import Generator
 
 from inspector.config import Pitch
-from inspector.runtime.arrays import Floats, Image
+from inspector.protocol.messages import MAP_CELL_PX
+from inspector.runtime.arrays import Flags, Floats, Image
 from inspector.runtime.workers import ALONE, Workers
 from inspector.vision.detectors.detector import BRIGHT, DARK
 from inspector.vision.detectors.edges import EDGE
+from inspector.vision.detectors.view import View
 from inspector.vision.evidence import Peaks
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.model import Model
@@ -66,13 +68,18 @@ def respond_to_probes(
     the same probes.
     """
 
-    def measure(job: tuple[int, Callable[[], Surface], list[Probe]]) -> Responses:
-        seed, load, probes = job
+    def count_rooms(load: Callable[[], Surface]) -> tuple[int, Flags | None]:
+        surface = load()
+        unseen = View(ALONE, surface, model.template).plain.unseen if model.template else None
+        return len(_rooms(surface, unseen, np.random.default_rng(0))), unseen
+
+    def measure(job: tuple[int, Callable[[], Surface], Flags | None, list[Probe]]) -> Responses:
+        seed, load, unseen, probes = job
         surface, random = load(), np.random.default_rng(seed)
         pixels = surface.pixels.copy()
         boxes = [
             _draw(probe, pixels, room, model.pitch, random)
-            for probe, room in zip(probes, _rooms(surface, random), strict=False)
+            for probe, room in zip(probes, _rooms(surface, unseen, random), strict=False)
         ]
         channels = model.measure(replace(surface, pixels=pixels), ALONE).channels
         return [
@@ -82,19 +89,20 @@ def respond_to_probes(
 
     # Those on one board are alike, so that a strong one is not taken for its faint neighbour.
     waiting = [probe for probe in probes_for(model.pitch) for _ in range(_REPEATS)]
-    random = np.random.default_rng(0)
-    rooms = workers.map(lambda load: len(_rooms(load(), random)), boards := boards[: len(waiting)])
+    rooms = workers.map(count_rooms, boards := boards[: len(waiting)])
     jobs = []
-    for seed, (load, room) in zip(count(), cycle(zip(boards, rooms, strict=True))):
+    for seed, (load, (room, unseen)) in zip(count(), cycle(zip(boards, rooms, strict=True))):
         if not waiting:
             break
-        jobs.append((seed, load, waiting[:room]))
+        jobs.append((seed, load, unseen, waiting[:room]))
         del waiting[:room]
     return [each for measured in workers.map(measure, jobs) for each in measured]
 
 
-def _rooms(surface: Surface, random: Generator) -> list[tuple[slice, slice]]:
-    """Squares on the board that are apart, and at least one."""
+def _rooms(surface: Surface, unseen: Flags | None, random: Generator) -> list[tuple[slice, slice]]:
+    """Squares on the board that are apart, and at least one. The finished recipe will know the
+    paper that is `unseen` here, so that is not tested.
+    """
     shape = np.array(surface.pixels.shape)
     side_px = np.minimum(_ROOM_PX, shape)
     counts = np.maximum(shape // max(_ROOM_PX, (shape.prod() / _MOST_ON_A_BOARD) ** 0.5), 1)
@@ -103,6 +111,19 @@ def _rooms(surface: Surface, random: Generator) -> list[tuple[slice, slice]]:
         for number, size, side in zip(counts, shape, side_px, strict=True)
     )
     on_board = surface.on_board(tops + side_px[0] // 2, lefts + side_px[1] // 2)
+    if unseen is not None:
+        near = cv2.dilate(unseen.view(np.uint8), np.ones(side_px // MAP_CELL_PX, np.uint8))
+        on_board &= (
+            near[
+                np.ix_(
+                    *(
+                        (at + side // 2) // MAP_CELL_PX
+                        for at, side in zip((tops, lefts), side_px, strict=True)
+                    )
+                )
+            ]
+            == 0
+        )
     corners = [(tops[y], lefts[x]) for y, x in np.argwhere(on_board)] or [(shape - side_px) // 2]
     return [np.s_[y : y + side_px[0], x : x + side_px[1]] for y, x in random.permutation(corners)]
 

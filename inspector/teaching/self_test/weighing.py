@@ -1,7 +1,6 @@
 """Share a recipe's false rejects among its channels, by what each is worth on this material."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -17,6 +16,7 @@ from inspector.vision.thresholds.taught import Norm, Norms, fit_norms
 Handicaps = dict[ChannelId, float]
 
 _FOLDS = 20
+_SAME_AREA = 1.2  # boards differ by this much within one size, or one kind of timber
 _DECIDING_SIGMAS, _DECIDING_WIDTH = 4.0, 2.0  # probes about this strong are won or lost by weighing
 _SEEN_SIGMAS = 2.0
 _MOST_SIGMAS, _GAUSSIAN_LEVEL = 6.0, 0.5  # the latter is log(mean(exp(x))) of a standard Gaussian
@@ -76,8 +76,10 @@ def held_out_sigmas(peaks: list[Peaks], handicaps: Handicaps, all_good: bool = T
 
 
 def set_thresholds(
-    peaks: list[Peaks], responses: Responses, false_rejects: float
+    peaks: list[Peaks], responses: Responses, false_rejects: float, area_px: float
 ) -> tuple[Norms, Threshold]:
+    """`area_px` is the boards' mean."""
     handicaps = weigh(peaks, responses)
     threshold = fit_threshold(held_out_sigmas(peaks, handicaps), false_rejects)
-    return replace(fit_norms(peaks, handicaps), threshold=threshold.sigmas), threshold
+    channels = fit_norms(peaks, handicaps).channels
+    return Norms(channels, threshold.sigmas, _SAME_AREA * area_px, threshold.tail_sigmas), threshold

@@ -34,7 +34,7 @@ class Decor(Detector):
     def learn(cls, boards: GoodBoards, chosen: Sequence[int]) -> Self:
         typical, _ = tiling.good_tiles(boards, chosen)
         decor = cls(boards.tile_px, boards.grey_step, *robust_spread(typical))
-        strayed = float(np.sort(np.abs(typical[:, TONE] - decor.centre[TONE]))[-LEAST_ALIKE])
+        strayed = float(np.sort(np.abs(typical[:, TONE] - decor.centre[TONE]))[-LEAST_ALIKE:][0])
         return replace(decor, tone_range=strayed) if decor.varies else decor
 
     @property
@@ -48,21 +48,21 @@ class Decor(Detector):
         return max(_LIGHT_DRIFT, 0.1 + usual)
 
     def respond(self, view: View) -> Iterator[Mismatch]:
+        if view.template and not view.template.layout.in_register:
+            # Each board shows another part of the design, so only the print can be compared.
+            if (placement := view.plain.placement) and placement.found:
+                yield _wrong_tone(float(np.log(placement.gain)), _LIGHT_DRIFT)
+            return
         off = tiling.tiles_of(view, self.tile_px, self.grey_step).typical - self.centre
         sigmas = np.abs(off) / np.hypot(self.spread, tiling.floors(self.centre))
-        sigmas[TONE], tone = 0, float(off[TONE])
+        sigmas[TONE] = 0
         yield Mismatch(
             "wrong_decor",
             float(np.sort(sigmas)[-3:].mean()) / _OTHER_TEXTURE_SIGMAS,
             "wrong decor, or no paper: the whole surface is "
             f"{'rougher' if off[SPREAD] > 0 else 'smoother'} than the recipe's",
         )
-        yield Mismatch(
-            "wrong_tone",
-            abs(tone) / self._tone_allowed,
-            f"wrong tone: {abs(np.expm1(tone)):.0%} {'lighter' if tone > 0 else 'darker'} "
-            "than the recipe's; check the decor and the light",
-        )
+        yield _wrong_tone(float(off[TONE]), self._tone_allowed)
 
     def warnings(self, usual_peaks: dict[ChannelId, float]) -> Iterator[str]:
         if (allowed := self._tone_allowed) > _WIDE_TONE:
@@ -70,3 +70,13 @@ class Decor(Detector):
                 f"These boards differ so much in tone that one {np.expm1(allowed):.0%} lighter "
                 "than usual will pass. If they are of several decors, teach each on its own."
             )
+
+
+def _wrong_tone(off: float, allowed: float) -> Mismatch:
+    """Both are logarithms."""
+    return Mismatch(
+        "wrong_tone",
+        abs(off) / allowed,
+        f"wrong tone: {abs(np.expm1(off)):.0%} {'lighter' if off > 0 else 'darker'} "
+        "than the recipe's; check the decor and the light",
+    )

@@ -2,29 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from inspector.config import Pitch
 from inspector.protocol.messages import MAP_CELL_PX
 from inspector.runtime.arrays import Flags, Floats, Image
-from inspector.runtime.compiling import inner_kernel
 from inspector.runtime.workers import ALONE, Workers
-from inspector.vision.geometry.new_paper import REACH_PX, PrintContrast
+from inspector.vision.geometry.new_paper import PrintContrast
 from inspector.vision.geometry.outline import frame_outline
-from inspector.vision.geometry.registration import Placement, Pose, Register, Warp
+from inspector.vision.geometry.paper import Paper, Pose, nearest_repeat, size_px_of, turn_of
+from inspector.vision.geometry.registration import Placement, Register
 from inspector.vision.geometry.surface import Surface, cut_surface, mirror_outside
-from inspector.vision.kernels.bits import WORD, prefetch
 from inspector.vision.kernels.cells import CELL_PX, cell_shape
 from inspector.vision.kernels.halving import pyramid_of
+from inspector.vision.kernels.subtraction import BLOCK_PX, subtract_band
 
 UNSEEN = 128  # added to the tolerance of cells that no taught board showed
-SAME_PRINT = 0.55  # likeness
-_BLOCK_PX = 384  # within which the warp is as good as affine
-_AHEAD_ROWS = 4
-_FLAGS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+ANY_GREY = 255  # the tolerance of an unseen cell of which nothing at all is assumed
+SHIFT_MM = 20.0  # how far a sheet normally lies from its usual place
+MOST_SHIFT_MM = 30.0  # that, and the doubt about where the usual place is
+_FAR_ODDS = 0.7
+_BLOCK_CORNERS = np.array([[0, BLOCK_PX, 0, BLOCK_PX], [0, 0, BLOCK_PX, BLOCK_PX], [1, 1, 1, 1]])
 
 
 class Plain(NamedTuple):
@@ -37,86 +39,120 @@ class Plain(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Layout:
+    """How sheets of this paper lie on their boards."""
+
+    pose: Pose  # the usual one
+    endless: bool = False  # the template is one whole repeat
+    in_register: bool = True  # every sheet lies in that pose
+    doubt_mm: float = 0.0  # a few boards do not show how far sheets shift
+
+    @property
+    def most_shift_mm(self) -> float:
+        return MOST_SHIFT_MM + self.doubt_mm / 2
+
+
+@dataclass(frozen=True)
 class Template:
     picture: Image
     tolerance: Image  # for each cell: the difference in grey that good boards show there
-    pose: Pose
-    reach_px: int  # of the search for the print
+    layout: Layout
+    pitch: Pitch
+
+    @cached_property
+    def paper(self) -> Paper:
+        return Paper(self.picture, (self.tolerance < UNSEEN).view(np.uint8), self.layout.endless)
 
     @cached_property
     def register(self) -> Register:
-        seen = (self.tolerance < UNSEEN).astype(np.uint8)
-        return Register(self.picture, seen, self.pose, self.reach_px)
+        return Register(self.paper)
+
+    @cached_property
+    def _turned_picture(self) -> Image:
+        return cv2.flip(self.paper.long_picture, -1)
 
     @cached_property
     def _allowed(self) -> Image:
-        return np.asarray(self.tolerance % UNSEEN)
+        return self.paper.run_on(
+            np.where(self.tolerance == ANY_GREY, ANY_GREY, self.tolerance % UNSEEN)
+        )
 
     @cached_property
     def _unseen(self) -> Image:
-        return (self.tolerance >= UNSEEN).view(np.uint8)
+        return self.paper.run_on(1 - self.paper.seen)
 
     @cached_property
     def _contrast(self) -> PrintContrast:
-        return PrintContrast.of(self.picture)
+        return PrintContrast.of(self.picture, self._tone)
 
     @cached_property
     def _tone(self) -> float:
         return float(np.median(self.picture[::7, ::7]))
 
     def warm_up(self) -> None:
-        placement = self.register.place(pyramid_of(self.picture), self.pose)
-        self._contrast.excess(self.picture[:64, :64], 1.0)
-        self._subtract(cut_surface(self.picture[:64, :64], frame_outline(64, 64)), placement, ALONE)
+        """Prepare what the first board would otherwise wait for."""
+        _ = self._turned_picture, self._contrast
+        piece = self.picture[:256]
+        surface = cut_surface(piece, frame_outline(*piece.shape))
+        self._subtract(surface, self.register.place(pyramid_of(surface.pixels), 0.0), ALONE)
+
+    def shift_mm(self, surface: Surface, placement: Placement) -> float:
+        """How far this sheet lies from the usual place."""
+        shift_px = np.subtract(
+            Pose.of(surface, placement.to_surface).corner_px, self.layout.pose.corner_px
+        )
+        return float(np.abs(nearest_repeat(shift_px, self.paper.repeat_px) * self.pitch).max())
 
     def take_away(self, surface: Surface, pyramid: list[Image], workers: Workers) -> Plain:
-        placement = self.register.place(pyramid, Pose.of(surface))
-        if not np.isfinite([placement.likeness, *placement.shift_px]).all():
+        odds = partial(self._odds, size_px_of(surface)) if self.layout.in_register else None
+        placement = self.register.place(pyramid, turn_of(surface) - self.layout.pose.turn, odds)
+        if not np.isfinite([placement.likeness, *placement.to_surface.weights.ravel()]).all():
             raise ArithmeticError("the search for the print gave NaN")
-        if placement.likeness < SAME_PRINT:
+        if not placement.found:
             return Plain(pyramid, placement)
         pixels, unseen = self._subtract(surface, placement, workers)
-        to_print = placement.to_surface.inverse(self.picture.shape)
 
         def light(points: Floats) -> Floats:
-            return placement.light(to_print(points))[:, 0] / placement.gain
+            return placement.light(placement.to_surface.inverse()(points))[:, 0] / placement.gain
 
         return Plain(pyramid_of(pixels), placement, unseen, light)
+
+    def _odds(self, size_px: Floats, x: Floats, y: Floats) -> Floats:
+        """Stripes match at any shift along themselves, and are then taken to be in place."""
+        usual_px = self.layout.pose.corner_px + size_px / 2
+        offsets_px = nearest_repeat(y[:, None] - usual_px, self.paper.repeat_px)
+        near = np.abs(offsets_px[:, 1:]) * self.pitch.along <= SHIFT_MM
+        return np.where(near, 1, _FAR_ODDS)
 
     def _subtract(
         self, surface: Surface, placement: Placement, workers: Workers
     ) -> tuple[Image, Flags]:
         """The print's usual tone, plus whatever differs from it by more than the tolerance."""
-        pixels = surface.pixels
-        blocks = affine_blocks(placement.to_surface.inverse(self.picture.shape), pixels.shape)
-        plain = np.empty_like(pixels)
-        # The light at each block's first pixel, and a block further across and along.
-        ends = np.array([[0, _BLOCK_PX, 0], [0, 0, _BLOCK_PX], [1, 1, 1]])
-        points = np.array([matrix @ ends for *_, matrix in blocks]).swapaxes(1, 2)
-        lights = placement.light(points.reshape(-1, 2)).reshape(-1, 3)
+        pixels, picture = surface.pixels, self.paper.long_picture
+        corners_px, matrices = placement.to_surface.inverse().blocks(pixels.shape, BLOCK_PX)
+        points = (matrices @ _BLOCK_CORNERS).swapaxes(1, 2)
+        lights = placement.light(points[:, :3].reshape(-1, 2)).reshape(-1, 3)
+        if repeat_px := self.paper.repeat_px:
+            matrices[:, 1, 2] -= (points[..., 1].min(axis=1) - 2 * CELL_PX) // repeat_px * repeat_px
+        to_picture = matrices.copy()
+        if placement.way < 0:  # the kernel reads forwards
+            picture, to_picture = self._turned_picture, -matrices
+            to_picture[..., 2] += np.subtract(picture.shape[::-1], 1)
+        plain, tone = np.empty_like(pixels), placement.gain * self._tone
+        unseen = np.empty(surface.cells_on_board.shape, np.uint8)
 
-        matrices, tone = np.array([matrix for *_, matrix in blocks]), placement.gain * self._tone
-        to_cells = matrices / (1, 1, CELL_PX)
-
-        def subtract_band(band: slice) -> None:
-            top = blocks[band.start][0]
-            cells = np.empty(cell_shape(pixels[top : top + _BLOCK_PX].shape), np.uint8)
-            for (_, left, _, _), matrix in zip(blocks[band], to_cells[band], strict=True):
-                block = cells[:, left // CELL_PX : (left + _BLOCK_PX) // CELL_PX]
-                cv2.warpAffine(
-                    self._allowed,
-                    matrix,
-                    block.shape[::-1],
-                    block,
-                    _FLAGS,
-                    borderValue=(UNSEEN / 2,),
-                )
+        def subtract(band: slice) -> None:
+            top = corners_px[band.start, 1]
+            rows = np.s_[top : top + BLOCK_PX]
+            cells = np.empty(cell_shape(pixels[rows].shape), np.uint8)
+            _look_up(self._allowed, matrices[band], CELL_PX, cv2.INTER_LINEAR, ANY_GREY, cells)
+            new = unseen[top // MAP_CELL_PX : (top + BLOCK_PX) // MAP_CELL_PX]
+            _look_up(self._unseen, matrices[band], MAP_CELL_PX, cv2.INTER_NEAREST, 1, new)
             slack = np.empty(cells.shape[1] * CELL_PX, np.uint8)
-            rows = np.s_[top : top + _BLOCK_PX]
-            _subtract_band(
+            subtract_band(
                 pixels[rows],
-                self.picture,
-                matrices[band],
+                picture,
+                to_picture[band],
                 lights[band],
                 cells,
                 slack,
@@ -124,150 +160,20 @@ class Template:
                 plain[rows],
             )
 
-        workers.spans(subtract_band, len(blocks), -(-pixels.shape[1] // _BLOCK_PX))
-        unseen = np.empty(surface.cells_on_board.shape, np.uint8)
-        for (top, left, _, _), matrix in zip(blocks, to_cells, strict=True):
-            cells = np.s_[
-                top // MAP_CELL_PX : (top + _BLOCK_PX) // MAP_CELL_PX,
-                left // MAP_CELL_PX : (left + _BLOCK_PX) // MAP_CELL_PX,
-            ]
-            to_tolerance = matrix * (MAP_CELL_PX / CELL_PX, MAP_CELL_PX / CELL_PX, 1)
-            to_tolerance[:, 2] += 0.5
-            block, nearest = unseen[cells], cv2.WARP_INVERSE_MAP
-            cv2.warpAffine(
-                self._unseen, to_tolerance, block.shape[::-1], block, nearest, borderValue=(1,)
-            )
-            if (shown := block & surface.cells_on_board[cells]).any():
-                self._add_spots(pixels, placement.gain, shown, top, left, plain)
+        workers.spans(subtract, len(matrices), -(-pixels.shape[1] // BLOCK_PX))
+        if (shown := unseen & surface.cells_on_board).any():
+            self._contrast.add_marks(pixels, shown, placement.gain, tone, plain)
         mirror_outside(plain, surface.row_spans, surface.column_spans)
         return plain, unseen.view(np.bool_)
 
-    def _add_spots(
-        self, pixels: Image, gain: float, cells: Image, top: int, left: int, plain: Image
-    ) -> None:
-        """Put into `plain` what stands out in these cells of new paper, and in those beside them,
-        whose tolerance is as wide.
-        """
-        x, y, width, height = (MAP_CELL_PX * each for each in cv2.boundingRect(cells))
-        y0, x0 = (max(at - 2 * MAP_CELL_PX - REACH_PX, 0) for at in (top + y, left + x))
-        y1, x1 = (at + 2 * MAP_CELL_PX + REACH_PX for at in (top + y + height, left + x + width))
-        excess = self._contrast.excess(pixels[y0:y1, x0:x1], gain)
-        rim = np.s_[
-            REACH_PX * (y0 > 0) : y1 - y0 - REACH_PX, REACH_PX * (x0 > 0) : x1 - x0 - REACH_PX
-        ]
-        excess, within, tone = excess[rim], plain[y0:y1, x0:x1][rim], gain * self._tone
-        stronger = np.abs(excess) > np.abs(within - tone)
-        within[stronger] = np.clip(tone + excess[stronger], 0, 255)
 
-
-def affine_blocks(
-    warp: Warp, shape: tuple[int, ...]
-) -> list[tuple[int, int, tuple[int, int], Image]]:
-    """Each block's top, left, (width, height), and the warp as a matrix from its own pixels."""
-    corners = np.argwhere(np.ones(-(-np.array(shape) // _BLOCK_PX)))[:, ::-1] * _BLOCK_PX
-    sizes = np.minimum(_BLOCK_PX, shape[::-1] - corners)
-    middles = corners + sizes / 2
-    slopes = np.stack([warp(middles + d / 2) - warp(middles - d / 2) for d in np.eye(2)], axis=2)
-    origins = warp(middles)[..., None] - slopes @ (sizes / 2)[..., None]
-    matrices = np.concatenate([slopes, origins], axis=2)
-    return [
-        (top, left, (width, height), matrix)
-        for (left, top), (width, height), matrix in zip(
-            corners.tolist(), sizes.tolist(), matrices, strict=True
-        )
-    ]
-
-
-@inner_kernel
-def _subtract_band(
-    pixels: Image,
-    picture: Image,
-    matrices: Floats,
-    lights: Floats,
-    cells: Image,
-    slack: Image,
-    tone: float,
-    out: Image,
+def _look_up(
+    table: Image, matrices: Floats, cell_px: int, interpolation: int, beyond: int, out: Image
 ) -> None:
-    """One band of blocks, by whole rows, which is the order that memory likes."""
-    for y in range(len(pixels)):
-        if y % CELL_PX == 0:
-            allowed = cells[y // CELL_PX]
-            for cell in range(len(allowed)):
-                x = CELL_PX * cell
-                slack[x] = slack[x + 1] = slack[x + 2] = slack[x + 3] = allowed[cell]
-        for block in range(len(matrices)):
-            left = block * _BLOCK_PX
-            # Short runs defeat the processor's own prefetching.
-            from_y = int(matrices[block, 1, 1] * y + matrices[block, 1, 2]) + _AHEAD_ROWS
-            source = from_y * picture.shape[1] + int(matrices[block, 0, 2])
-            for x in range(0, _BLOCK_PX, WORD):
-                prefetch(picture, source + x)
-                prefetch(pixels, (y + _AHEAD_ROWS) * pixels.shape[1] + left + x)
-                prefetch(out, (y + _AHEAD_ROWS) * out.shape[1] + left + x)
-            seen, plain = pixels[y, left : left + _BLOCK_PX], out[y, left:]
-            _subtract_row(
-                seen, picture, matrices[block], lights[block], y, slack[left:], tone, plain
-            )
-
-
-@inner_kernel
-def _subtract_row(
-    pixels: Image,
-    picture: Image,
-    matrix: Floats,
-    lights: Floats,
-    y: int,
-    slack: Image,
-    tone: float,
-    out: Image,
-) -> None:
-    """The warp is nearly a shift, so a row falls into a few runs whose sources lie side by side.
-    Those interpolate as plain vectors, several times faster than a general warp.
-    """
-    columns = len(pixels)
-    level, white = np.float32(tone + 0.5), np.float32(255)
-    drift_x, drift_y = np.float32(matrix[0, 0] - 1), np.float32(matrix[1, 0])
-    brighten = np.float32((lights[1] - lights[0]) / _BLOCK_PX)
-    x = 0
-    while x < columns:
-        from_x = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
-        from_y = matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2]
-        right, down = (
-            np.float32(from_x - np.floor(from_x)),
-            np.float32(from_y - np.floor(from_y)),
-        )
-        run = min(columns - x, _run(right, drift_x), _run(down, drift_y), picture.shape[1] - 1)
-        # Whatever falls off the picture has a wide slack, and may be compared with anything.
-        source_y = min(max(int(np.floor(from_y)), 0), picture.shape[0] - 2)
-        source_x = int(np.floor(from_x))
-        if 0 <= source_x < picture.shape[1] - 1:
-            run = min(run, picture.shape[1] - 1 - source_x)
-        elif source_x < 0:
-            run, source_x = min(run, -source_x), 0
-        else:
-            source_x = picture.shape[1] - 1 - run
-        upper, lower = picture[source_y, source_x:], picture[source_y + 1, source_x:]
-        seen, plain = pixels[x:], out[x:]
-        allowed = slack[x:]
-        light = np.float32(lights[0] + y * (lights[2] - lights[0]) / _BLOCK_PX + x * brighten)
-        for i in range(run):
-            step = np.float32(np.int32(i))
-            a, b = np.float32(upper[i]), np.float32(upper[i + 1])
-            c, d = np.float32(lower[i]), np.float32(lower[i + 1])
-            across = right + step * drift_x
-            above, below = a + (b - a) * across, c + (d - c) * across
-            expected = (above + (below - above) * (down + step * drift_y)) * (
-                light + step * brighten
-            )
-            off = np.float32(seen[i]) - min(expected, white)  # the sensor clips
-            off -= min(max(off, -np.float32(allowed[i])), np.float32(allowed[i]))
-            plain[i] = min(max(np.int32(level + off), np.int32(0)), np.int32(255))
-        x += run
-
-
-@inner_kernel
-def _run(fraction: np.float32, drift: np.float32) -> int:
-    """For how many steps the fraction stays between 0 and 1."""
-    room = 1 - fraction if drift > 0 else fraction
-    return int(min(float(room / (abs(drift) + 1e-9)), _BLOCK_PX)) + 1
+    """Fill one band's cells of `cell_px` from a table of the template's own cells."""
+    linear, columns = matrices[..., :2], BLOCK_PX // cell_px
+    origins = matrices[..., 2] + linear.sum(axis=2) * (cell_px - 1) / 2 - (CELL_PX - 1) / 2
+    to_table = np.dstack([linear * cell_px, origins]) / CELL_PX
+    for left, matrix in zip(range(0, out.shape[1], columns), to_table, strict=True):
+        block, flags = out[:, left : left + columns], interpolation | cv2.WARP_INVERSE_MAP
+        cv2.warpAffine(table, matrix, block.shape[::-1], block, flags, borderValue=(beyond,))

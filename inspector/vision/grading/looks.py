@@ -110,7 +110,7 @@ class Looks:
             evidence = model.measure(
                 covered(evidence.surface, boxes_mm, self.pitch, plain), self.workers
             )
-        limits = model.thresholds.limits(evidence.channels)
+        limits = model.limits(evidence)
         outside = self._masks(evidence, limits, boxes_mm)
         # What lies inside is still listed.
         inside = np.zeros(masks.scores.shape, np.bool_)

@@ -1,7 +1,7 @@
 """How high each channel peaks on good boards, and so how unusual a board's peaks are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -37,6 +37,15 @@ class Norm:
 class Norms:
     channels: dict[ChannelId, Norm]
     threshold: float = 0.0  # of `sigmas`
+    area_px: float = 0.0  # up to which that holds
+    tail_sigmas: float = 0.0  # raising it by this much leaves 1/e of the false alarms
+
+    def for_area(self, area_px: float) -> "Norms":
+        """A larger board has more chances of a false alarm, and must not be rejected more often."""
+        if not 0 < self.area_px < area_px:
+            return self
+        rise = self.tail_sigmas * float(np.log(area_px / self.area_px))
+        return replace(self, threshold=self.threshold + rise)
 
     def sigmas(self, peaks: Peaks) -> float:
         return _combine(self._each(peaks))

@@ -1,0 +1,1 @@
+"""Notice that good boards share a print, and learn its template."""

@@ -1,0 +1,51 @@
+"""Whether sheets lie in one place on their boards, or begin anywhere in the repeat."""
+
+from math import comb
+
+import numpy as np
+
+from inspector.config import Pitch
+from inspector.runtime.arrays import Floats
+from inspector.teaching.prints.copies import Copies
+from inspector.vision.geometry.paper import Pose, nearest_repeat
+from inspector.vision.geometry.template import MOST_SHIFT_MM, SHIFT_MM, Layout
+
+_IN_PLACE_SHARE = 0.7  # the others are displaced, and no good boards
+_BY_CHANCE = 0.003
+_EVEN_STEPS_MM = 1.5
+_DOUBT_BOARDS = 3, 10  # from a whole shift of doubt to none
+
+
+def layout_of(copies: Copies, pitch: Pitch) -> Layout:
+    repeat_px = copies.shape[0] if copies.endless else None
+    corners_px = np.array([copy.pose.corner_px for copy in copies.copies])
+    apart_mm = nearest_repeat(corners_px - corners_px[:, None], repeat_px) * pitch
+    central = np.median(np.abs(apart_mm).max(axis=2), axis=1).argmin()
+    offsets_mm = apart_mm[central][np.abs(apart_mm[central]).max(axis=1) <= 1.5 * MOST_SHIFT_MM]
+    in_register = len(offsets_mm) >= _IN_PLACE_SHARE * len(corners_px) and not (
+        repeat_px and _by_chance(offsets_mm[:, 1], len(corners_px), repeat_px * pitch.along)
+    )
+    x, y = corners_px[central] + (offsets_mm.min(axis=0) + offsets_mm.max(axis=0)) / 2 / pitch
+    pose = Pose((float(x), float(y)), float(np.median([copy.pose.turn for copy in copies.copies])))
+    doubt_mm = float(np.interp(len(corners_px), _DOUBT_BOARDS, (SHIFT_MM, 0)))
+    return Layout(pose, copies.endless, in_register, doubt_mm)
+
+
+def lacks_paper(copies: Copies, pitch: Pitch) -> bool:
+    """The boards begin at different places on the roll, and do not reach round its repeat."""
+    longest_px = max(len(copy.pixels) for copy in copies.copies)
+    further_mm = (copies.shape[0] - longest_px) * pitch.along
+    return (
+        not copies.endless
+        and further_mm > 2 * MOST_SHIFT_MM
+        and not layout_of(copies, pitch).in_register
+    )
+
+
+def _by_chance(places_mm: Floats, boards: int, repeat_mm: float) -> bool:
+    """A few sheets of endless paper can begin close together. Where a sheet is nearly a whole
+    number of repeats long, each begins one even step after the last.
+    """
+    near, steps_mm = len(places_mm), np.diff(places_mm)
+    chance = comb(boards, near) * near * (np.ptp(places_mm) / repeat_mm) ** (near - 1)
+    return bool(chance > _BY_CHANCE or np.ptp(steps_mm) < _EVEN_STEPS_MM < np.abs(steps_mm).min())
