@@ -148,6 +148,12 @@ def test_what_has_no_name_counts_against_every_named_kind_unless_the_rules_name_
             "1 line of 500 mm², none allowed",
         ),
         (
+            'kind = ["live", "dead"], max_diameter_mm = 20',
+            [mark(0, 30, "live")],
+            [mark(0, 30, "live"), mark(50, 90, "dead")],
+            "dead defect of 25 mm in diameter over the 20 mm allowed",
+        ),
+        (
             "max_width_share = 0.25",
             [mark(0, 40)],
             [mark(0, 42)],

@@ -6,7 +6,7 @@ import importlib
 from inspector.cli.compiling import compile_once
 from inspector.runtime.processes import tune_process
 
-PARTS = ("vectors", "against_peers", "commands", "line", "adapters", "console")
+PARTS = ("vectors", "against_peers", "cutting", "commands", "line", "adapters", "console")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="tools/bench")

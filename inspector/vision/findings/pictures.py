@@ -48,6 +48,7 @@ def annotate(image: Image, result: Result, truth: Flags | None = None, face: Fac
     for row in rows:
         for low, high in boxes:
             cv2.rectangle(row.picture, row.at(low - 4), row.at(high + 4), _RED, 2)
+            row.taken.append((*row.at(low), *row.at(high)))
         for piece, corners in pieces:
             row.label_piece(piece, corners, view.lying)
         own = [pair for pair in zip(defects, boxes, strict=True) if row.holds(pair[1])]
@@ -126,7 +127,7 @@ def _piece_corners(result: Result) -> list[tuple[Piece, Floats]]:
 class _Row:
     picture: Image
     shift: tuple[int, int]  # from the whole picture to this one
-    taken: list[tuple[int, int, int]] = field(default_factory=list)  # labels' left, right and top
+    taken: list[tuple[int, ...]] = field(default_factory=list)  # by labels and defects, as boxes
 
     def at(self, point: Image) -> tuple[int, int]:
         return int(point[0]) + self.shift[0], int(point[1]) + self.shift[1]
@@ -152,20 +153,20 @@ class _Row:
                 else f"{defect.length_mm:.0f}"
             )
             size += " mm"
-        tops = [top - 23, bottom + 6, top - 42, bottom + 25, top]
+        tops = [top - 23, bottom + 6, top - 42, bottom + 25, top - 61, bottom + 44]
         self._label(f"{defect.kind}, {size}", left - 5, tops, _RED)
 
     def _label(self, text: str, left: int, tops: list[int], colour: Colour) -> None:
-        """At the first of these heights where it is whole and covers no other label."""
+        """At the first of these heights where it is whole and covers no defect or label."""
         width, height = _width_px(text, _LABEL_PX), _LABEL_PX + 5
         left = max(0, min(left, self.picture.shape[1] - width))
         for top in tops:
             covers = any(
-                left < x1 and x0 < left + width and abs(top - y) < height
-                for x0, x1, y in self.taken
+                left < x1 and x0 < left + width and top < y1 and y0 < top + height
+                for x0, y0, x1, y1 in self.taken
             )
             if not covers and 0 <= top <= len(self.picture) - height:
-                self.taken.append((left, left + width, top))
+                self.taken.append((left, top, left + width, top + height))
                 _write(self.picture, text, left, top, _LABEL_PX, colour)
                 return
 

@@ -131,8 +131,6 @@ def _breaches(
 
 
 def _breach(rule: Rule, table: PartTable, rows: Ints, size: BoardSize) -> str | None:
-    kinds = table.kinds_among(rule, rows)
-    one, many = _words(kinds)
     for measure, scope, most in rule.limits:
         amounts = table.amounts[measure][rows]
         if scope == "metre":
@@ -142,6 +140,8 @@ def _breach(rule: Rule, table: PartTable, rows: Ints, size: BoardSize) -> str | 
         allowed = int(allowance(scope, most, size.width_mm * size.length_mm))
         if total <= allowed:
             continue
+        kinds = table.kinds_among(rule, rows[amounts == total] if scope == "each" else rows)
+        one, many = _words(kinds)
         where = f" in zone {rule.zone}" if rule.zone else ""
         if scope == "metre":
             where += " in the worst metre"
