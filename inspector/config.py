@@ -16,20 +16,22 @@ from inspector.runtime.typed_toml import Section, read_toml
 
 DEFAULT_MM_PER_PX = 0.53
 MIN_MM_PER_PX, MAX_MM_PER_PX = 0.001, 100.0
-BELT_MAX_GREY = 48  # anything brighter is board, so that a dark defect is not taken for belt
+DEFAULT_BELT_GREY = 18
+BELT_MAX_GREY = 48  # of a dark belt; a lighter one must show on more than one side of a board
 MIN_STRIP_PERIOD_S = 0.02  # the sensor's readout takes 14.7 ms
 
 
 def _known_decor(name: str) -> str:
-    if not re.fullmatch("white|grey|dark|timber|(oak|walnut|rustic)(-[0-9]{1,4})?", name):
+    if not re.fullmatch("white|grey|dark|black|timber|(oak|walnut|rustic)(-[0-9]{1,4})?", name):
         raise ValueError(
-            f"{name!r} is not a simulated decor. Use white, grey, dark, timber, or one of the "
-            "prints oak, walnut and rustic. A number, as in oak-2, gives another design."
+            f"{name!r} is not a simulated decor. Use white, grey, dark, black, timber, or one of "
+            "the prints oak, walnut and rustic. A number, as in oak-2, gives another design."
         )
     return name
 
 
 DecorName = Annotated[str, AfterValidator(_known_decor)]
+BeltName = Literal["dark", "grey", "white", "rollers"]
 
 
 class Pitch(NamedTuple):
@@ -74,9 +76,7 @@ class LineSettings(Section):
 class BeltSettings(Section):
     speed_m_s: float = Field(default=1.0, ge=0.01, le=100)
     gate_distance_mm: float = Field(default=5000.0, gt=0, le=1e6)
-    grey: int = Field(
-        default=18, ge=1, le=BELT_MAX_GREY, description="Use a darker belt or less exposure."
-    )
+    grey: int = Field(default=DEFAULT_BELT_GREY, ge=1, le=250, description="Use less exposure.")
     tolerance_grey: int = Field(default=6, ge=1, le=BELT_MAX_GREY)
 
 
@@ -224,6 +224,7 @@ class SimulationSettings(Section):
     board_width_mm: float = Field(default=1830.0, ge=100)
     board_length_mm: float = Field(default=2500.0, ge=100)
     gap_mm: float = Field(default=100.0, ge=0, le=100_000)
+    belt: BeltName = "dark"
     rig: Literal["perfect", "imperfect"] = "perfect"
     speed_change: float = Field(default=0.0, ge=0, le=0.9)
     speed_error: float = Field(default=0.0, ge=-0.9, le=1)
@@ -261,6 +262,10 @@ class Settings(Section):
     @property
     def image_shape(self) -> tuple[int, int]:
         return self.image.length_px, self.cameras.strip_width_px
+
+    @property
+    def simulated_belt_grey(self) -> int:
+        return {"grey": 84, "white": 236}.get(self.simulation.belt, self.belt.grey)
 
     @property
     def strip_mm(self) -> float:

@@ -18,6 +18,7 @@ import zmq
 
 from inspector.acquisition.assembly.assembler import Assembler
 from inspector.acquisition.assembly.slots import BoardSlots
+from inspector.acquisition.assembly.stitcher import Stitcher
 from inspector.acquisition.assembly.strips import Strip
 from inspector.acquisition.rig import Rig
 from inspector.client import Client, Delivery
@@ -183,7 +184,7 @@ def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
         belt = bare_belt(settings, 200)
         assembler = Assembler(settings, BoardSlots(1, settings.image_shape))
         pixels = np.vstack([belt, belt_board(settings, number).stretch, belt])
-        (capture,) = assembler.add(Strip(0, pixels, 0.0))
+        (capture,) = assembler.add(Stitcher(settings).join(Strip(0, pixels, 0.0)))
         return Inspector().inspect(capture.image).result.verdict == "reject"
 
     def kept(verdict: Verdict) -> bool:

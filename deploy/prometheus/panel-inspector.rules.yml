@@ -161,6 +161,13 @@ groups:
           summary: "The light has drifted"
           runbook: docs/runbook.md#inspectorlight
 
+      - alert: InspectorBelt
+        expr: inspector_alarm{alarm="belt"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Boards cannot be told from the belt"
+          runbook: docs/runbook.md#inspectorbelt
+
       - alert: InspectorFocus
         expr: inspector_alarm{alarm="focus"} == 1
         for: 5m

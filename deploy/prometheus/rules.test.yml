@@ -295,6 +295,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: 'inspector_alarm{job="panel-inspector",line="a",alarm="belt"}'
+        values: 0x19 1x40
+    alert_rule_test:
+      - {alertname: InspectorBelt, eval_time: 19m, exp_alerts: []}
+      - alertname: InspectorBelt
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {line: "a", severity: "critical", job: "panel-inspector", alarm: "belt"}
+            exp_annotations:
+              summary: "Boards cannot be told from the belt"
+              runbook: docs/runbook.md#inspectorbelt
+
+  - interval: 1m
+    input_series:
       - series: 'inspector_alarm{job="panel-inspector",line="a",alarm="focus"}'
         values: 0x19 1x40
     alert_rule_test:

@@ -59,6 +59,7 @@ AlarmName = Literal[
     "focus",
     "press",
     "lens",
+    "belt",
     "rejects",
     "learning",
 ]

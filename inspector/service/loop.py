@@ -27,6 +27,7 @@ from inspector.service.decision import bar, decide
 from inspector.service.learning.kept_boards import KeptBoard
 from inspector.service.learning.learner import Learner
 from inspector.service.monitoring.alarms import Alarms
+from inspector.service.monitoring.belt_check import BeltCheck
 from inspector.service.monitoring.drift import Drift
 from inspector.service.monitoring.health import Health
 from inspector.service.monitoring.metrics import Metrics
@@ -85,6 +86,7 @@ class Service:
         self._alarms = Alarms(self._publisher.alarm)
         self._patterns, self._drift = Patterns(settings), Drift(settings, self._journal)
         self._stitcher, self._assembler = Stitcher(settings), Assembler(settings, self._slots)
+        self._belt_check = BeltCheck(self._stitcher.empty_view)
         self._travel = TravelCheck(settings, rig.encoder)
         self._bar = partial(bar, settings, rig.emulated)
         self._scoring = ScoringQueue(settings, self._changeover, self._slots, self._wake)
@@ -127,6 +129,8 @@ class Service:
                 wait([self._bell.fileno(), *cameras.connections], _TICK_S)
                 self._bell.read(8)
                 self._turn(cameras, requests)
+                recipe = self._changeover.inspector.recipe
+                self._alarms.update({"belt": self._belt_check.problem(recipe)})
                 if status := health.beat():
                     self._metrics.status(status)
                     watchdog.say(f"{status.fault or 'ready'}, {status.mode}, {status.recipe}")
@@ -241,3 +245,4 @@ class Service:
     def _count(self, verdict: Verdict, stages_s: dict[str, float]) -> None:
         self._metrics.verdict(verdict, stages_s, verdict.gate_mm - self._odometer.furthest_mm())
         self._alarms.update(self._patterns.add(verdict))
+        self._belt_check.add(verdict)

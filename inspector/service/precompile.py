@@ -5,7 +5,8 @@ from functools import partial
 import cv2
 import numpy as np
 
-from inspector.config import Pitch, Settings
+from inspector.acquisition.assembly.empty_view import block_greys
+from inspector.config import Pitch
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import ALONE
 from inspector.teaching.few_boards import ENOUGH_BOARDS
@@ -15,7 +16,6 @@ from inspector.vision.classification.appearance import learn_appearance
 from inspector.vision.classification.histograms import Histograms
 from inspector.vision.detectors.mcd import fit_mcd
 from inspector.vision.detectors.u_net import Network, weight_shapes
-from inspector.vision.geometry.belt import Belt
 from inspector.vision.kernels.circular_lbp import METHODS
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
@@ -40,7 +40,8 @@ def precompile() -> None:
             inspector.inspect(damaged)
     weights = {name: np.zeros(shape, np.float32) for name, shape in weight_shapes(0).items()}
     Network(1.0, (), weights).outputs(damaged, ALONE)
-    Belt.of(Settings()).covered_rows(damaged)
+    block_greys(damaged)
+    Inspector().inspect(255 - damaged)  # on a white belt
     crops = [damaged[at : at + 60, 200:260] for at in range(60, 1060, 20)]
     learn_appearance(crops).describe(crops)
     for method in METHODS:

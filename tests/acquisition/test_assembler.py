@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from inspector.acquisition.assembly.assembler import Assembler
+from inspector.acquisition.assembly.empty_view import EmptyView
 from inspector.acquisition.assembly.slots import BoardSlots
 from inspector.acquisition.assembly.strips import RING_STRIPS, Band, Strip, StripRing
 from inspector.acquisition.correction import Correction
@@ -24,14 +27,14 @@ def assemble(belt, missing=None, slots=12):
     for slot in [pool.take() for _ in range(slots)]:
         slot[:] = 77  # an earlier board's pixels
         pool.release(slot)
-    assembler, captures = Assembler(SETTINGS, pool), []
+    view, assembler, captures = EmptyView(SETTINGS), Assembler(SETTINGS, pool), []
     for trigger, pixels in enumerate(np.split(belt.copy(), len(belt) // ROWS)):
         lost = (missing or {}).get(trigger, ())
         for camera in lost:
             pixels[:, SETTINGS.cameras.band(camera)] = 0
-        captures += assembler.add(
-            Strip(trigger, pixels, float(trigger), dict.fromkeys(lost, Band(Fault.MISSING_FRAME)))
-        )
+        bands = dict.fromkeys(lost, Band(Fault.MISSING_FRAME))
+        strip = Strip(trigger, pixels, float(trigger), bands)
+        captures += assembler.add(replace(strip, cover=view.look(strip)))
     return captures + assembler.abandon()
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inspector.acquisition.assembly.empty_view import block_greys
 from inspector.acquisition.assembly.slots import BoardSlots
-from inspector.acquisition.assembly.strips import FRAME_FAULTS, Seam, Strip
+from inspector.acquisition.assembly.strips import FRAME_FAULTS, Row, Seam, Strip
+from inspector.acquisition.assembly.unclear import UnclearBoards
 from inspector.config import Settings
 from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Image
-from inspector.vision.geometry.belt import Belt
 
 _LEAST_ROWS = 24  # anything shorter is debris or a belt joint
 
@@ -37,13 +38,13 @@ class Capture:
 
 
 class Assembler:
-    """Takes every strip in order. A board's image starts one margin before its leading edge and is
-    complete one margin of bare belt after its trailing edge.
+    """Takes every stitched strip in order. A board's image starts one margin before its leading
+    edge and is complete one margin of bare belt after its trailing edge.
     """
 
     def __init__(self, settings: Settings, slots: BoardSlots) -> None:
         self._settings = settings
-        self._slots, self._belt = slots, Belt.of(settings)
+        self._slots, self._unclear = slots, UnclearBoards(settings, _LEAST_ROWS)
         self._margin = settings.image.margin_px
         # Rows here are stitched rows, which are ahead of the triggers' by the sum of all shifts.
         self._recent: deque[tuple[int, Strip]] = deque()  # by first row: the last, and a margin
@@ -54,17 +55,29 @@ class Assembler:
         self._cut: tuple[int, Capture] | None = None  # the last to outgrow its image, and where
 
     def warm_up(self) -> None:
-        self._belt.covered_rows(np.zeros((1, self._settings.image_shape[1]), np.uint8))
+        block_greys(np.zeros((1, self._settings.image_shape[1]), np.uint8))
 
     def add(self, strip: Strip) -> list[Capture]:
         """The boards that this strip completes."""
         first_row, end_row = self._note(strip)
         blind = len(strip.faults) == self._settings.cameras.count
-        unseen = map(self._settings.cameras.band, strip.faults)
-        covered = first_row + np.flatnonzero(self._belt.covered_rows(strip.pixels, unseen))
+        rows = strip.last_rows(len(strip.pixels))
+        covered = first_row + np.flatnonzero(rows == Row.BOARD)
         if blind and {Fault.DARK_FRAME, Fault.SATURATED} & set(strip.faults.values()):
             covered = np.arange(first_row, end_row)  # a black or a glaring board looks the same
-        done = []
+        done = [
+            Capture(
+                first - self._shift_rows,
+                last - self._shift_rows,
+                None,
+                strip.exposed_s,
+                fault,
+                reason,
+            )
+            for first, last, fault, reason in self._unclear.add(
+                first_row, np.full_like(rows, Row.BOARD) if strip.faults else rows
+            )
+        ]
         while len(strip.pixels) and (self._open or covered.size):
             board = self._open = self._open or self._begin(int(covered[0]))
             top = board.leading_row - self._margin
@@ -84,13 +97,12 @@ class Assembler:
                 break
             self._open = None
             if bottom > limit:
-                board.spoil(
-                    Fault.OVERLONG,
-                    "longer than the board image: boards touch, or belt.grey is not the belt's",
-                )
+                board.spoil(Fault.OVERLONG, "longer than the board image: keep boards apart")
+                if not strip.faults and strip.cover and not strip.cover.learnt:
+                    board.least_rows = sys.maxsize  # it may be the belt itself
                 self._cut = board.trailing_row, board
             done += self._finish(board, bottom - top, strip.exposed_s)
-        return done
+        return sorted(done, key=lambda board: board.leading_row)
 
     @property
     def sees_board(self) -> bool:
@@ -102,7 +114,8 @@ class Assembler:
         """Every board that begins before this row has been handed over."""
         if self._open:
             return self._open.leading_row - self._open_shift_rows
-        return self._end_row - self._shift_rows
+        unclear_row = self._unclear.open_row
+        return (self._end_row if unclear_row is None else unclear_row) - self._shift_rows
 
     def abandon(self) -> list[Capture]:
         """The board that is still under the cameras, as the line stops."""
@@ -139,6 +152,8 @@ class Assembler:
             # have hidden a gap.
             if cut.fault not in FRAME_FAULTS:
                 board.least_rows = self._settings.image.length_px // 2
+            if cut.least_rows == sys.maxsize:  # more of what may be the belt itself
+                board.least_rows = sys.maxsize
             board.spoil(cut.fault or Fault.OVERLONG, cut.reason)
         return board
 

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from inspector.config import CameraSettings
 from inspector.protocol.messages import Fault
-from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.arrays import Floats, Image, Ints
 from inspector.runtime.processes import SPAWN
 
 RING_STRIPS = 12
@@ -38,6 +38,20 @@ class Seam(Enum):
     RESUMED = auto()  # the belt backed up or stood, and this strip is the first with new rows
 
 
+class Row(IntEnum):
+    """What lies in one row of a frame."""
+
+    BARE = 0
+    BOARD = 1
+    FAINT = 2  # something with sides, and nearly the belt's grey
+    FOREIGN = 3  # another grey right across the view: a splice, or too wide a board
+
+
+class Cover(NamedTuple):
+    rows: Ints  # a Row for each, up to the strip's last
+    learnt: bool  # or else the belt's own sides may have been taken for a board's
+
+
 class Band(NamedTuple):
     """What is known of one camera's frame."""
 
@@ -56,10 +70,16 @@ class Strip:
     overlap: Image = field(default_factory=lambda: np.empty((0, 0), np.uint8))
     shift_rows: int = 0  # once stitched: how many more rows it has than a trigger stands for
     seam: Seam | None = None  # once stitched: how it joins the last one
+    cover: Cover | None = None  # once stitched: what lies on the belt
 
     @property
     def faults(self) -> dict[int, Fault]:
         return {camera: band.fault for camera, band in self.bands.items() if band.fault}
+
+    def last_rows(self, count: int) -> Ints:
+        """What lies in them. They may reach back into the overlap."""
+        assert self.cover, "the empty view has not looked at this strip"
+        return self.cover.rows[len(self.cover.rows) - count :]
 
 
 class StripRing:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel
 
+from inspector.acquisition.assembly.side_steps import side_steps
 from inspector.acquisition.calibration.dots import Dots, find_dots
 from inspector.acquisition.calibration.flat_field import board_cells, fit_flat_field
 from inspector.acquisition.calibration.geometry import fit_geometry
@@ -18,9 +19,11 @@ from inspector.acquisition.calibration.storage import (
     layout_of,
 )
 from inspector.acquisition.calibration.target import target_for
-from inspector.config import BELT_MAX_GREY, Settings
+from inspector.config import Settings
 from inspector.runtime.errors import InputError
-from inspector.vision.geometry.belt import may_be_belt
+
+_BRIGHTEST_BELT_GREY = 250
+_BOARD_STEP_GREY = 40
 
 
 class CameraReport(BaseModel):
@@ -56,6 +59,7 @@ def check_shot(name: ShotName, shot: Shot, settings: Settings) -> None:
             board_cells(frame, camera, len(shot))
     else:
         _belt_grey(shot)
+        _check_bare(shot, settings)
 
 
 def fit_calibration(
@@ -63,6 +67,7 @@ def fit_calibration(
 ) -> tuple[Calibration, CalibrationReport]:
     """`print_scale` is the printed target's size over its drawn size, across and along."""
     cameras = settings.cameras
+    _check_bare(shots["belt"], settings)
     geometry = fit_geometry(
         _dots(shots["target-1"], settings),
         _dots(shots["target-2"], settings),
@@ -120,11 +125,22 @@ def _dots(shot: Shot, settings: Settings) -> list[Dots]:
     return [find_dots(frame, target, settings, camera) for camera, frame in enumerate(shot)]
 
 
+def _check_bare(shot: Shot, settings: Settings) -> None:
+    alone = settings.cameras.model_copy(update={"count": 1})
+    for camera, frame in enumerate(shot):
+        steps = side_steps(cv2.medianBlur(cv2.convertScaleAbs(frame), 3), alone).largest
+        if np.median(steps) > _BOARD_STEP_GREY:
+            raise InputError(
+                f"the bare belt has grey steps of {np.median(steps):.0f} under camera {camera}, as "
+                "at a board's side. Take everything off it, and keep rails out of the view."
+            )
+
+
 def _belt_grey(shot: Shot) -> int:
     grey = float(np.median([frame[::8, ::8] for frame in shot]))
-    if not may_be_belt(grey):
+    if grey > _BRIGHTEST_BELT_GREY:
         raise InputError(
-            f"the bare belt has grey {grey:.0f}, and {BELT_MAX_GREY} is the most. Take everything "
-            "off it; if it is bare, use a darker belt or less exposure."
+            f"the bare belt has grey {grey:.0f}, and {_BRIGHTEST_BELT_GREY} is the most. Lower "
+            "cameras.exposure_us or close the aperture."
         )
     return max(1, math.floor(grey + 0.5))

@@ -15,7 +15,7 @@ _NODE_PX = 32
 _DEGREE = 4
 _LEAST_GREY, _CLIPPED_GREY = 80, 250
 _MOST_BARE = 0.2  # of an outer camera's columns: a board is narrower than the view
-_DIRT = 0.04
+_DIRT, _SIDE_STEP = 0.04, 0.02
 _LEAST_FAULT_GREY = 8
 _MOST_BAD_SHARE = 0.001
 
@@ -67,6 +67,13 @@ def fit_flat_field(shots: list[Floats], camera: int, count: int) -> FlatField:
     )
 
 
+def _lighter_belt(cells: Image) -> Ints:
+    """Its last column, if any, from the step at the board's side, which no lens or lamp makes."""
+    rises = np.diff(np.log(np.maximum(cells, 1)), axis=1)
+    steps = np.abs(rises - np.median(rises, axis=1, keepdims=True)).mean(axis=0)
+    return np.flatnonzero((steps == steps.max()) & (steps > _SIDE_STEP))
+
+
 def board_cells(shot: Floats, camera: int, count: int) -> tuple[Image, Flags]:
     """Mean greys of small cells, and which of them show the board."""
     grey = cv2.medianBlur(cv2.convertScaleAbs(shot), 3)  # without the faulty pixels
@@ -87,6 +94,7 @@ def board_cells(shot: Floats, camera: int, count: int) -> tuple[Image, Flags]:
     on_board = np.ones(cells.shape, np.bool_)
     for outer, step in (camera == 0, 1), (camera == count - 1, -1):
         rim = np.flatnonzero(bare[::step][: int(_MOST_BARE * len(bare)) + 1])
+        rim = np.union1d(rim, _lighter_belt(cells[:, ::step][:, : int(_MOST_BARE * len(bare)) + 2]))
         if outer:  # with the cells that the board's edge may cut
             on_board[:, ::step][:, : rim[-1] + 2 if rim.size else 1] = False
     if (bare & on_board).any():

@@ -44,6 +44,9 @@ def demo(
     console: Annotated[
         str | None, Option(metavar="HOST:PORT", show_default="a free port, if it is installed")
     ] = None,
+    belt: Annotated[
+        Literal["dark", "grey", "white", "rollers"], Option(help="What carries the boards.")
+    ] = "dark",
     rig: Annotated[
         Literal["perfect", "imperfect"] | None,
         Option(help="The cameras and their light.", show_default="imperfect, and calibrated"),
@@ -83,6 +86,7 @@ def demo(
         "simulation": {
             "seed": seed,
             "decors": decors or None,
+            "belt": belt,
             "rig": rig,
             "speed_change": speed_change,
             "speed_error": speed_error,

@@ -40,7 +40,9 @@ Records = Annotated[
 Seed = Annotated[int, Option(min=0, metavar="S", help="The same seed gives the same boards.")]
 Decors = Annotated[
     list[str] | None,
-    Option("--decor", metavar="NAME", help="white, grey, dark, oak, walnut, rustic or timber."),
+    Option(
+        "--decor", metavar="NAME", help="white, grey, dark, black, oak, walnut, rustic or timber."
+    ),
 ]
 MmPerPx = Annotated[
     str | None,  # `Pitch.read` takes it

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 
 from inspector.protocol.messages import Alarm, AlarmName, time_now
+from inspector.service.monitoring.belt_check import BELT_REMEDY
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,7 @@ REMEDIES: dict[AlarmName, str] = {
     "focus": "Clean the lens and refocus it. If it is as sharp as it can be, teach again.",
     "press": "Look for dirt or damage at that place on the press plate.",
     "lens": "Clean that camera's lens and window.",
+    "belt": BELT_REMEDY,
     "rejects": "Look at the last boards, and check that the recipe is the right one.",
     "learning": "Its boards are diverted meanwhile. Check the disks of the records and recipes.",
 }

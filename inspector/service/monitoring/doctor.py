@@ -10,17 +10,19 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from inspector.acquisition.assembly.empty_view import EmptyView
 from inspector.acquisition.assembly.slots import LESS_MEMORY, board_images_bytes
-from inspector.acquisition.assembly.strips import RING_STRIPS
+from inspector.acquisition.assembly.strips import RING_STRIPS, Strip
 from inspector.acquisition.basler import limits
 from inspector.acquisition.basler.gige import SOCKET_BUFFER_KB
 from inspector.acquisition.correction import load_correction
 from inspector.acquisition.snapshot import Visit, record_line1, visit_cameras
-from inspector.config import Settings
+from inspector.config import DEFAULT_BELT_GREY, Settings
 from inspector.recipes.storage import load_line_recipe
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import Workers
+from inspector.service.monitoring.belt_check import BELT_REMEDY, too_alike
 from inspector.service.monitoring.trigger_check import Check, check_line1, checked, listening_s
 from inspector.service.tracking.travel import vouching_length_mm
 from inspector.vision.pipeline import Inspector
@@ -42,6 +44,9 @@ def examine(settings: Settings) -> Iterator[Check]:
             yield _line1(settings, visits)
         yield from _optics(settings)
     yield _disk(settings)
+    view = _empty_view(settings, visits)
+    if view and settings.cameras.serials:
+        yield _belt(view)
     recipe = Recipe()
     for number, folder in {"": settings.line.recipe, **settings.recipes}.items():
         check = f"recipe {number}".strip()
@@ -55,10 +60,40 @@ def examine(settings: Settings) -> Iterator[Check]:
         live = bool(settings.cameras.serials) and settings.line.mode == "live"
         remedy = 'Teach one and set line.recipe. Until then, set line.mode = "shadow".'
         yield checked(check, loaded.name, remedy, panel, panel and live)
+        if view and view.seen_bare and (alike := too_alike(loaded, view)):
+            yield checked(f"{check} on the belt", alike, BELT_REMEDY, fail=True)
         vouches = vouching_length_mm(loaded.rules.size, settings.strip_overlap_mm)
         if folder and settings.cameras.serials and not vouches:
             yield _no_length(f"{check} length", settings)
     yield _time_budget(settings, recipe)
+
+
+def _empty_view(settings: Settings, visits: list[Visit]) -> EmptyView | None:
+    """As the line would learn it from the cameras' last frames; None if one has a fault."""
+    cameras, view = settings.cameras, EmptyView(settings)
+    shape = cameras.strip_rows, cameras.strip_width_px
+    pixels = np.full(shape, settings.simulated_belt_grey, np.uint8)
+    if not cameras.serials and settings.simulation.belt == "rollers":
+        return None
+    for camera, visit in enumerate(visits if cameras.serials else ()):
+        if not visit.frames:
+            return None
+        try:
+            load_correction(settings, camera).apply(
+                visit.frames[-1], pixels[:, cameras.band(camera)], 0
+            )
+        except InputError:
+            return None  # the calibration's own check says why
+    view.look(Strip(0, pixels, 0.0))
+    return view
+
+
+def _belt(view: EmptyView) -> Check:
+    if not view.seen_bare:
+        remedy = "Run the doctor with the belt bare, and keep rails out of the view."
+        return checked("belt", "something with sharp sides is in view", remedy, warn=True)
+    finding = f"grey {view.grey:.0f}; boards must differ by over {view.tolerance_grey:.0f}"
+    return checked("belt", "rollers" if view.rollers else finding, "")
 
 
 def _no_length(check: str, settings: Settings) -> Check:
@@ -188,4 +223,4 @@ def _sample_board(settings: Settings, recipe: Recipe) -> Image:
     else:
         shape = np.subtract(settings.image_shape, 2 * margin_px).clip(64)
         pixels = np.random.default_rng(0).integers(150, 156, shape, np.uint8)
-    return np.pad(pixels, margin_px, constant_values=settings.belt.grey)
+    return np.pad(pixels, margin_px, constant_values=DEFAULT_BELT_GREY)

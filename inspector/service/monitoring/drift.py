@@ -6,10 +6,12 @@ from collections import deque
 import numpy as np
 
 from inspector.acquisition.basler.limits import blur_px
-from inspector.config import Settings
+from inspector.config import DEFAULT_BELT_GREY, Settings
 from inspector.protocol.messages import AlarmName
 from inspector.records.journal.verdicts import Journal
-from inspector.runtime.arrays import Image
+from inspector.runtime.arrays import Floats, Image
+from inspector.vision.geometry.belt import border_greys
+from inspector.vision.geometry.surround import filled_rows
 
 _BOARDS = 5  # their median decides, so that one odd board does not
 _TONE_SHARE = 0.6  # of the difference that rejects
@@ -17,7 +19,7 @@ _BELT_SHARE = 0.12
 _SHARPNESS_SHARE = 0.88
 _EDGE_ROWS = 40  # a skewed leading edge lies within these
 _FLANK_ROWS = 6
-_LEAST_STEP_GREY = 25
+_LEAST_STEP_GREY, _ROLLER_STEP_GREY = 25, 30
 
 
 def edge_sharpness(band: Image, margin_px: int) -> float:
@@ -26,10 +28,10 @@ def edge_sharpness(band: Image, margin_px: int) -> float:
     """
     top = band[margin_px - 2 * _FLANK_ROWS : margin_px + _EDGE_ROWS, : band.shape[1] // 4 * 4]
     grey = top.reshape(len(top), -1, 4).mean(axis=2, dtype=np.float32)
-    rises = grey[2:] - grey[:-2]
+    rises = np.abs(grey[2:] - grey[:-2])
     inner = rises[_FLANK_ROWS:-_FLANK_ROWS]
     rows, columns = inner.argmax(axis=0) + _FLANK_ROWS + 1, np.arange(grey.shape[1])
-    step = grey[rows + _FLANK_ROWS, columns] - grey[rows - _FLANK_ROWS, columns]
+    step = np.abs(grey[rows + _FLANK_ROWS, columns] - grey[rows - _FLANK_ROWS, columns])
     clear = step > _LEAST_STEP_GREY
     if clear.mean() < 0.25:
         return float("nan")
@@ -40,7 +42,8 @@ class Drift:
     def __init__(self, settings: Settings, journal: Journal) -> None:
         self._settings, self._journal = settings, journal
         self._bands = [settings.cameras.band(at) for at in range(settings.cameras.count)]
-        self._recipe = ""
+        self._recipe, self._rollers = "", False
+        self._first_greys: Floats | None = None
         self._tones: deque[float] = deque(maxlen=_BOARDS)
         self._belts: deque[list[float]] = deque(maxlen=_BOARDS)
         self._sharpness: list[deque[float]] = [deque(maxlen=_BOARDS) for _ in self._bands]
@@ -55,8 +58,17 @@ class Drift:
             for recent in self._tones, *self._sharpness:
                 recent.clear()
         self._tones.append(tone_share)
-        self._belts.append([float(image[: margin_px // 2, band].mean()) for band in self._bands])
+        beside = np.minimum(*border_greys(image[: filled_rows(image)]))
+        low, high = np.quantile(beside, (0.1, 0.9))
+        self._rollers = bool(high - low > _ROLLER_STEP_GREY)
+        if self._rollers:  # they lie elsewhere before each board
+            self._belts.append([float(high)] * len(self._bands))
+        else:
+            self._belts.append([float(image[: margin_px // 2, at].mean()) for at in self._bands])
+        varies_at_the_edge = np.ptp(beside[margin_px - 2 * _FLANK_ROWS : margin_px + _EDGE_ROWS])
         for band, recent in zip(self._bands, self._sharpness, strict=True):
+            if varies_at_the_edge > _ROLLER_STEP_GREY:
+                break
             if not np.isnan(sharpness := edge_sharpness(image[:, band], margin_px)):
                 recent.append(sharpness)
         if len(self._tones) < _BOARDS:
@@ -66,15 +78,18 @@ class Drift:
     def _light(self) -> str:
         if (tone_share := float(np.median(self._tones))) > _TONE_SHARE:
             return f"the boards' tone is {tone_share:.0%} of the way from the recipe's to a reject"
-        belt = self._settings.belt
-        greys = np.median(self._belts, axis=0)
-        camera = int(np.abs(greys - belt.grey).argmax())
-        if abs(greys[camera] - belt.grey) > min(
-            max(_BELT_SHARE * belt.grey, 1.5), belt.tolerance_grey / 2
-        ):
+        belt, greys = self._settings.belt, np.median(self._belts, axis=0)
+        if self._first_greys is None:
+            self._first_greys = greys
+        # With the default, any other belt is held to the grey that it had at the start.
+        is_set = belt.grey != DEFAULT_BELT_GREY or self._first_greys.max() <= 2 * belt.grey
+        is_set = is_set and not self._rollers
+        usual = np.full(len(greys), belt.grey) if is_set else self._first_greys
+        camera = int(np.abs(greys - usual).argmax())
+        if abs(greys[camera] - usual[camera]) > max(_BELT_SHARE * usual[camera], 1.5):
             return (
                 f"camera {camera + 1} from the left sees the belt at grey {greys[camera]:.1f}, "
-                f"but belt.grey is {belt.grey}"
+                f"but {'belt.grey is' if is_set else 'at the start it was'} {usual[camera]:.0f}"
             )
         return ""
 

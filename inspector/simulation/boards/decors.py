@@ -12,7 +12,7 @@ from inspector.runtime.compiling import kernel
 from inspector.simulation.boards.defects import knot
 from inspector.simulation.boards.noise import grit, smooth_noise
 
-PLAIN_GREY = {"white": 214, "grey": 132, "dark": 62}
+PLAIN_GREY = {"white": 214, "grey": 132, "dark": 62, "black": 9}
 PRINT_GREY = {"oak": 158, "walnut": 98, "rustic": 146}
 TIMBER_GREY = 165
 _REPEATS_MM = 1200, 1400

@@ -1,7 +1,7 @@
 """Defects with known masks. `strength` runs from 0 (barely there) to 1 (gross)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import cv2
@@ -14,6 +14,7 @@ from inspector.simulation.boards.noise import smooth_noise
 SEVERITIES = {"faint": (0.0, 0.3), "clear": (0.3, 0.7), "gross": (0.8, 1.0)}
 _CORE_GREY = 120
 _DARK_DECOR_GREY = 100
+_BELT = 18  # in a fill
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Stamp:
     cover: Floats | float = 0.0  # how much of the decor `fill` hides
     fill: Floats | float = 0.0
     place: Literal["surface", "edge"] = "surface"  # an edge's stamp is centred on it
+
+    def over_belt(self, grey: int) -> "Stamp":
+        """A chip shows whichever belt the board lies on."""
+        if self.place != "edge":
+            return self
+        return replace(self, fill=np.where(self.fill == _BELT, grey, self.fill))
 
     def press(self, image: Image, top: int, left: int, where: Flags | None = None) -> None:
         """Draw with the mask's first pixel at (top, left), only on the pixels in `where`."""
@@ -173,7 +180,7 @@ def folded(strength: float, mm_per_px: float, random: Generator) -> Stamp:
 def edge_chip(strength: float, mm_per_px: float, random: Generator) -> Stamp:
     """A bite out of the edge, through which the belt shows."""
     radius = _radius(2 * _between(4, 40, strength) / mm_per_px, random, 0.12)
-    fill = np.where(radius < 0.85, 18, _bare_core(radius.shape, random))
+    fill = np.where(radius < 0.85, _BELT, _bare_core(radius.shape, random))
     return Stamp(radius < 1, cover=(radius < 1).astype(np.float32), fill=fill, place="edge")
 
 

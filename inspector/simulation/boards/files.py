@@ -10,6 +10,8 @@ from inspector.config import Settings
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import read_grey
 from inspector.simulation.boards.maker import Board, bare_belt
+from inspector.simulation.boards.noise import expose
+from inspector.vision.geometry.belt import TOO_ALIKE, agreed_greys, border_greys
 from inspector.vision.geometry.outline import find_outline
 from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectable
 
@@ -29,11 +31,12 @@ def file_board(settings: Settings, path: Path, bit_depth: int | None = None) -> 
         )
     margin_px, (rows, columns) = settings.image.margin_px, settings.image_shape
     above = below = margin_px
-    beside_px, belt_grey = _BESIDE_PX, settings.belt.grey
+    beside_px, belt_grey, whole_width = _BESIDE_PX, 0, False
     try:
         outline = find_outline(pixels)
-    except NotInspectable:
-        pass  # it goes on the belt as it is, and the line gives it its fault
+    except NotInspectable as refusal:
+        # It goes on the belt as it is. Laid whole on another belt, it could pass for a board.
+        whole_width = str(refusal).startswith(TOO_ALIKE)
     else:
         ys = np.flatnonzero(outline.edge.left + outline.edge.right < pixels.shape[1])
         # More of its own belt than a margin could hold dirt that passes for a board.
@@ -43,19 +46,26 @@ def file_board(settings: Settings, path: Path, bit_depth: int | None = None) -> 
         above, below = margin_px - (ys[0] - first), margin_px - (first + len(pixels) - ys[-1] - 1)
         above, below = max(above, 0), max(below, 0)
         if outline.whole_width:
-            beside_px = 0
+            beside_px, whole_width = 0, not outline.dark_belt
         if outline.sides:
             belt_grey = max(1, round(outline.belt_grey))
 
-    # The assembler takes a belt of another tone for part of the board: its margins come on top.
-    extra_px = 0 if abs(belt_grey - settings.belt.grey) <= 1 else margin_px
+    # Where its belt meets the line's, there must be no step within the board's image.
+    extra_px = margin_px if whole_width or belt_grey not in (0, settings.simulated_belt_grey) else 0
     room = np.array([rows - above - below - 2 * extra_px - 8, columns - 2 * beside_px])
     if (scale := float((room / pixels.shape).min())) < 1:
         log.warning("%s is larger than the cameras' view: shrunk to %.0f%%", path, 100 * scale)
         size = (int(pixels.shape[1] * scale), int(pixels.shape[0] * scale))
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    stretch = bare_belt(settings, above + len(pixels) + below, belt_grey)
+    stretch = bare_belt(settings, above + len(pixels) + below + 2 * extra_px)
+    above, below = above + extra_px, below + extra_px
+    if whole_width:  # its own belt or rollers, across the whole view
+        greys = agreed_greys(*border_greys(pixels), belt_grey or float(np.median(pixels[0])))
+        stretch[:] = np.pad(greys, (above, below), "edge").round().clip(1, 255)[:, None]
+    elif belt_grey:
+        stretch[:] = belt_grey
+    if whole_width or belt_grey:
+        expose(stretch, np.random.default_rng(len(stretch)))
     left = (columns - pixels.shape[1]) // 2
-    stretch[above : above + len(pixels), left : left + pixels.shape[1]] = pixels
-    ends = bare_belt(settings, extra_px)
-    return Board(np.vstack([ends, stretch, ends]), "file")
+    stretch[above : above + len(pixels), left : left + pixels.shape[1]] = np.maximum(pixels, 1)
+    return Board(stretch, "file")

@@ -11,6 +11,7 @@ from inspector.config import DecorName, Settings
 from inspector.runtime.arrays import Flags, Floats, Image
 from inspector.runtime.errors import InputError
 from inspector.simulation.boards import decors, paper
+from inspector.simulation.boards.belts import travelling_grey
 from inspector.simulation.boards.defects import KINDS, SEVERITIES, Stamp
 from inspector.simulation.boards.noise import expose
 
@@ -69,9 +70,10 @@ def check_fit(settings: Settings) -> None:
             )
 
 
-def bare_belt(settings: Settings, rows: int, grey: int | None = None) -> Image:
-    belt = np.full((rows, settings.cameras.strip_width_px), grey or settings.belt.grey, np.uint8)
-    if settings.simulation.rig == "perfect":
+def bare_belt(settings: Settings, rows: int) -> Image:
+    grey = travelling_grey(settings)
+    belt = np.full((rows, settings.cameras.strip_width_px), grey, np.uint8)
+    if grey and settings.simulation.rig == "perfect":
         expose(belt, np.random.default_rng(rows))
     return belt
 
@@ -105,19 +107,23 @@ def make_board(
     size_px = np.round(np.divide((wanted.board_width_mm, wanted.board_length_mm), pitch))
     to_belt, rows = _lay(size_px, settings, random)
     surface = _cut(decor, design, size_px, settings, random)
+    belt_grey = travelling_grey(settings)
     stretch = cv2.warpAffine(
-        surface, to_belt, (settings.cameras.strip_width_px, rows), borderValue=(settings.belt.grey,)
+        surface, to_belt, (settings.cameras.strip_width_px, rows), borderValue=(belt_grey,)
     )
     defects = []
     for kind, severity, stamp in orders:
-        mask, top, left = _press(stamp, stretch, size_px, to_belt, random)
+        mask, top, left = _press(stamp.over_belt(belt_grey), stretch, size_px, to_belt, random)
         x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
         box = (left + x, top + y, left + x + width, top + y + height)
         if width:
             defects.append(LaidDefect(kind, severity, box, mask[y : y + height, x : x + width]))
     light = 1 + random.uniform(-_LIGHT_DRIFT, _LIGHT_DRIFT)
     if wanted.rig == "perfect":
+        open_to_rollers = None if belt_grey else stretch == 0
         expose(stretch, random, light)
+        if open_to_rollers is not None:
+            stretch[open_to_rollers] = 0
     else:  # its cameras add the noise, frame by frame
         cv2.convertScaleAbs(stretch, stretch, light)
     return Board(stretch, decor, tuple(defects))

@@ -17,6 +17,7 @@ from inspector.config import Settings
 from inspector.runtime.arrays import Flags, Floats, Image
 from inspector.runtime.compiling import kernel
 from inspector.simulation.boards import decors
+from inspector.simulation.boards.belts import rollers, travelling_grey
 from inspector.simulation.rig.optics import Optics
 
 _FRAMES = 2
@@ -57,7 +58,8 @@ class Commissioning:
     def belt(self) -> Image:
         cameras = self.settings.cameras
         shape = np.add((cameras.height_px, cameras.strip_width_px), 2 * self.optics.border_px)
-        return np.full(shape, self.settings.belt.grey, np.uint8)
+        grey = travelling_grey(self.settings)
+        return np.full(shape, grey, np.uint8) if grey else rollers(self.settings, tuple(shape))
 
     def plain(self) -> Image:
         view, cameras = self.belt(), self.settings.cameras

@@ -6,6 +6,7 @@ from numpy.random import Generator
 from inspector.acquisition.calibration.resampling import Calibrated
 from inspector.config import Settings
 from inspector.runtime.arrays import Image
+from inspector.simulation.boards.belts import over_rollers, rollers, travelling_grey
 from inspector.simulation.boards.maker import bare_belt
 from inspector.simulation.rig.commissioning import calibrate_rig
 from inspector.simulation.rig.optics import Optics
@@ -26,7 +27,11 @@ class OfflineRig:
     def image_of(self, stretch: Image, random: Generator) -> Image:
         """The stretch as the service would stitch it, with the strips' seams anywhere."""
         if self._optics is None:
-            return stretch
+            if travelling_grey(self.settings):
+                return stretch
+            return over_rollers(
+                stretch, rollers(self.settings, stretch.shape), self.settings, random
+            )
         settings, cameras = self.settings, self.settings.cameras
         before = bare_belt(settings, int(random.integers(cameras.strip_rows)))
         frames = list(np.empty((cameras.count, cameras.height_px, cameras.width_px), np.uint8))

@@ -8,6 +8,7 @@ import numpy as np
 
 from inspector.config import Settings
 from inspector.runtime.arrays import Image
+from inspector.simulation.boards.belts import over_rollers, rollers, travelling_grey
 from inspector.simulation.boards.maker import bare_belt
 from inspector.simulation.rig.course import Course
 
@@ -23,6 +24,8 @@ def camera_views(
     inner = view[:, border_px : border_px + cameras.strip_width_px]
     bare, rows_back = bare_belt(settings, len(view)), course.most_rows_back
     laid: deque[tuple[int, Image]] = deque()  # by first row
+    still = None if travelling_grey(settings) else rollers(settings, view.shape)
+    random = np.random.default_rng([settings.simulation.seed, 0, 0, 5])
     end_row, strip_row = 0, 0.0
     for trigger in itertools.count(1):
         top = round(strip_row) - cameras.strip_overlap_px - border_px
@@ -39,7 +42,7 @@ def camera_views(
         if last and (stretch := next(coming, None)) is not None:
             laid.append((end_row, stretch))
             end_row, last = end_row + len(stretch), False
-        yield view
+        yield view if still is None else over_rollers(view, still, settings, random)
         if last:
             return
         strip_row += course.rows_before(trigger)

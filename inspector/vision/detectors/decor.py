@@ -38,6 +38,11 @@ class Decor(Detector):
         return replace(decor, tone_range=strayed) if decor.varies else decor
 
     @property
+    def grey(self) -> float:
+        """Of a good board's usual tile."""
+        return float(np.exp(self.centre[TONE])) - tiling.TONE_FLOOR_GREY
+
+    @property
     def varies(self) -> bool:
         """From board to board, as natural material does and paper does not."""
         return bool((self.spread[[TONE, SPREAD]] > _PAPER_SPREADS).any())

@@ -15,6 +15,7 @@ from inspector.vision.kernels import gldm, lbp, tiles
 from inspector.vision.kernels.bits import WORD
 
 TILE_PX = 60
+TONE_FLOOR_GREY = 4  # so that noise on black is no large share
 _SMALLEST_TILE_PX = 12
 _WANTED_TILES = 300  # about ten for each feature
 
@@ -90,7 +91,7 @@ def _describe(pixels: Image, grid: Grid, step: int, workers: Workers) -> Floats:
     features = tiles.tile_features(pixels, grid.corners_px, grid.side_px, step, workers=workers)
     features[:, _LOGGED] = np.log(features[:, _LOGGED] + 0.1)
     features[:, _SHADE] = np.arcsinh(features[:, _SHADE] / 8)
-    features[:, tiles.TONE] = np.log(features[:, tiles.TONE] + 4)
+    features[:, tiles.TONE] = np.log(features[:, tiles.TONE] + TONE_FLOOR_GREY)
     features[:, tiles.SPREAD] = np.log(features[:, tiles.SPREAD] + 1)
     features[:, tiles.TONE] -= _shading(features[:, tiles.TONE], grid)
     return features

@@ -1,16 +1,19 @@
-"""What is belt. A line knows it from its settings; an image shows it at its borders."""
+"""What the borders of an image show of the belt, and how a dark one is recognised there."""
 
-from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from inspector.config import BELT_MAX_GREY, Settings
-from inspector.runtime.arrays import Flags, Image, Ints
-from inspector.runtime.compiling import kernel
+from inspector.config import BELT_MAX_GREY
+from inspector.runtime.arrays import Floats, Image
 
-_BLOCK_PX = 32
+LEAST_STEP_GREY = 6  # a board that differs less from the belt cannot be told from it
+TOO_ALIKE = (
+    "the board cannot be told from the belt, as both have nearly the same grey: use a belt of "
+    "another shade for this decor, or more light if both are dark"
+)
+_BORDER = slice(1, 7)  # a resampled image's outermost pixel may be spoilt
 _MIN_STEP_GREY = 7  # a board is at least twice this much brighter than the belt
 _MIN_BORDER_SHARE = 0.3  # of one side of the frame is dark where there is belt
 
@@ -19,21 +22,19 @@ class Belt(NamedTuple):
     grey: float
     tolerance_grey: float  # anything further from `grey` lies on the belt
 
-    @classmethod
-    def of(cls, settings: Settings) -> Self:
-        return cls(settings.belt.grey, settings.belt.tolerance_grey)
 
-    def covered_rows(self, pixels: Image, unseen: Iterable[slice] = ()) -> Flags:
-        """Whether each row shows something other than belt, outside the `unseen` columns."""
-        seen = np.ones(pixels.shape[1], np.bool_)
-        for columns in unseen:
-            seen[columns] = False
-        blocks = seen[: len(seen) - len(seen) % _BLOCK_PX].reshape(-1, _BLOCK_PX).all(axis=1)
-        return _rows_unlike_belt(pixels, np.asarray(blocks), self.grey, self.tolerance_grey)
+def border_greys(pixels: Image | Floats) -> tuple[Floats, Floats]:
+    """Of each row, at its left end and at its right."""
+    left, right = (
+        each[:, _BORDER].mean(axis=1, dtype=np.float32) for each in (pixels, pixels[:, ::-1])
+    )
+    return left, right
 
-    def covered_columns(self, pixels: Image) -> Ints:
-        off_belt = np.abs(pixels.sum(axis=0, dtype=np.int32) - self.grey * len(pixels))
-        return np.flatnonzero(off_belt > self.tolerance_grey * len(pixels))
+
+def agreed_greys(one: Floats, other: Floats, usual: Floats | float) -> Floats:
+    """What both borders show runs right across. What only one shows is dirt, shadow or board."""
+    both = np.clip(usual, np.minimum(one, other), np.maximum(one, other)).astype(np.float32)
+    return np.asarray(cv2.medianBlur(both[None], 5)[0])
 
 
 def may_be_belt(grey: float) -> bool:
@@ -82,22 +83,3 @@ def _median(cells: Image, above: float = 0) -> int:
     counts = cv2.calcHist([cells], [0], None, [256], [0, 256]).ravel()
     counts[: int(above) + 1] = 0
     return int(np.searchsorted(counts.cumsum(), 0.5 * counts.sum()))
-
-
-@kernel
-def _rows_unlike_belt(pixels: Image, blocks: Flags, belt_grey: float, tolerance: float) -> Flags:
-    """Darker counts as well as brighter, so that a black board is seen and gets its reject."""
-    covered = np.zeros(len(pixels), np.bool_)
-    for y in range(len(pixels)):
-        unlike = 0
-        for block in range(len(blocks)):
-            some = pixels[y, block * _BLOCK_PX :]
-            total = np.uint16(0)
-            for x in range(_BLOCK_PX):
-                total = np.uint16(total + some[x])
-            if blocks[block] and abs(total / _BLOCK_PX - belt_grey) > tolerance:
-                unlike += 1
-            if unlike == 2:
-                covered[y] = True
-                break
-    return covered

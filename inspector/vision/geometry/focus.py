@@ -5,13 +5,15 @@ import numpy as np
 from inspector.config import Pitch
 from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Floats, Image
+from inspector.vision.geometry.belt import LEAST_STEP_GREY
 from inspector.vision.geometry.outline import Outline, edge_points, turned_views
 from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectable
 
 _MOST_STRETCHES = 6  # of each end, so that one camera of three fills at least one
 _LEAST_STRETCH_PX = 250
 _PLACES, _LINES = 8, 8  # in each stretch; the lines of a place are averaged against noise
-_REACH_PX = 20
+_REACH_PX, _NEAR_PX = 20, 4
+_CLEAR_SLOPES = 2.5
 _QUARTILES_PER_SIGMA = 1.349
 _ADDED_BLUR_PX = 1.0  # takes a quarter of the smallest spot's contrast
 _PIXEL_BLUR_PX, _MOST_OPTICS_PX = 0.45, 1.2  # a perfect step shows; the rest is a rounded edge
@@ -34,6 +36,8 @@ def edge_blur_px(image: Image, outline: Outline) -> float | None:
     if not names:
         return None
     sharper = np.fmin.reduce([_blurs_px(image, outline, name, stretches) for name in names])
+    if np.isnan(sharper).all():  # both ends lie on the flanks of rollers
+        sharper = np.fmin.reduce([_blurs_px(image, outline, name, 1) for name in outline.sides])
     worst = float(np.fmax.reduce(sharper))
     return None if np.isnan(worst) else worst
 
@@ -73,11 +77,26 @@ def _blurs_px(image: Image, outline: Outline, name: int, stretches: int) -> Floa
     columns = np.round(starts).astype(int)[..., None] + np.arange(-_REACH_PX // 2, _REACH_PX)
     columns = np.clip(columns, 0, view.shape[1] - 1)
     profiles = view[lines[..., None], columns].mean(axis=1)
-    belt = np.median(profiles[:, :4], axis=1, keepdims=True)
-    board = np.median(profiles[:, -8:], axis=1, keepdims=True)
-    risen = np.maximum.accumulate((profiles - belt) / np.maximum(board - belt, 1), axis=1)
-    spreads_px = (_crossing(risen, 0.75) - _crossing(risen, 0.25)) / _QUARTILES_PER_SIGMA
-    return np.asarray(cosine * np.median(spreads_px.reshape(stretches, _PLACES), axis=1))
+    if outline.dark_belt:
+        spreads_px = _spreads_px(profiles, 4, 8).reshape(stretches, _PLACES)
+        return np.asarray(cosine * np.median(spreads_px, axis=1))
+    # Shadows and rollers slope too, so the step is measured close up, and where it outweighs them.
+    near = profiles[:, _REACH_PX // 2 - _NEAR_PX : _REACH_PX // 2 + _NEAR_PX]
+    spreads_px = _spreads_px(near, 1, 1)
+    wide = spreads_px > _NEAR_PX / 2
+    spreads_px[wide] = np.maximum(spreads_px, _spreads_px(profiles, 4, 8))[wide]
+    slope = np.abs(near[:, 0] - profiles[:, _REACH_PX // 2 - 2 * _NEAR_PX])
+    clear = np.abs(near[:, -1] - near[:, 0]) >= np.maximum(_CLEAR_SLOPES * slope, LEAST_STEP_GREY)
+    pairs = zip(np.split(spreads_px, stretches), np.split(clear, stretches), strict=True)
+    return np.array([cosine * np.median(px[ok]) if ok.sum() > 2 else np.nan for px, ok in pairs])
+
+
+def _spreads_px(profiles: Floats, belt_px: int, board_px: int) -> Floats:
+    """The sigma of each step, from the grey of its first pixels to that of its last."""
+    belt = np.median(profiles[:, :belt_px], axis=1, keepdims=True)
+    step = np.median(profiles[:, -board_px:], axis=1, keepdims=True) - belt
+    risen = np.maximum.accumulate((profiles - belt) / np.where(np.abs(step) < 1, 1, step), axis=1)
+    return (_crossing(risen, 0.75) - _crossing(risen, 0.25)) / _QUARTILES_PER_SIGMA
 
 
 def _crossing(risen: Floats, share: float) -> Floats:

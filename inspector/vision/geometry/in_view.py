@@ -5,6 +5,7 @@ import numpy as np
 from inspector.config import Pitch
 from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Image
+from inspector.vision.geometry.belt import TOO_ALIKE
 from inspector.vision.geometry.outline import Outline
 from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectable
 from inspector.vision.grading.rules import AllowedSize, Size
@@ -14,6 +15,8 @@ _BLACK_GREY = 4
 
 
 def check_all_edges(outline: Outline) -> None:
+    if outline.sides.keys() <= {TRAILING}:  # which is where the line's image goes blank
+        raise NotInspectable(Fault.NO_BOARD, f"{TOO_ALIKE}; and check that belt shows beside it")
     if len(outline.sides) < 4:
         reason = "part of the board is outside the cameras' view: check the guides"
         raise NotInspectable(Fault.OUT_OF_VIEW, reason)

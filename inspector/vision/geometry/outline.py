@@ -1,6 +1,6 @@
 """The board's outline to the pixel: its surface, its straight sides and its size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,19 +8,29 @@ import cv2
 import numpy as np
 
 from inspector.config import Pitch
+from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Flags, Floats, Image, Ints
 from inspector.runtime.compiling import kernel
+from inspector.vision.geometry.belt import TOO_ALIKE, may_be_belt
 from inspector.vision.geometry.silhouette import (
     LEADING,
     LEFT,
     OPPOSITE,
     RIGHT,
     TRAILING,
+    NotInspectable,
     Side,
     Silhouette,
     find_silhouette,
     line_through,
     outer_line,
+)
+from inspector.vision.geometry.steps import Step, find_step, follow_edge, is_faint_board
+from inspector.vision.geometry.surround import (
+    Candidate,
+    candidates,
+    filled_rows,
+    on_plain_dark_belt,
 )
 
 _STRAIGHT_PX = 0.6  # whole pixels stray this far from a line
@@ -32,6 +42,8 @@ _RISEN, _SETTLED = 0.85, 0.98  # of the board's tone
 _RISE_QUANTILE = 0.75  # of the lines that cross an edge, this many have risen
 _STEEP = 0.5  # of the greatest slope: the rise has begun
 _PAUSED = 0.04  # of the slope at which it began
+_WELL_SEEN_SHARE, _SEEN_SHARE = 0.6, 0.25  # of a side steps on one line: of two sides, and of each
+_CORNERS = np.array([[0, 3], [1, 2], [0, 1], [3, 2]])  # of `corners_px`, at the ends of each side
 
 
 class Reach(NamedTuple):
@@ -54,6 +66,7 @@ class Outline:
     inner: Reach  # the same, less the pixels in which board and belt blur together
     belt_grey: float
     roughness_px: float  # how far a sound edge of this board strays from straight
+    dark_belt: bool = True  # or else its grey varies, or is not far under the board's
 
     @property
     def whole_width(self) -> bool:
@@ -119,6 +132,79 @@ def frame_outline(rows: int, columns: int) -> Outline:
 
 def find_outline(image: Image) -> Outline:
     """Raises NotInspectable if no board can be told from the belt."""
+    seen = image[: filled_rows(image)]
+    if len(seen) >= 32 and not on_plain_dark_belt(seen):
+        for rough in candidates(seen, from_the_line=len(seen) < len(image)):
+            if steps := _steps_round(seen, rough):
+                return _stepped_outline(image, rough, steps)
+    return _outline_on_dark_belt(image)
+
+
+def _steps_round(image: Image, rough: Candidate) -> dict[int, Step]:
+    """By side; none unless they are a board's. A band along one border is a defect, not belt."""
+    corners = replace(frame_outline(*image.shape), sides=rough.sides).corners_px
+    if rough.faint:
+        if is_faint_board(image, rough, corners[_CORNERS]):
+            raise NotInspectable(Fault.NO_BOARD, TOO_ALIKE)
+        return {}
+    steps = {}
+    for name, side in rough.sides.items():
+        if step := find_step(image, rough, side, corners[_CORNERS[name]]):
+            if step.support < _SEEN_SHARE:
+                return {}
+            steps[name] = step
+        elif not _on_the_frame(corners[_CORNERS[name]], name, image.shape, rough.cell_px):
+            return {}
+    well_seen = {name for name, step in steps.items() if step.support >= _WELL_SEEN_SHARE}
+    if rough.surround.banded and not (len(well_seen) == 4 and all(s.sharp for s in steps.values())):
+        return {}
+    if len(steps) < 4 and rough.surround.dark and not may_be_belt(rough.grey):
+        return {}  # `find_silhouette` follows such a plank's rounded and waney edges better
+    if rough.surround.all_round and not rough.from_the_line and not {LEFT, RIGHT} <= steps.keys():
+        return {}  # the belt's grey was read beside it
+    if len(steps) < 4:  # with less to go by, it must be plainer
+        well_seen = {
+            name for name in well_seen if steps[name].sharp and OPPOSITE[name] in well_seen
+        }
+    if len(well_seen) < 2:
+        return {}
+    if any(step.hidden for step in steps.values()):
+        raise NotInspectable(Fault.NO_BOARD, TOO_ALIKE)
+    return steps
+
+
+def _on_the_frame(ends_px: Floats, name: int, shape: tuple[int, ...], cell_px: int) -> bool:
+    axis = 0 if name in (LEFT, RIGHT) else 1
+    frame_px = 0 if name in (LEFT, LEADING) else shape[1 - axis]
+    return bool(np.abs(ends_px[:, axis] - frame_px).min() <= 2 * cell_px)
+
+
+def _stepped_outline(image: Image, rough: Candidate, steps: dict[int, Step]) -> Outline:
+    shape = image.shape[0], image.shape[1]
+    surround = rough.surround
+    blank_rows = len(image) - len(surround.rows)
+    factors = replace(surround, rows=np.pad(surround.rows, (0, blank_rows))).turned()
+    sides = {name: step.side for name, step in steps.items()}
+    straight, edges, blurs_px, strays = reach_of(sides, shape), [], [], []
+    for name, view in enumerate(turned_views(image)):
+        if name not in steps:
+            edges.append(straight[name])
+            blurs_px.append(0)
+            continue
+        step, ends = steps[name], view.shape[1] - straight[OPPOSITE[name]]
+        reach, outside = follow_edge(view, factors[name], straight[name], ends, step)
+        edges.append(reach)
+        blur_px = _blur_px(view, np.where(np.isnan(outside), 0, reach), outside)
+        blurs_px.append(max(blur_px, step.rim_px))
+        points = edge_points(reach, name, shape)[reach < view.shape[1]]
+        near = points[np.abs(step.side.depth_px(points)) <= _LEAST_REFIT_PX]
+        sides[name] = line_through(near, step.side.inward) if len(near) > 8 else step.side
+        strays.append(np.quantile(np.abs(sides[name].depth_px(points)), _STRAY_QUANTILE))
+    edge, grey = Reach(*edges), float(surround.rows.mean() * surround.columns.mean())
+    return Outline(shape, sides, edge, _inner(edge, blurs_px), grey, float(max(strays)), False)
+
+
+def _outline_on_dark_belt(image: Image) -> Outline:
     rows, columns = image.shape
     rough = find_silhouette(image)
     if not rough.sides:
@@ -149,9 +235,13 @@ def find_outline(image: Image) -> Outline:
         edges.append(np.minimum(reach, beyond))
         blurs_px.append(_blur_px(view, edges[-1], rough.belt_grey) if name in sides else 0)
     edge = Reach(*edges)
+    inner = _inner(edge, blurs_px)
+    return Outline((rows, columns), sides, edge, inner, rough.belt_grey, float(max(strays)))
 
+
+def _inner(edge: Reach, blurs_px: list[int]) -> Reach:
     window = np.ones((2 * max(blurs_px) + 1, 1), np.uint8)
-    inner = Reach(
+    return Reach(
         *(
             cv2.dilate(np.where(reach > 0, reach + max(blur, 1), 0).astype(np.float32), window)
             .ravel()
@@ -159,7 +249,6 @@ def find_outline(image: Image) -> Outline:
             for reach, blur in zip(edge, blurs_px, strict=True)
         )
     )
-    return Outline((rows, columns), sides, edge, inner, rough.belt_grey, float(max(strays)))
 
 
 def _past_breaks(side: Side, points: Floats, slack_px: float) -> Side:
@@ -214,15 +303,17 @@ def _bright_reach(rough: Silhouette, name: int, shape: tuple[int, ...]) -> Ints:
     return np.asarray(np.maximum(first[line], 0))
 
 
-def _blur_px(view: Image, reach: Ints, belt_grey: float) -> int:
-    """How many pixels the edge takes to rise to the board's tone."""
+def _blur_px(view: Image, reach: Ints, belt_grey: Floats | float) -> int:
+    """How many pixels the edge takes to reach the board's tone, from the belt's at each line."""
     most_px = int(np.clip(min(view.shape) // 40, 6, 32))
     lines = np.flatnonzero((reach > 0) & (reach < view.shape[1] - most_px))
     if not lines.size:
         return 1
     lines = lines[:: max(1, len(lines) // 100)]
-    profiles = view[lines[:, None], reach[lines, None] + np.arange(most_px)] - belt_grey
+    profiles = view[lines[:, None], reach[lines, None] + np.arange(most_px)]
+    profiles = profiles - np.broadcast_to(belt_grey, len(view))[lines, None]
     tones = np.median(profiles[:, most_px // 2 :], axis=1, keepdims=True)
+    profiles, tones = profiles * np.sign(tones), np.abs(tones)
     risen = profiles >= _RISEN * tones
     rise_px = int(np.quantile(risen.argmax(axis=1), _RISE_QUANTILE))
     # A rise that pauses is over: what follows is a dark strip of board, and must be inspected.

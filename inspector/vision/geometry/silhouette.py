@@ -1,4 +1,4 @@
-"""A coarse look at the image: where is the belt, and which straight sides bound the board?"""
+"""A coarse look at the image: where is a dark belt, and which straight sides bound the board?"""
 
 from dataclasses import dataclass
 
@@ -7,13 +7,16 @@ import numpy as np
 
 from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Floats, Image
-from inspector.vision.geometry.belt import find_belt, may_be_belt
+from inspector.vision.geometry.belt import LEAST_STEP_GREY, Belt, find_belt, may_be_belt
 
 LEFT, RIGHT, LEADING, TRAILING = range(4)
 OPPOSITE = RIGHT, LEFT, TRAILING, LEADING
 _MIN_PIECE_SHARE = 0.03  # of the largest piece; anything smaller is dirt on the belt
 _MOST_LONE_BELT_SHARE = 0.25
 _MIN_EDGE_SHARE = 0.15  # of a side is in view where it counts as an edge
+_LEAST_VENEER_GREY, _LEAST_GRAIN_SHARE = 28, 0.02
+_FAR_DARKER_SHARE = 0.4
+_STEP_CELLS, _GRAIN_STEPS = 3, 2.0
 
 
 class NotInspectable(Exception):
@@ -51,21 +54,29 @@ def find_silhouette(image: Image) -> Silhouette:
     coarse = cv2.medianBlur(np.ascontiguousarray(image[middle::cell_px, middle::cell_px]), 5)
     belt, board_grey = find_belt(coarse)
     all_board = Silhouette(cell_px, np.ones_like(coarse), -1, -1, 0.0, {})
-    if belt is None and not may_be_belt(board_grey):
-        return all_board
-
     no_board = NotInspectable(
         Fault.NO_BOARD, "no board can be told from the belt: check the light and the exposure"
     )
-    if belt is None or board_grey == 0:
-        raise no_board
-    above_grey = round(belt.grey + belt.tolerance_grey)
-    board = _large_pieces(coarse > above_grey)
-    bright_grey = round((belt.grey + board_grey) / 2)
-    lit = _large_pieces(board & (coarse > bright_grey))
-    if np.count_nonzero(lit) * cell_px**2 < 1024:
-        raise no_board
-    sides = _fit_sides(_without_dirt(board, lit), cell_px)
+    if belt is None and not may_be_belt(board_grey):
+        return all_board
+    seen = coarse[coarse.any(axis=1)]
+    blank_rows = len(seen) < len(coarse)
+    if belt and board_grey:
+        above_grey = round(belt.grey + belt.tolerance_grey)
+        board = large_pieces(coarse > above_grey)
+        bright_grey = round((belt.grey + board_grey) / 2)
+        lit = large_pieces(board & (coarse > bright_grey))
+    if not belt or not board_grey or np.count_nonzero(lit) * cell_px**2 < 1024:
+        if blank_rows or not _is_grained(seen):
+            raise no_board
+        return all_board
+    sides = fit_sides(without_dirt(board, lit), cell_px)
+    if (
+        not blank_rows
+        and _is_grained(seen)
+        and not _shows_belt(coarse, cell_px, sides, belt, board_grey)
+    ):
+        return all_board
     # Without an edge against a darker belt, this may be nothing but belt.
     if may_be_belt(board_grey) and len(sides) < 2:
         raise no_board
@@ -75,7 +86,39 @@ def find_silhouette(image: Image) -> Silhouette:
     return Silhouette(cell_px, lit, bright_grey, above_grey, belt.grey, sides)
 
 
-def _large_pieces(cells: Image) -> Image:
+def _is_grained(coarse: Image) -> bool:
+    """Whether this is more than an underexposed picture, or one of a plain, dark belt."""
+    some = coarse[:: len(coarse) // 64 + 1, :: coarse.shape[1] // 64 + 1].astype(np.float32)
+    if not some.size or (grey := float(np.median(some))) < _LEAST_VENEER_GREY:
+        return False
+    grain = np.abs(some - cv2.blur(some, (15, 15)))  # without the light
+    return bool(np.quantile(grain, 0.75) >= _LEAST_GRAIN_SHARE * grey)
+
+
+def _shows_belt(
+    coarse: Image, cell_px: int, sides: dict[int, Side], belt: Belt, board_grey: int
+) -> bool:
+    """Dark grain at the border is like the grain further in. A belt is far darker than that, or
+    ends in a step that is straight and larger than any in the grain.
+    """
+    if belt.grey <= _FAR_DARKER_SHARE * board_grey:
+        return True
+    for name, side in sides.items():
+        view = coarse if name in (LEFT, RIGHT) else coarse.T
+        across, along = side.inward if name in (LEFT, RIGHT) else side.inward[::-1]
+        lines = np.arange(0, len(view), len(view) // 64 + 1)
+        edge = (side.offset_px / cell_px - along * (lines + 0.5)) / across
+        at = edge[:, None] + np.sign(across) * np.arange(-_STEP_CELLS, view.shape[1] // 2)
+        greys = view[lines[:, None], at.astype(int).clip(0, view.shape[1] - 1)].astype(int)
+        steps = greys[:, 2 * _STEP_CELLS :] - greys[:, : -2 * _STEP_CELLS]
+        grain = np.quantile(np.abs(steps[:, 2 * _STEP_CELLS :]), 0.9)
+        if np.median(steps[:, 0]) >= max(_GRAIN_STEPS * grain, 2 * LEAST_STEP_GREY):
+            return True
+    return False
+
+
+def large_pieces(cells: Image) -> Image:
+    """Filled, and without specks and thin lines."""
     opened = cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     contours, _ = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     areas = [cv2.contourArea(contour) for contour in contours]
@@ -84,7 +127,7 @@ def _large_pieces(cells: Image) -> Image:
     return cv2.drawContours(np.zeros_like(opened), large, -1, (1,), cv2.FILLED)
 
 
-def _without_dirt(board: Image, lit: Image) -> Image:
+def without_dirt(board: Image, lit: Image) -> Image:
     """Drop dim patches that only touch the board. A dim part as wide as the board is its own."""
     contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     hull = cv2.convexHull(np.concatenate(contours))
@@ -98,7 +141,8 @@ def _without_dirt(board: Image, lit: Image) -> Image:
     return np.asarray(kept)
 
 
-def _fit_sides(board: Image, cell_px: int) -> dict[int, Side]:
+def fit_sides(board: Image, cell_px: int) -> dict[int, Side]:
+    """Without those where the frame cuts the board."""
     contours, _ = cv2.findContours(board, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     cells = np.concatenate(contours)[:, 0]
     turn = np.radians((cv2.minAreaRect(cells)[2] + 45) % 90 - 45)

@@ -14,8 +14,8 @@ from inspector.vision.geometry.silhouette import NotInspectable
 
 MIN_SIDE_PX = 32
 MIN_PIXELS = 64 * 64
-_SATURATED_GREY = 254
-_SATURATED_SHARE = 0.5
+_SATURATED_GREY, _BLACK_GREY = 254, 3
+_SATURATED_SHARE, _BLACK_SHARE = 0.5, 0.9
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,11 @@ def find_surface(image: Image) -> Surface:
     if np.count_nonzero(some >= _SATURATED_GREY) > _SATURATED_SHARE * some.size:
         raise NotInspectable(
             Fault.SATURATED, "overexposed, so defects would not show: shorten the exposure"
+        )
+    if np.count_nonzero(some <= _BLACK_GREY) > _BLACK_SHARE * some.size:
+        raise NotInspectable(
+            Fault.NO_BOARD,
+            "underexposed, so defects would not show: check the light and the exposure",
         )
     return surface
 
