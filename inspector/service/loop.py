@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from multiprocessing.connection import wait
@@ -19,6 +20,7 @@ from inspector.protocol.messages import Fault, Verdict
 from inspector.protocol.requests import Command, PlcReport
 from inspector.records.archive import Archive
 from inspector.records.journal.verdicts import Journal
+from inspector.runtime.arrays import Image
 from inspector.runtime.errors import LineError
 from inspector.runtime.files import scratch_folder
 from inspector.runtime.systemd import Watchdog
@@ -56,8 +58,15 @@ class Service:
     Settings that name no records folder get a temporary one.
     """
 
-    def __init__(self, settings: Settings, rig: Rig, inspector: Inspector) -> None:
-        self.settings, self._rig = settings, rig
+    def __init__(
+        self,
+        settings: Settings,
+        rig: Rig,
+        inspector: Inspector,
+        on_image: Callable[[Verdict, Image], None] = lambda *_: None,
+    ) -> None:
+        """`on_image` is called on the loop, and must copy the image to keep it."""
+        self.settings, self._rig, self._on_image = settings, rig, on_image
         self._stopping = False
         # A file object, so that it stays open for as long as a late scoring can still ring it.
         self._bell = os.fdopen(os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC), "rb", 0)
@@ -231,6 +240,7 @@ class Service:
             if verdict.fault == Fault.LEARNING and (decor := outcome.run.choice.new_decor):
                 self._learner.keep(decor, verdict, capture.seams, image)
             self._archive.offer(verdict, {"top": image})
+            self._on_image(verdict, image)
             self._slots.release(image)
 
     def _publish_judgement(self, board: KeptBoard, scored: Scored) -> None:

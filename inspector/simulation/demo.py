@@ -1,7 +1,9 @@
 """The demo: the real service on a simulated line, with its verdicts held against the truth."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -81,6 +83,8 @@ class Demo:
         self.skipped_a_file = False
         self.truths: list[Truth] = []
         self.at_gate: dict[int, AtGate] = {}  # by the PLC's ID
+        self._painter = ThreadPoolExecutor(1, "pictures")
+        self._painting: Future[None] | None = None
 
     @contextmanager
     def line(self, load: Load, inspector: Inspector) -> Iterator[Service]:
@@ -124,10 +128,17 @@ class Demo:
 
         service, line = self._service, self._line
         gate = SimulatedGate(service.settings, plc, service.endpoint, line.sensors) if plc else None
-        with closing(gate) if gate else nullcontext():
+        with self._painter, closing(gate) if gate else nullcontext():
             run_simulated(service, line, carry_on, gate)
 
     def _keep(self, verdict: Verdict, image: Image) -> None:
-        if verdict.sequence <= _MOST_PICTURES:
-            path = self._pictures / f"board-{verdict.board_id:04d}.jpg"
+        """Off the service's loop. A board that comes while the last is saved gets no picture."""
+        if verdict.sequence <= _MOST_PICTURES and (not self._painting or self._painting.done()):
+            self._painting = self._painter.submit(self._save, verdict, image.copy())
+
+    def _save(self, verdict: Verdict, image: Image) -> None:
+        path = self._pictures / f"board-{verdict.board_id:04d}.jpg"
+        try:
             write_image(path, annotate(image, verdict))
+        except Exception as error:
+            logging.warning("the picture of board %d was not kept: %s", verdict.board_id, error)
