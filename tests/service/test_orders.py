@@ -13,6 +13,7 @@ from inspector.records.journal.verdicts import Journal
 from inspector.runtime.errors import InputError
 from inspector.service.changeover.runs import Changeover
 from inspector.service.learning.learner import Learner
+from inspector.service.learning.process import TeachingProcess
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 from tests.support.helpers import small, until
@@ -176,3 +177,22 @@ def test_the_order_in_a_stored_journal_of_format_2_goes_on(settings, tmp_path):
     shutil.copytree(STORED / "records-2", tmp_path / "records")
     with started(settings, 3) as belt:
         assert belt.boards() == [("PO-4711", "oak@1")]
+
+
+def test_no_board_gets_the_old_recipe_after_a_restart_in_the_middle_of_learning(
+    settings, monkeypatch
+):
+    monkeypatch.setattr(TeachingProcess, "prepare", lambda _: None)
+    settings = settings.changed(line={"learn_decors": True})
+    with started(settings) as belt:
+        belt.plc(recipe_number=4)
+        assert belt.boards() == [(None, "oak@1")]
+        belt.plc(recipe_number=9)
+        belt.until(lambda: belt.changeover.learning)
+        assert (belt.changeover.name, belt.changeover.number, belt.changeover.problem) == (
+            "9",
+            9,
+            "",
+        )
+    with started(settings, 2) as belt:
+        assert belt.run().choice.new_decor.code == "9"

@@ -42,6 +42,7 @@ class _Remembered(Message):
     format: Literal[1] = 1
     order: Order | None = None
     next_order: Order | None = None
+    unready_number: int | None = None  # of a PLC's recipe that is still to be loaded or learnt
     plcs: dict[str, PlcWish] = {}  # noqa: RUF012 (pydantic copies it)
 
 
@@ -199,7 +200,10 @@ class Changeover:
             return self._next
         first_id = unseen_id if new.from_board_id is None else new.from_board_id
         order = Order(
-            **dict(new) | {"from_board_id": first_id}, set_by=request.set_by, set_at=time_now()
+            **new.model_dump(exclude={"from_board_id"}),
+            set_by=request.set_by,
+            set_at=time_now(),
+            from_board_id=first_id,
         )
         if (
             _same(order, latest.order) and not latest.choice.problem
@@ -276,9 +280,13 @@ class Changeover:
             self._add(run)
 
     def _remember(self) -> None:
-        order = self.order
+        order, choice = self.order, self._runs[-1].choice
+        unready = None if choice.inspector or choice.problem else choice.asked
         state = _Remembered(
-            order=order, next_order=self.next_order, plcs=self._plcs if order else {}
+            order=order,
+            next_order=self.next_order,
+            unready_number=unready if isinstance(unready, int) else None,
+            plcs=self._plcs if order else {},
         )
         if state != self._noted:
             self._noted = state
@@ -298,6 +306,8 @@ class Changeover:
         if order and order.decor:
             by_plc = order.set_by in map(_plc_name, self._plcs) and order.decor.isdecimal()
             choice = self._choose(int(order.decor) if by_plc else order.decor)
+        elif self._noted.unready_number:
+            choice = self._choose(self._noted.unready_number)
         elif configured == self._settings.line.recipe != chosen:
             known = *self._settings.recipes.values(), *map(str, catalogue(self._settings).values())
             choice = self._choose(Path(chosen)) if chosen in known else choice
