@@ -23,7 +23,7 @@ _BY_SHAPE = {"dead_knot": ["spot", "patch"], "crack": ["line"]}
 def adopt_rules(product: Product, folder: Path) -> tuple[str, list[str]]:
     """As a new version, so that the old rules stay. Gives its name, and notes for the user."""
     kinds = load_recipe(folder, default_rules()).kinds
-    text, notes = shipped_rules_text(product), []
+    text, notes = shipped_rules_text(product), list[str]()
     if product == "timber":
         text, notes = _for_kinds(text, kinds)
     text = _with_settings(text, read_toml(folder / RULES, Rules))
@@ -39,7 +39,7 @@ def _for_kinds(text: str, kinds: Sequence[str]) -> tuple[str, list[str]]:
     """Each limit of the file is a paragraph, with its kinds in a list."""
     own = {_plain(kind): [kind] for kind in kinds} or _BY_SHAPE
     own = own | {shape: [shape] for shape in SHAPES}
-    paragraphs, limited, lacking = [], set(), {}
+    paragraphs, limited, lacking = [], set(), dict[str, None]()
     for paragraph in text.split("\n\n"):
         if line := _KINDS.search(paragraph):
             listed = tomllib.loads(line[0])["kind"]

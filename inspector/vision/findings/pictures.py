@@ -154,10 +154,12 @@ class _Row:
             )
             size += " mm"
         tops = [top - 23, bottom + 6, top - 42, bottom + 25, top - 61, bottom + 44]
-        self._label(f"{defect.kind}, {size}", left - 5, tops, _RED)
+        if (at := self._label(f"{defect.kind}, {size}", left - 5, tops, _RED)) is not None:
+            ends = (top - 4, at + _LABEL_PX + 4) if at < top else (bottom + 4, at)
+            cv2.line(self.picture, (left, ends[0]), (left, ends[1]), _RED, 1)
 
-    def _label(self, text: str, left: int, tops: list[int], colour: Colour) -> None:
-        """At the first of these heights where it is whole and covers no defect or label."""
+    def _label(self, text: str, left: int, tops: list[int], colour: Colour) -> int | None:
+        """Gives the first of these heights where it is whole and covers no defect or label."""
         width, height = _width_px(text, _LABEL_PX), _LABEL_PX + 5
         left = max(0, min(left, self.picture.shape[1] - width))
         for top in tops:
@@ -168,7 +170,8 @@ class _Row:
             if not covers and 0 <= top <= len(self.picture) - height:
                 self.taken.append((left, top, left + width, top + height))
                 _write(self.picture, text, left, top, _LABEL_PX, colour)
-                return
+                return top
+        return None
 
 
 def _rows(whole: Image, lying: bool) -> list[_Row]:
