@@ -26,13 +26,13 @@ from inspector.runtime.files import scratch_folder
 from inspector.runtime.images import write_image
 from inspector.runtime.processes import tune_process
 from inspector.runtime.workers import Workers
-from inspector.service.learning.learner import FIRST_BOARDS
 from inspector.service.loop import Service
 from inspector.service.startup import line_inspector
 from inspector.simulation.boards.defects import KINDS
 from inspector.simulation.boards.maker import make_board, order
 from inspector.simulation.line import SimulatedLine, simulated_line
 from inspector.simulation.rig.belt import Load
+from inspector.teaching.few_boards import LEAST_BOARDS
 from inspector.teaching.good_boards import Method, teach
 from inspector.teaching.network.training import Training
 from inspector.teaching.samples import Sample
@@ -92,7 +92,7 @@ def planned_shift(seed: int) -> list[PlannedRun]:
     """Each run has a bad board among those that are inspected, and every third a foreign one."""
     random, decors, plan = np.random.default_rng(seed), [*(KNOWN | NEW).items()], []
     for number, (code, decor) in enumerate(decors[at] for at in ROTA):
-        learning = FIRST_BOARDS if code in NEW and ROTA[number] not in ROTA[:number] else 0
+        learning = LEAST_BOARDS if code in NEW and ROTA[number] not in ROTA[:number] else 0
         boards = ["."] * RUN_BOARDS
         bad, foreign = random.choice(range(learning, RUN_BOARDS), 2, replace=False)
         boards[bad], boards[foreign] = "x", "." if number % 3 else "o"

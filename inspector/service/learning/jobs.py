@@ -17,10 +17,10 @@ from inspector.runtime.workers import Workers
 from inspector.service.changeover.loading import for_size
 from inspector.service.learning.kept_boards import KeptBoard, KeptBoards
 from inspector.service.scoring import Scored, refused, score
-from inspector.teaching import screening
 from inspector.teaching.good_boards import Method, Teaching, teach
 from inspector.teaching.network.training import Training
 from inspector.teaching.samples import Sample
+from inspector.teaching.screening import TooFewBoards
 from inspector.vision.pipeline import Inspector
 
 
@@ -50,7 +50,7 @@ def teach_decor(settings: Settings, workers: Workers, boards: list[KeptBoard]) -
     method = Method(training=Training(steps=0))  # a network would take minutes
     try:
         teaching = teach(samples, settings.image.pitch, workers=workers, method=method, rules=rules)
-    except screening.TooFewBoards as error:
+    except TooFewBoards as error:
         return Setback(str(error), error.needed)
     except InputError as error:
         return Setback(str(error))

@@ -19,10 +19,10 @@ from inspector.service.learning.jobs import Setback, judge, teach_decor
 from inspector.service.learning.kept_boards import KeptBoard, KeptBoards
 from inspector.service.learning.process import TeachingProcess
 from inspector.service.scoring import Scored
+from inspector.teaching.few_boards import LEAST_BOARDS
 
 log = logging.getLogger(__name__)
 
-FIRST_BOARDS = 3
 MOST_BOARDS = 20  # natural timber's ten, and as many bad ones
 _MOST_KEPT = 60  # on the disk, of all decors together
 _MOST_UNWRITTEN = 4
@@ -36,7 +36,7 @@ class NewDecor:
     code: str
     folder: Path
     boards: list[KeptBoard] = field(default_factory=list)  # that have yet to be judged
-    needed: int = FIRST_BOARDS
+    needed: int = LEAST_BOARDS
     tried: int = 0  # boards that the latest teaching had
     teaching: Future[Setback | None] | None = None
     taught: bool = False
