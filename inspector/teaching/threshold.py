@@ -47,8 +47,9 @@ def fit_threshold(held_out: Floats, false_rejects: float) -> Threshold:
     fall = np.max(decays) * above
     low = tail_share / doubt * np.exp(-fall - fall**2 / 20)  # as a Gaussian tail would bend
     high = tail_share * doubt * np.exp(-np.min(decays) * above)
-    # Three boards say nothing of the tail: all they prove is that three boards in a row passed.
-    high = max(high, np.interp(boards, _UNPROVEN_BOARDS, (1 - 0.05 ** (1 / boards), 0)))
+    if boards < _UNPROVEN_BOARDS[1]:  # all that three prove is that three in a row passed
+        unproven = np.interp(boards, _UNPROVEN_BOARDS, (1 - 0.05 ** (1 / boards), 0))
+        low, high = 0, max(high, unproven)
     tail_sigmas = caution * rate / shape
     return Threshold(float(start + above), (float(low), min(1.0, float(high))), tail_sigmas)
 

@@ -6,15 +6,14 @@ import numba
 
 from inspector.service.precompile import precompile
 from inspector.vision.findings import masks
-from inspector.vision.geometry import template
-from inspector.vision.kernels import cells, gldm, halving, lbp, paths, tiles
+from inspector.vision.kernels import cells, gldm, halving, lbp, paths, subtraction, tiles
 
 # Each with the kernel through which it is reached: a cached one does not load what it calls.
 HOT = {
     tiles._describe: (gldm.quantise, gldm.count_pairs, lbp.histogram),
     cells._ridges: (cells._ridges_of_tile, cells._contrasts, cells._fold),
     paths.pool_paths: (paths.pool_paths, paths._extend),
-    template._subtract_band: (template._subtract_row,),
+    subtraction.subtract_band: (subtraction._subtract_row,),
     cells._greys: (cells._greys,),
     halving.halve: (halving.halve,),
     masks._raise: (masks._raise,),

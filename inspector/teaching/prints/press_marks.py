@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from inspector.config import Pitch
+from inspector.runtime.arrays import Floats, Image
 from inspector.teaching.prints.copies import Copies
 from inspector.teaching.repeated_defects import RepeatedDefect, are_many, around_mm
 from inspector.vision.geometry.warp import rotation_by
@@ -15,6 +16,7 @@ from inspector.vision.kernels.cells import CELL_PX, cell_greys
 
 _STILL_PAPER_MM = 12.0
 _PRESS_MARK_GREY = 6.0
+_STEPS_PX = 3 * (np.argwhere(np.ones((3, 3))) - 1)
 
 
 def press_marks(laid: Copies, pitch: Pitch) -> Iterator[RepeatedDefect]:
@@ -45,12 +47,9 @@ def _marks(laid: Copies, way: int, pitch: Pitch) -> Iterator[RepeatedDefect]:
     moves_px = corners_px - corners_px.mean(axis=0)
     for left, top, width, height in (stats[1:, :4] * CELL_PX).tolist():
         middle_px = np.array([left + width / 2, top + height / 2])
-        pairs = [
-            [cv2.getRectSubPix(each, (CELL_PX, CELL_PX), at) for each in (sheet, picture)]
-            for sheet, at in zip(sheets, (middle_px + moves_px).tolist(), strict=True)
-        ]
-        shown, usual = np.array(pairs).swapaxes(0, 1)
-        offs = shown.mean(axis=(1, 2)) - usual.mean(axis=(1, 2))
+        # The marks lie a little apart on the paper, so their middle is only nearly known.
+        tried = [_greys_at(middle_px + step + moves_px, sheets, picture) for step in _STEPS_PX]
+        shown, offs = max(tried, key=lambda each: np.diff(np.sort(each[1])).max())
         boxes = [cv2.getRectSubPix(each, (width, height), middle_px.tolist()) for each in sheets]
         edges = np.array([cv2.Laplacian(box, cv2.CV_32F, ksize=5).std() for box in boxes])
         marked = offs > (offs.min() + offs.max()) / 2
@@ -66,3 +65,13 @@ def _marks(laid: Copies, way: int, pitch: Pitch) -> Iterator[RepeatedDefect]:
             yield RepeatedDefect(
                 "spot", around_mm(box_mm.reshape(1, 4)), length_mm, int(marked.sum())
             )
+
+
+def _greys_at(places_px: Floats, sheets: Image, picture: Image) -> tuple[Image, Floats]:
+    """A cell of each sheet, and by how much it is brighter than the picture there."""
+    pairs = [
+        [cv2.getRectSubPix(each, (CELL_PX, CELL_PX), at) for each in (sheet, picture)]
+        for sheet, at in zip(sheets, places_px.tolist(), strict=True)
+    ]
+    shown, usual = np.array(pairs).swapaxes(0, 1)
+    return shown, shown.mean(axis=(1, 2)) - usual.mean(axis=(1, 2))

@@ -4,7 +4,6 @@ With no template to subtract, a mark there must stand out from its surroundings 
 anything in the print does: along the grain, across it, or both ways.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -20,7 +19,8 @@ from inspector.vision.grading.rules import Rules
 from inspector.vision.kernels.cells import CELL_PX, cell_greys
 
 _LENGTHS_PX = (9, 25, 61)  # of the surroundings: for specks and scratches, spots, and stains
-_REACH_PX = max(_LENGTHS_PX)
+_SCRATCH = np.ones((1, 5), np.uint8), np.ones((9, 1), np.uint8)  # at most as wide, and as long
+_RIM_PX = max(_LENGTHS_PX) - 1
 _STRIP_MM = 20.0  # further from known paper, faint and broad defects could hide
 _MOST_UNJUDGED_MM2 = 400.0  # a skewed board's corner, which is still searched for spots
 _TILE_PX, _TILES = 128, 48  # the print's strongest marks are sought in its liveliest tiles
@@ -42,15 +42,14 @@ class PrintContrast:
         tile, tiles = np.ones((each, each), np.uint8), np.s_[each // 2 :: each, each // 2 :: each]
         ranges = cv2.dilate(brightest, tile)[tiles] - cv2.erode(darkest, tile)[tiles]
         order = np.argsort(-ranges, axis=None, kind="stable")[:_TILES]
-        rim, marks = _REACH_PX // 2, []
-        for y, x in np.column_stack(np.unravel_index(order, ranges.shape)) * _TILE_PX - rim:
-            piece = picture[max(y, 0) : y + _TILE_PX + 2 * rim, max(x, 0) : x + _TILE_PX + 2 * rim]
-            marks.append(_standing_out(_smoothed(piece), tone).max(axis=(2, 3)))
+        firsts = np.column_stack(np.unravel_index(order, ranges.shape)) * _TILE_PX
+        windows = (_window(picture, first, first + _TILE_PX) for first in firsts)
+        marks = [_standing_out(window, tone).max(axis=(2, 3)) for window in windows]
         extremes = np.array([darkest.min(), brightest.max()]) - tone
         return PrintContrast(np.max(marks, axis=0).astype(float), extremes)
 
     def add_marks(
-        self, pixels: Image, cells: Image, gain: float, tone: float, plain: Image
+        self, surface: Surface, cells: Image, gain: float, tone: float, plain: Image
     ) -> None:
         """Put into `plain` what stands out in these cells of new paper, and in those beside them,
         whose tolerance is as wide.
@@ -61,23 +60,23 @@ class PrintContrast:
             x, y, width, height = cv2.boundingRect(block)
             if not width:
                 continue
-            first = MAP_CELL_PX * (np.array([top + y, left + x]) - 2)
-            (y0, x0), (y1, x1) = (
-                np.maximum(first, 0),
-                first + MAP_CELL_PX * np.array([height + 4, width + 4]),
+            first = MAP_CELL_PX * np.maximum(np.array([top + y, left + x]) - 2, 0)
+            last = np.minimum(
+                MAP_CELL_PX * (np.array([top + y + height, left + x + width]) + 2), plain.shape
             )
-            above, before = min(y0, _REACH_PX), min(x0, _REACH_PX)
-            around = pixels[y0 - above : y1 + _REACH_PX, x0 - before : x1 + _REACH_PX]
-            within = plain[y0:y1, x0:x1]
-            excess = self._excess(around, gain, tone)[above:, before:][
-                : len(within), : within.shape[1]
-            ]
+            rows, columns = (
+                np.arange(*ends) for ends in zip(first - _RIM_PX, last + _RIM_PX, strict=True)
+            )
+            on_board = surface.on_board(rows.clip(0), columns.clip(0))
+            on_board[(rows < 0) | (rows >= len(plain))] = False
+            on_board[:, (columns < 0) | (columns >= plain.shape[1])] = False
+            excess = self._excess(_window(surface.pixels, first, last), on_board, gain, tone)
+            within = plain[first[0] : last[0], first[1] : last[1]]
             stronger = np.abs(excess) > np.abs(within - tone)
             within[stronger] = np.clip(tone + excess[stronger], 0, 255)
 
-    def _excess(self, pixels: Image, gain: float, tone: float) -> Ints:
+    def _excess(self, smooth: Image, on_board: Flags, gain: float, tone: float) -> Ints:
         """By how much each pixel is brighter (+) or darker (-) than anything in the print."""
-        smooth = _smoothed(pixels)
         allowed, (darkest, brightest) = (
             np.nan_to_num(greys).clip(0, 255).astype(np.uint8)
             for greys in (
@@ -85,28 +84,46 @@ class PrintContrast:
                 tone + gain * _MARGIN * self.extremes + (-_NOISE_GREY, _NOISE_GREY),
             )
         )
-        dark, bright = (np.maximum(_standing_out(smooth, tone), allowed) - allowed).max(axis=1)
+        dark, bright = (np.maximum(_standing_out(smooth, tone, on_board), allowed) - allowed).max(
+            axis=1
+        )
+        smooth = smooth[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX]
         dark = np.maximum(dark, darkest - np.minimum(smooth, darkest))
         bright = np.maximum(bright, np.maximum(smooth, brightest) - brightest)
         return np.asarray(bright.astype(np.int16) - dark)
 
 
-def _standing_out(smooth: Image, tone: float) -> Image:
-    """Sound paper between two knots is no bright mark, so each must differ from the `tone` too."""
-
-    def each_way(operation: int, sign: int) -> Iterator[Image]:
-        most = cv2.addWeighted(smooth, 2 * sign, smooth, 0, -2 * sign * tone)
+def _standing_out(smooth: Image, tone: float, on_board: Flags | None = None) -> Image:
+    """[dark or bright][length and way], for all but a rim of `_RIM_PX`."""
+    inner, found = np.s_[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX], []
+    for light, usual in (255 - smooth, 255 - tone), (smooth, tone):
+        # Sound paper between two knots is no bright mark, so each must differ from the tone too.
+        most = cv2.addWeighted(light, 2, light, 0, -2 * usual)
+        if on_board is not None:  # what the edge cuts may be the rim of something wide
+            light = np.where(on_board, light, 255)
+        ways = []
         for line in (np.ones((1, length_px), np.uint8) for length_px in _LENGTHS_PX):
             across, along = (
-                np.minimum(cv2.morphologyEx(smooth, operation, way), most) for way in (line, line.T)
+                np.minimum(cv2.morphologyEx(light, cv2.MORPH_TOPHAT, way), most)
+                for way in (line, line.T)
             )
-            yield from (across, along, np.minimum(across, along))
+            ways += [across, along, np.minimum(across, along)]
+        # The tip of a knot is as thin as a scratch, but not as long.
+        for short, long in _SCRATCH, (_SCRATCH[0].T, _SCRATCH[1].T):
+            thin = cv2.morphologyEx(light, cv2.MORPH_TOPHAT, short)
+            ways.append(cv2.morphologyEx(thin, cv2.MORPH_OPEN, long))
+        found.append([way[inner] for way in ways])
+    return np.array(found)
 
-    return np.array([[*each_way(cv2.MORPH_BLACKHAT, -1)], [*each_way(cv2.MORPH_TOPHAT, 1)]])
 
-
-def _smoothed(pixels: Image) -> Image:
-    return cv2.GaussianBlur(pixels, (3, 3), 0)
+def _window(pixels: Image, first: Ints, last: Ints) -> Image:
+    """From row and column `first` to `last`, and a rim. It is mirrored beyond the pixels."""
+    start, end = first - _RIM_PX, last + _RIM_PX
+    (top, left), (bottom, right) = np.maximum(-start, 0), np.maximum(end - pixels.shape, 0)
+    piece = pixels[start[0] + top : end[0], start[1] + left : end[1]]
+    return cv2.GaussianBlur(
+        cv2.copyMakeBorder(piece, top, bottom, left, right, cv2.BORDER_REFLECT), (3, 3), 0
+    )
 
 
 def check_known_paper(

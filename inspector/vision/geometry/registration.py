@@ -52,17 +52,19 @@ class _Landmarks:
     greys: Floats
     slopes: Floats  # grey per full-size pixel
 
-    def under(self, warp: Warp, way: int, repeat_px: int | None) -> "_BoardMarks":
+    def under(self, warp: Warp, guess: Guess, repeat_px: int | None) -> "_BoardMarks":
         """Those that a board covers, in each repeat, with their slopes as the board shows them."""
         first, last = (warp.middle_px[1] + np.array([-1, 1]) * warp.half_px[1]) // (repeat_px or 1)
         offsets = np.arange(first - 1, last + 1) * repeat_px if repeat_px else np.zeros(1)
+        # Near its edges a surface is mirrored, and a knot there would pull the warp aside.
+        inner_px = warp.half_px - 2 * abs(guess.turn) * warp.half_px[::-1] - (3 << self.level)
         x, y = self.points[:, :1], self.points[:, 1:] + offsets
         across, along = (
-            np.abs(at - warp.middle_px[axis]) < warp.half_px[axis] for axis, at in enumerate((x, y))
+            np.abs(at - warp.middle_px[axis]) < inner_px[axis] for axis, at in enumerate((x, y))
         )
         mark, repeat = (each[:_LANDMARKS] for each in np.nonzero(across & along))
         terms = warp.terms(np.column_stack([x[mark], y[mark, repeat]]))
-        return _BoardMarks(self.level, terms, self.greys[mark], way * self.slopes[mark])
+        return _BoardMarks(self.level, terms, self.greys[mark], guess.way * self.slopes[mark])
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ class Register:
         light: Floats = np.eye(TERMS, 1)
         if guess.sigmas > _CHANCE_SIGMAS:
             for landmarks in self._landmarks[-guess.level :]:
-                marks = landmarks.under(warp, guess.way, self._repeat_px)
+                marks = landmarks.under(warp, guess, self._repeat_px)
                 picture = pyramid[marks.level]
                 jacobian = marks.jacobian(self._terms if marks.level <= 2 else AFFINE_TERMS)
                 if marks.level == 1 < guess.level:  # uneven light would pull the warp aside

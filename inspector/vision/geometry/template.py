@@ -162,7 +162,7 @@ class Template:
 
         workers.spans(subtract, len(matrices), -(-pixels.shape[1] // BLOCK_PX))
         if (shown := unseen & surface.cells_on_board).any():
-            self._contrast.add_marks(pixels, shown, placement.gain, tone, plain)
+            self._contrast.add_marks(surface, shown, placement.gain, tone, plain)
         mirror_outside(plain, surface.row_spans, surface.column_spans)
         return plain, unseen.view(np.bool_)
 
