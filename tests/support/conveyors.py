@@ -12,13 +12,15 @@ def cloud(shape, scale_px, seed=0):
 def conveyor(kind, shape, seed=0):
     """Without noise. A number is a plain belt of that grey."""
     y, x = np.ogrid[: shape[0], : shape[1]]
-    phase = ((y + 17 * seed) % 90 - 25) / 25
+    askew = 0.012 * x if kind == "askew rollers" else 0
+    phase = ((y + askew + 17 * seed) % 90 - 25) / 25
     drawn = {
         "mottled": lambda: 110 + 5 * cloud(shape, 30, seed) + 2 * cloud(shape, 4, seed),
         "worn": lambda: 225 - 14 * np.abs(cloud((1, shape[1]), 60)) + 2 * cloud(shape, 90, seed),
         "spliced": lambda: np.where((y + 70 * seed) % 900 < 60, 120, 85),
         "vignetted": lambda: 235 * (1 - 0.25 * (2 * x / shape[1] - 1) ** 2),
         "rollers": lambda: 20 + 110 * np.clip(1 - phase**2, 0, 1),
+        "askew rollers": lambda: 20 + 140 * np.clip(1 - phase**2, 0, 1),
         "steel rollers": lambda: np.where(np.abs(phase) < 1, 235 - 60 * phase**2, 25),
     }
     return np.zeros(shape) + (drawn[kind]() if kind in drawn else kind)

@@ -86,6 +86,14 @@ def test_a_board_of_the_belts_grey_is_a_fault_with_a_remedy(belt, grey):
     assert "another shade" in result.reason
 
 
+@pytest.mark.parametrize("grey", [38, 77, 130])
+def test_rollers_that_lie_askew_never_shorten_a_board(grey):
+    results = [judge(scene("askew rollers", grey, seed=seed)) for seed in range(6)]
+    lengths_mm = [result.length_mm for result in results if result.fault is None]
+    assert len(lengths_mm) >= 4
+    assert lengths_mm == pytest.approx([212] * len(lengths_mm), abs=3)
+
+
 @pytest.mark.parametrize("belt", [238, "mottled", "rollers"])
 def test_an_empty_belt_from_the_line_is_a_fault(belt):
     empty = np.pad(noisy(conveyor(belt, VIEW), np.random.default_rng(0)), ((0, 200), (0, 0)))

@@ -25,7 +25,7 @@ from inspector.vision.geometry.silhouette import (
     line_through,
     outer_line,
 )
-from inspector.vision.geometry.steps import Step, find_step, follow_edge, is_faint_board
+from inspector.vision.geometry.steps import Step, find_step, follow_edge, goes_on, is_faint_board
 from inspector.vision.geometry.surround import (
     Candidate,
     candidates,
@@ -142,7 +142,8 @@ def find_outline(image: Image) -> Outline:
 
 def _steps_round(image: Image, rough: Candidate) -> dict[int, Step]:
     """By side; none unless they are a board's. A band along one border is a defect, not belt."""
-    corners = replace(frame_outline(*image.shape), sides=rough.sides).corners_px
+    frame = frame_outline(*image.shape)
+    corners = replace(frame, sides=rough.sides).corners_px
     if rough.faint:
         if is_faint_board(image, rough, corners[_CORNERS]):
             raise NotInspectable(Fault.NO_BOARD, TOO_ALIKE)
@@ -168,7 +169,9 @@ def _steps_round(image: Image, rough: Candidate) -> dict[int, Step]:
         }
     if len(well_seen) < 2:
         return {}
-    if any(step.hidden for step in steps.values()):
+    found = replace(frame, sides={name: step.side for name, step in steps.items()})
+    cut_short = found.whole_width and goes_on(image, rough, steps, found.corners_px)
+    if cut_short or any(step.hidden for step in steps.values()):
         raise NotInspectable(Fault.NO_BOARD, TOO_ALIKE)
     return steps
 

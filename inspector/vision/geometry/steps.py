@@ -8,7 +8,7 @@ import numpy as np
 from inspector.runtime.arrays import Flags, Floats, Image, Ints
 from inspector.runtime.compiling import inner_kernel, kernel
 from inspector.vision.geometry.belt import LEAST_STEP_GREY
-from inspector.vision.geometry.silhouette import Side, outer_line
+from inspector.vision.geometry.silhouette import LEFT, RIGHT, Side, outer_line
 from inspector.vision.geometry.surround import Candidate
 
 _PLACES, _LINES = 40, 6  # along a side; the lines of a place are averaged against noise
@@ -19,6 +19,8 @@ _ON_SIDE_PX = 1, 3  # for a short side and a long one
 _FAINT_STEP_GREY = 2
 _HIDDEN_PX = 12  # by which a roller of the board's own grey may hide where the board ends
 _EDGE_SHARE = 0.35  # of the step, at which the board begins
+_PAST_SHADOW_PX, _BEYOND_PX = 20, 300
+_ROLLER_EDGE_SHARE = 0.25  # of its step may be left over once the expected grey is taken off
 _LIKE_SHARE = 0.15
 _LEAST_NOTCH_LINES = 5
 _MOST_RIM_PX = 5
@@ -31,7 +33,7 @@ class Step(NamedTuple):
     side: Side
     support: float  # the share of its length that steps on this line
     sharp: bool
-    hidden: bool  # for most of its length, the belt outside has the board's grey
+    hidden: bool  # for most of its length, what lies outside has the board's grey
     board_grey: float
     grain_grey: float  # how far the board strays from that
     least_grey: float  # the belt's own texture makes smaller steps than this
@@ -45,14 +47,14 @@ def find_step(image: Image, rough: Candidate, side: Side, ends_px: Floats) -> St
     step. Where there is no such line of steps, it begins with whatever is unlike the belt.
     """
     slack_px = 2 * rough.cell_px + _HIDDEN_PX + 6
-    depths_px = np.arange(-slack_px, slack_px + _SHADOW_PX)
+    depths_px = np.arange(-slack_px, slack_px + _SHADOW_PX + rough.blind_px)
     places = np.linspace(ends_px[0], ends_px[1], _PLACES + 4)[2:-2]
     greys, belt = _profiles(image, rough, places, side.inward, depths_px + 0.5)
     off = greys - belt
     texture = 4 * float(np.median(np.abs(off[:, 3:10] - off[:, :7])))
     least = max(LEAST_STEP_GREY - 1.0, texture)
-    clear = max(least, rough.tolerance_grey)
-    from_belt = np.abs(off[:, 0]) <= np.maximum(clear, np.abs(rough.grey - belt[:, 0]) / 3)
+    clear = np.maximum(max(least, rough.tolerance_grey), rough.surround.scuff_share * belt)
+    from_belt = np.abs(off[:, 0]) <= np.maximum(clear[:, 0], np.abs(rough.grey - belt[:, 0]) / 3)
 
     sharp_at = _first_sharp_step(greys, off, rough.grey, least, clear)
     unlike_at = _first_run(np.abs(off) > clear)
@@ -67,8 +69,9 @@ def find_step(image: Image, rough: Candidate, side: Side, ends_px: Floats) -> St
         line, _ = outer_line(points[valid], side.inward)
         on_line = valid & (np.abs(line.depth_px(points)) <= on_side_px)
         inside = _at(greys, at + 5)
-        outside = np.array([_at(belt, at - back) for back in range(3, _HIDDEN_PX + 3)])
-        hidden = np.mean(np.abs(outside - inside).max(axis=0)[on_line] < LEAST_STEP_GREY - 1) > 0.7
+        outside = np.array([_at(greys, at - back) for back in range(3, _HIDDEN_PX + 3)])
+        halves = outside.reshape(2, -1, _PLACES).mean(axis=1)
+        hidden = np.median(np.abs(halves - inside).max(axis=0)[on_line]) < LEAST_STEP_GREY - 1
         grey = float(np.median(inside[on_line]))
         grain = float(np.quantile(np.abs(inside[on_line] - grey), 0.75))
         rim = np.abs([_at(greys, at + depth) - inside for depth in range(_MOST_RIM_PX - 1)])
@@ -78,6 +81,25 @@ def find_step(image: Image, rough: Candidate, side: Side, ends_px: Floats) -> St
             Step(line, float(on_line.mean()), sharp, bool(hidden), grey, grain, least, rim_px)
         )
     return max(found, key=lambda step: step.support * (1.6 if step.sharp else 1), default=None)
+
+
+def goes_on(image: Image, rough: Candidate, steps: dict[int, Step], corners_px: Floats) -> bool:
+    """Whether both sides still step beyond an end, which was then a roller's edge or a defect's."""
+    depths_px = np.array([-5.0, 5.0])
+    for ends in ((0, 3), (1, 2)), ((3, 0), (2, 1)):
+        rises = []
+        for name, (corner, other) in zip((LEFT, RIGHT), ends, strict=True):
+            onward = corners_px[corner] - corners_px[other]
+            beyond_px = np.arange(_PAST_SHADOW_PX, _PAST_SHADOW_PX + _BEYOND_PX, _LINES)[:, None]
+            places = corners_px[corner] + beyond_px * onward / np.linalg.norm(onward)
+            greys, belt = _profiles(image, rough, places, steps[name].side.inward, depths_px)
+            in_frame = (places[:, 1] > 0) & (places[:, 1] < len(image))
+            rises.append(np.diff(greys - belt, axis=1)[:, 0] * in_frame)
+        least = max(2 * steps[LEFT].least_grey, rough.tolerance_grey)
+        both = (np.abs(rises).min(axis=0) > least) & (rises[0] * rises[1] > 0)
+        if (both[:-1] & both[1:]).any():
+            return True
+    return False
 
 
 def is_faint_board(image: Image, rough: Candidate, ends_px: Floats) -> bool:
@@ -108,16 +130,19 @@ def _profiles(
 
 
 def _first_sharp_step(
-    greys: Floats, off: Floats, board_grey: float, least: float, clear: float
+    greys: Floats, off: Floats, board_grey: float, least: float, clear: Floats
 ) -> Ints:
     """The index of each profile's first pixel past it; 0 if there is none."""
 
     step, sharp = _sharp_steps(greys, off)
-    sharp &= step >= least
+    belt = greys - off
+    sharp &= step >= np.maximum(
+        least, _ROLLER_EDGE_SHARE * np.abs(_moved(belt, 2) - _moved(belt, -3))
+    )
     sharp &= np.abs(_moved(off, 3) + _moved(off, 4) + _moved(off, 5)) >= 3 * least  # it lasts
     # A shadow on a roller's flank steps in grey, but not as a share of the roller's.
     logs = np.log(greys + least)
-    sharp &= _sharp_steps(logs, logs - np.log(greys - off + least))[1]
+    sharp &= _sharp_steps(logs, logs - np.log(belt + least))[1]
     # Where only the roller changes, what lies over it may be board or shadow.
     shown, shows_sharply = _sharp_steps(greys, greys)
     like_board = np.abs(_moved(greys, 3) - board_grey) <= max(2 * least, _LIKE_SHARE * board_grey)

@@ -14,6 +14,10 @@ from inspector.vision.geometry.silhouette import Side, fit_sides, large_pieces, 
 _LEAST_TOLERANCE_GREY = 2.0
 _TOLERANCE_PER_MOTTLE = 2.5  # times what nine cells in ten of the border stay within
 _ROLLER_SLACK_ROWS = 2  # rollers are never quite square to the cameras
+_MOST_ASKEW_ROWS = 16
+_ROLLER_SPREADS = 2  # both borders vary alike by this many times what they differ by
+_MOST_BLIND_SHARE = 0.8
+_SCUFF_SHARE = 0.08
 _PLAIN_SHARE = 0.35  # of the board's contrast: less may be a shadow or dirt
 _SAME_BELT_SHARE = 0.2  # by which the light may differ between two sides
 _DARK_SPREAD_GREY = 20
@@ -32,6 +36,8 @@ class Surround:
     rows: Floats
     columns: Floats
     all_round: bool  # or else it was read from two opposite borders alone
+    slack_rows: int = _ROLLER_SLACK_ROWS  # by which a roller may lie off, towards the borders
+    scuff_share: float = 0.0  # by which a roller's middle may differ from its ends
 
     @property
     def banded(self) -> bool:
@@ -60,6 +66,7 @@ class Candidate:
     tolerance_grey: float  # the bare belt stays within this of what is expected
     faint: bool  # it differs too little to be followed
     from_the_line: bool
+    blind_px: int  # the most rows on end in which it has the grey of a roller
 
 
 def filled_rows(image: Image) -> int:
@@ -111,7 +118,13 @@ def _read_beside(image: Image) -> Surround:
     gains /= gains.mean()
     left, right = left / gains[0], right / gains[1]
     rows = agreed_greys(left, right, np.median(left + right) / 2)
-    return Surround(rows, np.linspace(gains[0], gains[1], image.shape[1], dtype=np.float32), False)
+    columns = np.linspace(gains[0], gains[1], image.shape[1], dtype=np.float32)
+    both = (left + right) / 2
+    if both.std() < _ROLLER_SPREADS * max(float((left - right).std()), 1):
+        return Surround(rows, columns, False)
+    slope = np.gradient(both)
+    askew_rows = min(abs(float((left - right) @ slope / (slope @ slope))), _MOST_ASKEW_ROWS)
+    return Surround(both, columns, False, _ROLLER_SLACK_ROWS + int(askew_rows * 0.75), _SCUFF_SHARE)
 
 
 def _with_ends(image: Image, beside: Surround) -> Surround:
@@ -138,34 +151,46 @@ def _standing_out(
     tolerance = max(_LEAST_TOLERANCE_GREY, _TOLERANCE_PER_MOTTLE * mottle)
     least = _LEAST_BOARD_SHARE if surround.all_round else _LEAST_ENDLESS_SHARE
 
-    def candidate(board: Image, grey: float, faint: bool = False) -> Iterator[Candidate]:
+    def candidate(
+        board: Image, grey: float, blind_px: int = 0, faint: bool = False
+    ) -> Iterator[Candidate]:
         _, _, width, length = cv2.boundingRect(board)
         if min(width, length) * cell_px < _LEAST_BOARD_PX:
             return
         plank = surround.all_round and length >= _PLANK_SPAN * len(board)
         large = np.count_nonzero(board) >= least * board.size or plank
         if (large or from_the_line) and len(sides := _sides(board, cell_px)) == 4:
-            yield Candidate(surround, sides, cell_px, grey, tolerance, faint, from_the_line)
+            yield Candidate(
+                surround, sides, cell_px, grey, tolerance, faint, from_the_line, blind_px
+            )
 
     clear = max(tolerance, LEAST_STEP_GREY - 1)
-    if (unlike := large_pieces(beyond > clear)).any():
+    # A roller is mottled, and the dark between two is not.
+    limits = np.maximum(
+        tolerance * np.clip(high / max(high.max(), 1), 1 / 3, 1), LEAST_STEP_GREY - 1
+    )
+    limits = np.maximum(limits, surround.scuff_share * high)
+    if (unlike := large_pieces(beyond > limits)).any():
         grey = float(np.median(cells[::2, ::2][unlike[::2, ::2] > 0]))
         contrast = np.maximum(low - grey, grey - high)
-        blind = contrast < 1.5 * clear
-        plain = large_pieces(_bridged(beyond > np.maximum(clear, _PLAIN_SHARE * contrast), blind))
+        blind = contrast < 1.5 * limits
+        blind &= blind.mean(axis=0) < _MOST_BLIND_SHARE  # that is a faint board on a plain belt
+        runs = np.diff(np.flatnonzero(np.r_[True, ~blind[:, blind.shape[1] // 2], True])) - 1
+        blind_px = int(runs.max()) * cell_px
+        plain = large_pieces(_bridged(beyond > np.maximum(limits, _PLAIN_SHARE * contrast), blind))
         if plain.any():
             # A part of the board that is nearly the belt's grey must not be left out.
-            whole = without_dirt(large_pieces(_bridged(beyond > clear, blind)) | plain, plain)
-            yield from candidate(whole, grey)
+            whole = without_dirt(large_pieces(_bridged(beyond > limits, blind)) | plain, plain)
+            yield from candidate(whole, grey, blind_px)
             if not np.array_equal(whole, plain):
-                yield from candidate(plain, grey)
+                yield from candidate(plain, grey, blind_px)
     if tolerance < clear and surround.all_round and not surround.banded:
         yield from candidate(large_pieces(beyond > tolerance), 0.0, faint=True)
 
 
 def _expected(surround: Surround, cell_px: int, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     """The least and the most that the belt shows in each cell."""
-    near = np.ones((1, 2 * _ROLLER_SLACK_ROWS + 1), np.uint8)
+    near = np.ones((1, 2 * surround.slack_rows + 1), np.uint8)
     columns = surround.columns[: shape[1] * cell_px].reshape(-1, cell_px).mean(axis=1)
     low, high = (
         np.outer(bound(surround.rows[None], near)[0, cell_px // 2 :: cell_px][: shape[0]], columns)
@@ -175,14 +200,14 @@ def _expected(surround: Surround, cell_px: int, shape: tuple[int, ...]) -> tuple
 
 
 def _bridged(unlike: Image, blind: Image) -> Image:
-    """Where a roller has the board's own grey, board before it and after it is board on it."""
+    """Where a roller has the board's own grey, the board before it or after it may go on."""
     if not blind.any():
         return unlike
     rows = np.arange(len(unlike), dtype=np.int16)[:, None]
     seeing = unlike | ~blind
     before = np.maximum.accumulate(np.where(seeing, rows, 0), axis=0)
     after = np.minimum.accumulate(np.where(seeing, rows, rows[-1])[::-1], axis=0)[::-1]
-    return np.asarray(np.take_along_axis(unlike, before, 0) & np.take_along_axis(unlike, after, 0))
+    return np.asarray(np.take_along_axis(unlike, before, 0) | np.take_along_axis(unlike, after, 0))
 
 
 def _sides(board: Image, cell_px: int) -> dict[int, Side]:
