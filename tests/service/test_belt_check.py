@@ -29,7 +29,7 @@ def test_the_alarm_comes_before_any_board_is_lost(white, belt_grey, alarm):
 
 
 def test_the_doctor_fails_a_white_decor_on_a_white_belt(white, tmp_path):
-    save_recipe(tmp_path / "white", white)
+    save_recipe(white, tmp_path / "white")
     settings = small(
         line={"recipe": str(tmp_path / "white")},
         records={"folder": str(tmp_path)},

@@ -146,6 +146,7 @@ def _first_sharp_step(
     # Where only the roller changes, what lies over it may be board or shadow.
     shown, shows_sharply = _sharp_steps(greys, greys)
     like_board = np.abs(_moved(greys, 3) - board_grey) <= max(2 * least, _LIKE_SHARE * board_grey)
+    like_board &= np.abs(_moved(greys, 5) - _moved(greys, 1)) <= 2 * least  # and no flank
     sharp &= (shows_sharply & (shown >= least)) | like_board
     first = sharp.argmax(axis=1) + 5
     rises = np.abs(np.diff(off, axis=1, prepend=0))
