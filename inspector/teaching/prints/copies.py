@@ -16,6 +16,7 @@ from inspector.vision.kernels.cells import CELL_PX, cell_greys, cell_shape
 from inspector.vision.kernels.subtraction import BLOCK_PX
 
 _SHARP_EDGE_SHARE = 0.25  # of a cell's range: resampling blurs an edge differently on each board
+_FINE_LINE_SHARE = 0.5  # of its curvature: a lens is sharper in its middle
 _VARIATION_FACTOR = 2.5
 _RIM_PX = 2 * CELL_PX
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
@@ -134,7 +135,18 @@ class Copies:
         variation, noise = self.variation(paper.picture)
         darkest, brightest, _ = cell_greys(paper.picture)
         around = np.ones((3, 3), np.uint8)
-        tolerance = np.maximum(variation, _SHARP_EDGE_SHARE * (brightest - darkest - 2 * noise))
+        edges = _SHARP_EDGE_SHARE * np.maximum(brightest - darkest - 2 * noise, 0)
+        tolerance = np.maximum(variation, edges + _FINE_LINE_SHARE * _curvature(paper.picture))
         tolerance = np.clip(cv2.dilate(tolerance, around) + 0.5, 0, UNSEEN - 1).astype(np.uint8)
         tolerance[cv2.erode(paper.seen, around) == 0] = ANY_GREY
         return np.asarray(tolerance)
+
+
+def _curvature(picture: Image) -> Floats:
+    """The greatest second difference in each cell, beyond what the quiet cells show."""
+    across, along = (
+        cv2.convertScaleAbs(cv2.Sobel(picture, cv2.CV_16S, *order), alpha=1 / 4)
+        for order in ((2, 0), (0, 2))
+    )
+    greatest = cell_greys(np.maximum(across, along))[1]
+    return np.asarray(np.maximum(greatest - 1.5 * np.quantile(greatest[::5, ::5], 0.25), 0))

@@ -11,9 +11,15 @@ from inspector.vision.detectors.detector import Channel, ChannelId, Detector, Pr
 from inspector.vision.detectors.view import View
 from inspector.vision.findings.parts import BROKEN_EDGE
 from inspector.vision.geometry.outline import Outline, edge_points, reach_of, turned_views
+from inspector.vision.geometry.registration import Placement
 from inspector.vision.geometry.silhouette import LEFT, RIGHT, TRAILING
+from inspector.vision.geometry.surface import Surface
+from inspector.vision.geometry.template import Template
 
 _LEAST_DAMAGE_PX = 3
+_SOUND_PX = 2
+_LIKE_BELT_SHARE = 0.25  # of the way from the belt's grey to the print's
+_NEAR_END_PX = np.array([-2, 0, 2, 5, 8])[:, None, None]  # inwards; the rim itself may be unseen
 _STRETCH_PX = 32
 _MOST_ROUGHNESS_PX = 1.5
 
@@ -82,6 +88,8 @@ class Edges(Detector):
     def respond(self, view: View) -> Iterator[Channel]:
         outline = view.surface.outline
         depths_px = _depths_px(outline)
+        if view.template and (placement := view.plain.placement) and placement.found:
+            _excuse_print(depths_px, view.surface, view.template, placement)
         yield EdgeDamage(EDGE, np.concatenate(depths_px), outline=outline, depths_px=depths_px)
 
     @staticmethod
@@ -95,6 +103,20 @@ class Edges(Detector):
 
 
 EDGE = ChannelId(Edges)
+
+
+def _excuse_print(
+    depths_px: tuple[Floats, ...], surface: Surface, template: Template, placement: Placement
+) -> None:
+    """In place. A printed knot of the belt's own grey, where the edge cuts it, is no chip."""
+    outline = surface.outline
+    like_belt = _LIKE_BELT_SHARE * abs(placement.gain * template.tone - outline.belt_grey)
+    for name, side in outline.sides.items():
+        if (lines := np.flatnonzero(depths_px[name] > _SOUND_PX)).size:
+            ends = edge_points(outline.edge[name], name, outline.shape)[lines]
+            points = ends - (surface.left_px, surface.top_px) + side.inward * _NEAR_END_PX
+            greys = template.greys_at(points.reshape(-1, 2), placement).reshape(-1, len(lines))
+            depths_px[name][lines[(np.abs(greys - outline.belt_grey) < like_belt).any(axis=0)]] = 0
 
 
 def _depths_px(outline: Outline) -> tuple[Floats, ...]:

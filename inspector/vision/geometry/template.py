@@ -83,10 +83,10 @@ class Template:
 
     @cached_property
     def _contrast(self) -> PrintContrast:
-        return PrintContrast.of(self.picture, self._tone)
+        return PrintContrast.of(self.picture, self.tone)
 
     @cached_property
-    def _tone(self) -> float:
+    def tone(self) -> float:
         return float(np.median(self.picture[::7, ::7]))
 
     def warm_up(self) -> None:
@@ -102,6 +102,13 @@ class Template:
             Pose.of(surface, placement.to_surface).corner_px, self.layout.pose.corner_px
         )
         return float(np.abs(nearest_repeat(shift_px, self.paper.repeat_px) * self.pitch).max())
+
+    def greys_at(self, points_px: Floats, placement: Placement) -> Floats:
+        """What the print shows at these points (x, y) of a board's surface."""
+        x, y = placement.to_surface.inverse()(points_px).round().astype(int).T
+        rows, columns = self.picture.shape
+        y = y % rows if self.layout.endless else y.clip(0, rows - 1)
+        return placement.gain * self.picture[y, x.clip(0, columns - 1)]
 
     def take_away(self, surface: Surface, pyramid: list[Image], workers: Workers) -> Plain:
         odds = partial(self._odds, size_px_of(surface)) if self.layout.in_register else None
@@ -138,7 +145,7 @@ class Template:
         if placement.way < 0:  # the kernel reads forwards
             picture, to_picture = self._turned_picture, -matrices
             to_picture[..., 2] += np.subtract(picture.shape[::-1], 1)
-        plain, tone = np.empty_like(pixels), placement.gain * self._tone
+        plain, tone = np.empty_like(pixels), placement.gain * self.tone
         unseen = np.empty(surface.cells_on_board.shape, np.uint8)
 
         def subtract(band: slice) -> None:
