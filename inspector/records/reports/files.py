@@ -78,9 +78,15 @@ def csv_table(quality: Quality, table: str) -> bytes:
         heading = [*heading, "board_metres", "pieces", "piece_metres", "cut_yield_percent", "value"]
         rows = ((*row, *_cut_cells(each.cut)) for row, each in zip(rows, counted, strict=True))
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [[*heading, "simulated"], *([*row, quality.simulated] for row in rows)]
-    )
+    # In every row, so that tables can be pasted together and still say what they cover.
+    covers = {
+        "simulated": quality.simulated,
+        "period_from": quality.start.isoformat(),
+        "period_to": quality.end.isoformat(),
+        "of_recipe": _inert(quality.recipe),
+        "of_order": _inert(quality.order),
+    }
+    csv.writer(text).writerows([[*heading, *covers], *([*row, *covers.values()] for row in rows)])
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads it
 
 
