@@ -32,20 +32,25 @@ def need_extra() -> None:
         )
 
 
-def _serve(settings: Settings, listener: socket.socket, one_off: dict[str, str] | None) -> None:
+def _serve(
+    settings: Settings,
+    listener: socket.socket,
+    one_off: dict[str, str] | None,
+    training_steps: int | None = None,
+) -> None:
     from inspector.console.server import serve
 
-    serve(settings, listener, one_off)
+    serve(settings, listener, one_off, training_steps)
 
 
-def run_console(settings: Settings, address: str | None) -> None:
+def run_console(settings: Settings, address: str | None, training_steps: int | None) -> None:
     output.start_logging(logging.INFO)
     need_extra()
     with listen(address or settings.console.address) as listener:
         logging.info("The console is at %s", url(settings, listener))
         if not (is_loopback(listener.getsockname()[0]) or settings.console.certificate):
             logging.warning("Passwords cross the network in the clear. Set console.certificate.")
-        _serve(settings, listener, None)
+        _serve(settings, listener, None, training_steps)
 
 
 @contextmanager

@@ -1,21 +1,20 @@
 """The JSON API. /openapi.json describes it."""
 
-from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Header, HTTPException, Query, Request
+from fastapi import APIRouter, Header, Query, Request
 from pydantic import BaseModel
 
-from inspector.console.backend import Backend, Number, TheBackend
+from inspector.console.backend import Number, TheBackend
+from inspector.console.change_pages import find_draft
 from inspector.console.drafts import Draft
 from inspector.console.queries import AskedQuality, AskedSearch
-from inspector.console.recipe_pages import find_draft
 from inspector.protocol.messages import Judgement, Order, Status, Verdict
 from inspector.protocol.requests import NewOrder, OrderReceipt
 from inspector.recipes.catalogue import catalogue, decor_codes
 from inspector.recipes.reviews import Review, is_unreviewed, mark_reviewed, review_of
 from inspector.recipes.versions import Change, history
-from inspector.records.corrections import Claim, Correction
+from inspector.records.marks import Claim, Correction
 from inspector.records.reports.quality import Quality
 
 router = APIRouter(prefix="/api")
@@ -116,6 +115,14 @@ def correct(
     return backend.correct(request, board_id, claim)
 
 
+@router.delete("/boards/{board_id}/corrections/{mark_id}")
+def delete_mark(
+    backend: TheBackend, board_id: Number, mark_id: str, x_csrf_token: Token
+) -> Correction:
+    """The board's other marks stay."""
+    return backend.marking.delete(board_id, mark_id)
+
+
 @router.get("/quality")
 def quality(figures: AskedQuality) -> Quality:
     """Of the current shift, unless another period is given."""
@@ -137,22 +144,16 @@ def decors(backend: TheBackend) -> list[Decor]:
     ]
 
 
-def _folder(backend: Backend, name: str) -> Path:
-    if folder := catalogue(backend.settings).get(name):
-        return folder
-    raise HTTPException(404, f"There is no recipe {name}. /api/decors lists them.")
-
-
 @router.get("/recipes/{name}/review")
 def review(backend: TheBackend, name: str) -> Review | None:
     """How the line learnt it, and who reviewed it. Null if a person taught it."""
-    return review_of(_folder(backend, name))
+    return review_of(backend.recipe_folder(name))
 
 
 @router.post("/recipes/{name}/review")
 def mark(request: Request, backend: TheBackend, name: str, x_csrf_token: Token) -> Review:
     """Marks a recipe that the line learnt as reviewed, in the session's name."""
-    return mark_reviewed(_folder(backend, name), request.state.user)
+    return mark_reviewed(backend.recipe_folder(name), request.state.user)
 
 
 @router.get("/changes/{number}")

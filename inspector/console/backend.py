@@ -1,7 +1,6 @@
 """What every page and API route works with."""
 
 import secrets
-import threading
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,29 +9,37 @@ from fastapi import Path as PathParameter
 from fastapi.responses import HTMLResponse
 
 from inspector.config import Settings
-from inspector.console.guard import is_token_of
+from inspector.console.guard import is_token_of, login_link
 from inspector.console.line_follower import LineFollower
+from inspector.console.marking import Marking
+from inspector.console.proxies import visitor
 from inspector.console.recipe_changes import RecipeChanges
 from inspector.console.users import TooManyTries, Users
 from inspector.protocol.messages import Verdict
-from inspector.records.corrections import Claim, Correction, Corrections
+from inspector.recipes.catalogue import catalogue
+from inspector.records.corrections import Corrections
 from inspector.records.journal.reader import MOST_ID, Reader
-from inspector.records.previews import SHRINK, crop_box
+from inspector.records.learning_boards import as_judged
+from inspector.records.marks import Claim, Correction
 from inspector.records.reports.files import templates
 from inspector.records.reports.periods import Calendar
 
 
 class Backend:
-    def __init__(self, settings: Settings, one_off: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        one_off: dict[str, str] | None = None,
+        training_steps: int | None = None,
+    ) -> None:
         self.settings, self.records = settings, Path(settings.records.folder)
         self.calendar = Calendar.of(settings.plant)
         self.reader, self.corrections = Reader(self.records), Corrections(self.records)
+        self.marking = Marking(settings)
         self.users = Users(self.records, one_off)
         self.line = LineFollower(settings.publish)
-        self.changes = RecipeChanges(settings, self.line)
+        self.changes = RecipeChanges(settings, self.line, training_steps)
         self.templates = templates(self.calendar, "inspector.console")
-        self.templates.globals |= {"crop_box": crop_box, "CROPS": 6, "SHRINK": SHRINK}
-        self.correcting = threading.Lock()
 
     def page(
         self, request: Request, template: str, status_code: int = 200, **values: Any
@@ -41,6 +48,7 @@ class Backend:
             "path": request.scope["path"],
             "user": getattr(request.state, "user", None),
             "token": request.session.get("token", ""),
+            "login": login_link(request),
         }
         text = self.templates.get_template(template).render(common | values)
         return HTMLResponse(text, status_code)
@@ -51,14 +59,18 @@ class Backend:
             return verdict
         raise HTTPException(404, f"There is no board {board_id}. Search for it in the history.")
 
+    def recipe_folder(self, name: str) -> Path:
+        if folder := catalogue(self.settings).get(name):
+            return folder
+        raise HTTPException(404, f"There is no recipe {name}. Choose one from the list of recipes.")
+
     def correct(self, request: Request, board_id: int, claim: Claim) -> Correction:
-        with self.correcting:
-            return self.corrections.add(self.board(board_id), claim, request.state.user)
+        board = as_judged(self.reader, self.board(board_id))
+        return self.marking.add(board, claim, request.state.user)
 
     def log_in(self, request: Request, name: str, password: str) -> None:
-        address = request.client.host if request.client else ""
         try:
-            key = self.users.log_in(name.strip(), password, address)
+            key = self.users.log_in(name.strip(), password, visitor(request))
         except TooManyTries:
             raise HTTPException(429, "Too many tries. Wait a minute.") from None
         if key is None:

@@ -1,12 +1,15 @@
-"""A change of recipe on its way: made, tried on stored boards, and only then activated."""
+"""A change of recipe on its way: made, tried on stored boards, and only then saved."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+
+from pydantic import model_validator
 
 from inspector.protocol.messages import Message
 from inspector.records.replay import Replayed
@@ -25,23 +28,53 @@ class Collected(Message):
     left_out: str = ""
 
 
+class OwnBoards(Message):
+    """How the boards that a recipe was taught from fare, where the archive has few good ones."""
+
+    boards: int
+    accepted_before: int
+    accepted: int
+
+
 class Draft(Message):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     number: int
     recipe: str
     what: str
-    user: str
+    user: str  # its author
     time: str
     base: str  # a digest of the recipe as it was, so that no later change is overwritten
-    is_change: bool = True  # otherwise the recipe is only to be activated, as it is
+    is_change: bool = True  # otherwise the line is only switched to the recipe, as it is
     state: State = "working"
     progress: str = "Waiting for its turn"  # or why it failed
-    trials: int = 0  # so that nobody activates a result that they have not seen
-    wanted: int = 0  # boards to teach from
+    trials: int = 0  # so that nobody saves a result that they have not seen
+    wanted: int = 0  # boards to collect and teach from
+    improves: bool = False  # it also learns from the recipe's own boards and its marks
     collected: tuple[Collected, ...] = ()
     lesson: tuple[str, ...] = ()
+    self_test: tuple[str, ...] = ()
+    self_test_before: tuple[str, ...] = ()
+    compared_with: str = ""  # the version in force; if empty, each board's verdict as it passed
     replayed: tuple[Replayed, ...] = ()
+    own_boards: OwnBoards | None = None
+    version: str = ""  # that it was saved as, or that the line was switched to
     activated_by: str = ""
+    activated_at: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: Any) -> Any:
+        """It had the version only in a sentence, and the time of activation in place of its own."""
+        if not (isinstance(values, dict) and values.get("format") == 1):
+            return values
+        if values.get("state") == "activated":
+            said = re.search(r"(?:runs|Saved as) (.+?@\d+)", values.get("progress", ""))
+            values |= {"version": said[1] if said else "", "activated_at": values.get("time")}
+        return values | {"format": 2}
+
+    @property
+    def teaches(self) -> bool:
+        return bool(self.wanted or self.improves)
 
 
 @dataclass(frozen=True)
@@ -51,11 +84,15 @@ class Drafts:
     def folder(self, number: int) -> Path:
         return self.records / "drafts" / str(number)
 
+    def work(self, number: int) -> Path:
+        """It goes when the draft is closed."""
+        return self.folder(number) / "work"
+
     def recipe(self, number: int) -> Path:
-        return self.folder(number) / "work" / "recipe"
+        return self.work(number) / "recipe"
 
     def board(self, number: int, board_id: int, suffix: str) -> Path:
-        return self.folder(number) / "work" / f"{board_id}.{suffix}"
+        return self.work(number) / f"{board_id}.{suffix}"
 
     def numbers(self) -> list[int]:
         names = (path.parent.name for path in self.records.glob("drafts/*/draft.json"))
@@ -78,11 +115,11 @@ class Drafts:
         return draft
 
     def clear(self, number: int) -> None:
-        shutil.rmtree(self.folder(number) / "work", ignore_errors=True)
+        shutil.rmtree(self.work(number), ignore_errors=True)
 
     def keep_board(self, number: int, board_id: int, image: Path, preview: Path) -> None:
         """Links, so that the archive's budget cannot take a board from under the teaching."""
-        self.recipe(number).parent.mkdir(parents=True, exist_ok=True)
+        self.work(number).mkdir(parents=True, exist_ok=True)
         os.link(image, self.board(number, board_id, "png"))
         with suppress(FileNotFoundError):
             os.link(preview, self.board(number, board_id, "jpg"))

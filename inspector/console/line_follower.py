@@ -41,6 +41,11 @@ class LineFollower:
         fresh = self.status and silent_s < max(_MISSED_BEATS * self.status.heartbeat_s, 2)
         return None if fresh else silent_s
 
+    @property
+    def running(self) -> str | None:
+        """The recipe with its version, or None while the line is silent."""
+        return self.status.recipe if self.status and self.silent_s is None else None
+
     def command(self, command: Command) -> None:
         self._ask(command, _PATIENCE_S)
 

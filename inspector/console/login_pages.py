@@ -10,6 +10,7 @@ from inspector.console.backend import OwnForm, TheBackend
 
 router = APIRouter(include_in_schema=False)
 Field = Annotated[str, Form()]
+_OWN_PAGE = re.compile(r"/(?!login)[\w?][^\\\x00-\x1f]*")
 
 
 @router.get("/login")
@@ -27,7 +28,13 @@ def log_in(
     except HTTPException as refusal:
         values = {"next": next, "error": refusal.detail, "anyone": bool(backend.users.hashes)}
         return backend.page(request, "login.html", refusal.status_code, **values)
-    return RedirectResponse(next if re.fullmatch(r"/\w[^\\\x00-\x1f]*", next) else "/", 303)
+    return RedirectResponse(next if _OWN_PAGE.fullmatch(next) else "/", 303)
+
+
+@router.get("/session")
+def session(request: Request) -> dict[str, str]:
+    """A page asks before it sends a form, so that an ended login loses nothing that was typed."""
+    return {"token": request.session["token"] if request.state.user else ""}
 
 
 @router.post("/logout")

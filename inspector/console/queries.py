@@ -1,5 +1,7 @@
 """What a visitor asks for in an address, for pages and the API alike."""
 
+import re
+from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query
@@ -7,7 +9,7 @@ from fastapi import Depends, Query
 from inspector.console.backend import TheBackend
 from inspector.records.journal.reader import MOST_ID, Search
 from inspector.records.journal.tallies import recipe_name
-from inspector.records.reports.periods import Shift
+from inspector.records.reports.periods import Calendar, Shift
 from inspector.records.reports.quality import Quality, period_for, quality
 from inspector.runtime.errors import InputError
 
@@ -16,6 +18,13 @@ Start = Annotated[
 ]
 End = Annotated[str, Query(alias="to", description="As `from`. A date counts whole.")]
 OrderNumber = Annotated[str, Query(description="Only the boards of the order with this number.")]
+
+
+def _after(calendar: Calendar, end: str) -> datetime:
+    """In a search, the last day, minute or second that is named counts whole."""
+    clock = re.search(r"[T ]\d\d:\d\d(:\d\d)?([.,]\d+)?", end)
+    whole_s = 0 if not clock or clock[2] else 1 if clock[1] else 60
+    return calendar.moment(end, is_end=True) + timedelta(seconds=whole_s)
 
 
 def _search(
@@ -35,7 +44,7 @@ def _search(
     return Search(
         int(board) if board else None,
         backend.calendar.moment(start) if start else None,
-        backend.calendar.moment(end, is_end=True) if end else None,
+        _after(backend.calendar, end) if end else None,
         recipe,
         verdict,
         kind,

@@ -1,45 +1,32 @@
-"""Recipes, their rules and versions, and the changes that are on their way."""
+"""Recipes: their rules, versions and self-test, and where each change of one begins."""
 
+from contextlib import suppress
 from itertools import islice
-from pathlib import Path
+from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, Request
 from fastapi.responses import RedirectResponse, Response
 
 from inspector.console import rules_form
-from inspector.console.backend import Backend, Number, OwnForm, TheBackend
-from inspector.console.board_pages import picture
+from inspector.console.backend import Backend, OwnForm, TheBackend
+from inspector.console.draft_teaching import MOST_BOARDS
 from inspector.console.drafts import Draft
-from inspector.recipes.catalogue import catalogue
-from inspector.recipes.storage import RULES, recipe_kinds, version_numbers
+from inspector.console.rules_edits import differences, edited_text
+from inspector.recipes.catalogue import catalogue, decor_codes
+from inspector.recipes.reviews import is_unreviewed, mark_reviewed, review_of
+from inspector.recipes.storage import RULES, recipe_kinds, self_test_words, version_numbers
 from inspector.recipes.versions import edited_by_hand, history
 from inspector.records.journal.tallies import recipe_name
-from inspector.runtime.errors import InputError
-from inspector.runtime.typed_toml import read_toml
+from inspector.records.training_set import recipes_images
+from inspector.runtime.errors import InputError, LineError
+from inspector.runtime.typed_toml import read_toml, toml_text
+from inspector.teaching.good_boards import LEAST_BOARDS
 from inspector.vision.grading.rules import SHAPES, Rules
 
 router = APIRouter(include_in_schema=False)
 
 
-def _running(backend: Backend) -> str | None:
-    status = backend.line.status
-    return recipe_name(status.recipe) if status and backend.line.silent_s is None else None
-
-
-def _folder(backend: Backend, name: str) -> Path:
-    if folder := catalogue(backend.settings).get(name):
-        return folder
-    raise HTTPException(404, f"There is no recipe {name}. Choose one under Recipes.")
-
-
-def find_draft(backend: Backend, number: int) -> Draft:
-    try:
-        return backend.changes.drafts.get(number)
-    except FileNotFoundError:
-        raise HTTPException(404, f"There is no change {number}.") from None
-
-
-def _to(draft: Draft) -> Response:
+def to_page_of(draft: Draft) -> Response:
     return RedirectResponse(f"/changes/{draft.number}", 303)
 
 
@@ -49,102 +36,144 @@ def _whole(text: str) -> int:
     return int(text)
 
 
-@router.get("/recipes")
-def recipes(request: Request, backend: TheBackend) -> Response:
-    drafts = backend.changes.drafts
-    known = catalogue(backend.settings).items()
+def _recipes_page(
+    request: Request, backend: Backend, typed: dict[str, str], error: str = ""
+) -> Response:
+    known = catalogue(backend.settings)
     return backend.page(
         request,
         "recipes.html",
-        recipes={name: max(version_numbers(folder), default=0) for name, folder in known},
-        running=_running(backend),
-        drafts=list(islice(drafts.all(), 30)),
+        400 if error else 200,
+        recipes={name: max(version_numbers(folder), default=0) for name, folder in known.items()},
+        unreviewed={name for name, folder in known.items() if is_unreviewed(folder)},
+        running=recipe_name(backend.line.running or ""),
+        drafts=list(islice(backend.changes.drafts.all(), 30)),
+        boards=(LEAST_BOARDS, MOST_BOARDS),
+        typed=typed,
+        error=error,
     )
 
 
+@router.get("/recipes")
+def recipes(request: Request, backend: TheBackend) -> Response:
+    return _recipes_page(request, backend, {})
+
+
+@router.post("/teach")
+def teach(request: Request, backend: TheBackend, form: OwnForm) -> Response:
+    try:
+        name, boards = form.get("name", "").strip(), _whole(form.get("boards", "20"))
+        return to_page_of(backend.changes.teach(name, boards, request.state.user, "adds" in form))
+    except (InputError, LineError) as error:
+        return _recipes_page(request, backend, form, str(error))
+
+
 def _recipe_page(
-    request: Request, backend: Backend, name: str, fields: dict[str, str] | None, error: str = ""
+    request: Request,
+    backend: Backend,
+    name: str,
+    fields: dict[str, str] | None = None,
+    error: InputError | None = None,
 ) -> Response:
-    folder, spare = _folder(backend, name), fields is None
+    """With `fields`, the rules are shown as they were typed."""
+    folder, self_test, review, codes = backend.recipe_folder(name), [], None, []
     try:
         stored = rules_form.to_fields(read_toml(folder / RULES, Rules))
-        fields = fields or stored | {"base": backend.changes.digest(name)}
+        fields = (fields or stored) | {"base": backend.changes.digest(name)}
     except InputError as broken:  # its versions are the way back
-        fields, error = {}, str(broken)
+        fields, error = {}, broken
+    with suppress(InputError):  # the line's alarm tells of a damaged file
+        self_test, review, codes = self_test_words(folder), review_of(folder), decor_codes(folder)
     return backend.page(
         request,
         "recipe.html",
         400 if error else 200,
         name=name,
-        running=_running(backend) == name,
+        running=recipe_name(backend.line.running or "") == name,
         versions=list(history(folder).items()),
         edited=edited_by_hand(folder),
-        kinds=list(dict.fromkeys(["any", *SHAPES, *recipe_kinds(folder)])),
+        codes=codes,
+        review=review,
+        self_test=self_test,
+        marked=len({each.board_id for each in recipes_images(backend.corrections, name)}),
+        kinds=list(dict.fromkeys([*SHAPES, *recipe_kinds(folder)])),
         fields=fields,
-        limits=rules_form.rows(fields, "limit") + spare,
-        zones=rules_form.rows(fields, "zone") + spare,
         form=rules_form,
-        error=error,
+        error=str(error or ""),
+        wrong=error.fields if isinstance(error, rules_form.FormError) else (),
     )
 
 
 @router.get("/recipes/{name}")
 def recipe(request: Request, backend: TheBackend, name: str) -> Response:
-    return _recipe_page(request, backend, name, None)
+    return _recipe_page(request, backend, name)
 
 
 @router.post("/recipes/{name}/rules")
 def edit_rules(request: Request, backend: TheBackend, name: str, form: OwnForm) -> Response:
-    file = _folder(backend, name) / RULES
-    if form.get("base") != backend.changes.digest(name):
-        why = "The recipe has changed meanwhile. These are its rules now: edit them again."
-        return _recipe_page(request, backend, name, None, why)
+    folder = backend.recipe_folder(name)
     try:
-        rules = rules_form.from_fields(form)
-        if not (changes := list(rules_form.differences(read_toml(file, Rules), rules))):
-            raise InputError("Nothing was changed.")
-        text = rules_form.edited_text(file.read_text("utf-8"), rules)
-        edit = text, f"Rules: {'; '.join(changes)}"
-        return _to(backend.changes.revise(name, request.state.user, rules=edit))
+        in_force, is_stale = read_toml(folder / RULES, Rules), _is_stale(backend, name, form)
+        try:
+            rules = rules_form.from_fields(form, in_force, recipe_kinds(folder))
+        except InputError as error:
+            # It stays stale until the person has been told what their form would undo.
+            return _recipe_page(request, backend, name, form | _staleness(is_stale), error)
+        if not (changes := "; ".join(differences(in_force, rules))):
+            raise InputError("These are the rules in force already, so there is nothing to try.")
+        if is_stale:
+            raise InputError(
+                f"{name} has changed since you opened this page. What you typed is still here. "
+                f"Against the rules now in force it means: {changes}. If that is right, try it "
+                "again. Otherwise open the recipe afresh."
+            )
+        text, user = edited_text(toml_text(folder / RULES), rules), request.state.user
+        return to_page_of(backend.changes.edit_rules(name, text, f"Rules: {changes}", user))
     except InputError as error:
-        return _recipe_page(request, backend, name, form, str(error))
+        return _recipe_page(request, backend, name, form | _staleness(False), error)
+
+
+def _is_stale(backend: Backend, name: str, form: dict[str, str]) -> bool:
+    return bool(form.get("stale")) or form.get("base") != backend.changes.digest(name)
+
+
+def _staleness(is_stale: bool) -> dict[str, str]:
+    return {"stale": "yes" if is_stale else ""}
 
 
 @router.post("/recipes/{name}/try")
-def try_version(request: Request, backend: TheBackend, name: str, form: OwnForm) -> Response:
-    version = _whole(form["version"]) if form.get("version") else None
-    return _to(backend.changes.revise(name, request.state.user, version))
+def roll_back(request: Request, backend: TheBackend, name: str, form: OwnForm) -> Response:
+    version = _whole(form.get("version", ""))
+    return to_page_of(backend.changes.roll_back(name, version, request.state.user))
 
 
-@router.post("/teach")
-def teach(request: Request, backend: TheBackend, form: OwnForm) -> Response:
-    name, boards = form.get("name", "").strip(), _whole(form.get("boards", "20"))
-    return _to(backend.changes.teach(name, boards, request.state.user))
+@router.post("/recipes/{name}/improve")
+def improve(request: Request, backend: TheBackend, name: str, _: OwnForm) -> Response:
+    backend.recipe_folder(name)
+    return to_page_of(backend.changes.improve(name, request.state.user))
 
 
-@router.get("/changes/{number}")
-def change(request: Request, backend: TheBackend, number: Number) -> Response:
-    draft = find_draft(backend, number)
-    return backend.page(request, "change.html", draft=draft, running=_running(backend))
+@router.post("/recipes/{name}/review")
+def review(request: Request, backend: TheBackend, name: str, _: OwnForm) -> Response:
+    mark_reviewed(backend.recipe_folder(name), request.state.user)
+    return RedirectResponse(f"/recipes/{quote(name)}", 303)
 
 
-@router.get("/changes/{number}/boards/{board_id}.jpg")
-def collected_board(backend: TheBackend, number: Number, board_id: Number) -> Response:
-    return picture(backend.changes.drafts.board(number, board_id, "jpg"))
+@router.get("/recipes/{name}/switch")
+def switch_form(request: Request, backend: TheBackend, name: str) -> Response:
+    folder, running = backend.recipe_folder(name), backend.line.running
+    return backend.page(
+        request,
+        "switch.html",
+        name=name,
+        version=max(version_numbers(folder), default=0),
+        unreviewed=is_unreviewed(folder),
+        running=running,
+        is_running=recipe_name(running or "") == name,
+        status=backend.line.status,
+    )
 
 
-@router.post("/changes/{number}")
-def decide(request: Request, backend: TheBackend, number: Number, form: OwnForm) -> Response:
-    draft, action = find_draft(backend, number), form.get("action")
-    used = {each.board_id for each in draft.collected if f"use.{each.board_id}" in form}
-    if action in ("activate", "save"):
-        if form.get("trials") != str(draft.trials):
-            raise InputError("It has been taught again since you looked. Reload its page.")
-        if used != {each.board_id for each in draft.collected if each.used and not each.left_out}:
-            raise InputError("The ticks are not the boards that it was taught from. Teach again.")
-        return _to(backend.changes.activate(number, request.state.user, action == "activate"))
-    if action == "teach":
-        return _to(backend.changes.teach_again(number, used))
-    if action == "discard":
-        return _to(backend.changes.discard(number))
-    raise InputError("Choose one of the page's buttons.")
+@router.post("/recipes/{name}/switch")
+def switch(request: Request, backend: TheBackend, name: str, form: OwnForm) -> Response:
+    return to_page_of(backend.changes.switch(name, form.get("replaces", ""), request.state.user))

@@ -18,21 +18,37 @@ from starlette.middleware.sessions import SessionMiddleware
 
 from inspector import __version__
 from inspector.config import Settings
-from inspector.console import api, board_pages, login_pages, quality_pages, recipe_pages
+from inspector.console import (
+    api,
+    board_pages,
+    change_pages,
+    correction_pages,
+    live_page,
+    login_pages,
+    order_pages,
+    quality_pages,
+    recipe_pages,
+)
 from inspector.console.backend import Backend
-from inspector.console.guard import Guard
+from inspector.console.guard import Guard, ResponseHeaders
 from inspector.console.users import SESSION_S
 from inspector.runtime.errors import InputError, LineError
 from inspector.runtime.systemd import Watchdog
 
 log = logging.getLogger(__name__)
 
+_PAGES = (
+    *(api, board_pages, change_pages, correction_pages, live_page, login_pages),
+    *(order_pages, quality_pages, recipe_pages),
+)
+
 
 def make_app(backend: Backend, port: int) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="panel-inspector", version=__version__, docs_url=None, redoc_url=None)
+    app.router.redirect_slashes = False  # it would name the address that a proxy hides
     app.state.backend = backend
-    for pages in api, board_pages, login_pages, quality_pages, recipe_pages:
+    for pages in _PAGES:
         app.include_router(pages.router)
 
     @app.get("/static/paper.css", include_in_schema=False)
@@ -52,28 +68,31 @@ def make_app(backend: Backend, port: int) -> FastAPI:
             why = f"The disk refused: {error.strerror}. Check its space and permissions."
         if request.scope["path"].startswith("/api/"):
             return JSONResponse({"detail": why}, status)
-        return backend.page(request, "error.html", status, why=why)
+        return backend.page(request, "error.html", status, why=why, needs_login=status == 401)
 
     for kind in HTTPException, RequestValidationError, InputError, LineError, OSError:
         app.add_exception_handler(kind, explain)
     console = backend.settings.console
-    app.add_middleware(Guard, users=backend.users, hosts=console.hosts)
+    app.add_middleware(Guard, users=backend.users, hosts=console.hosts, explain=explain)
     app.add_middleware(
         SessionMiddleware,
         secret_key=secrets.token_hex(),
         session_cookie=f"inspector-{port}",  # browsers share cookies between a host's ports
         max_age=SESSION_S,
-        same_site="strict",
-        https_only=bool(console.certificate),
+        same_site="lax",  # a link from a mail finds its reader logged in; changes need the token
     )
+    app.add_middleware(ResponseHeaders)
     return app
 
 
 def serve(
-    settings: Settings, listener: socket.socket, one_off: dict[str, str] | None = None
+    settings: Settings,
+    listener: socket.socket,
+    one_off: dict[str, str] | None = None,
+    training_steps: int | None = None,
 ) -> None:
     """Until SIGINT or SIGTERM."""
-    backend = Backend(settings, one_off)
+    backend = Backend(settings, one_off, training_steps)
     config = uvicorn.Config(
         make_app(backend, listener.getsockname()[1]),
         log_config=None,

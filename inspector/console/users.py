@@ -7,6 +7,7 @@ import threading
 import time
 from collections import deque
 from pathlib import Path
+from typing import NamedTuple
 
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
@@ -17,7 +18,13 @@ from inspector.runtime.files import write_whole
 SESSION_S = 12 * 3600
 _LEAST_PASSWORD = 10
 _FAILURES, _FAILURES_WITHIN_S = 10, 60.0  # for each address
+_PROXY_FAILURES = 50  # for all behind it together, since an address can be made up
 _HASHER = PasswordHasher()
+
+
+class Visitor(NamedTuple):
+    address: str
+    by_proxy: bool = False
 
 
 class TooManyTries(Exception):
@@ -30,7 +37,7 @@ class Users:
         self._file = records / "users.json"
         self._one_off = {name: _HASHER.hash(word) for name, word in (one_off or {}).items()}
         self._sessions: dict[str, tuple[str, str, float]] = {}
-        self._failures: deque[tuple[str, float]] = deque(maxlen=1000)
+        self._failures: deque[tuple[Visitor, float]] = deque(maxlen=1000)
         self._checking = threading.Lock()  # a check takes 64 MB and a core
 
     def _stored(self) -> dict[str, str]:
@@ -68,12 +75,13 @@ class Users:
         with writing(self._file, "Run this as the console's user."):
             write_whole(self._file, json.dumps({"format": 1, "users": users}).encode(), 0o600)
 
-    def log_in(self, name: str, password: str, address: str) -> str | None:
+    def log_in(self, name: str, password: str, visitor: Visitor) -> str | None:
         """A new session's key."""
         with self._checking:
             now_s = time.monotonic()
             recent = [at for at, at_s in self._failures if now_s - at_s < _FAILURES_WITHIN_S]
-            if recent.count(address) >= _FAILURES:
+            by_proxy = sum(each.by_proxy for each in recent) if visitor.by_proxy else 0
+            if recent.count(visitor) >= _FAILURES or by_proxy >= _PROXY_FAILURES:
                 raise TooManyTries
             try:
                 if (stored := self.hashes.get(name)) is None:
@@ -81,7 +89,7 @@ class Users:
                     raise VerificationError
                 _HASHER.verify(stored, password)
             except (VerificationError, InvalidHashError):
-                self._failures.append((address, now_s))
+                self._failures.append((visitor, now_s))
                 return None
             live = {key: each for key, each in self._sessions.items() if each[2] > now_s}
             key = secrets.token_urlsafe()

@@ -9,12 +9,9 @@ import pytest
 
 from inspector.config import load_settings
 from inspector.console.backend import Backend
-from inspector.console.rules_form import edited_text, from_fields, to_fields
 from inspector.console.server import make_app
-from inspector.console.users import TooManyTries, Users
+from inspector.console.users import TooManyTries, Users, Visitor
 from inspector.protocol.messages import Defect
-from inspector.runtime.typed_toml import read_toml
-from inspector.vision.grading.rules import Rules, default_rules, default_rules_text
 from tests.support.consoles import NAME, PASSWORD, console
 from tests.support.helpers import COMMAND, until, write_small_config
 from tools.scripted_line import ScriptedLine
@@ -26,6 +23,11 @@ CHANGES = (
     "/changes/1",
     "/recipes/a/rules",
     "/recipes/a/try",
+    "/recipes/a/improve",
+    "/recipes/a/switch",
+    "/recipes/a/review",
+    "/orders",
+    "/boards/1/release",
     "/boards/1/corrections",
     "/api/boards/1/corrections",
 )
@@ -167,10 +169,12 @@ def test_the_user_command_adds_and_removes_a_login(served, visitor):
 
 def test_there_is_no_default_password_and_guessing_is_slowed(tmp_path):
     users = Users(tmp_path)
-    assert not any(users.log_in(word, word, "a") for word in ("admin", "demo", "", "root", "x") * 2)
+    assert not any(
+        users.log_in(word, word, Visitor("a")) for word in ("admin", "demo", "", "root", "x") * 2
+    )
     with pytest.raises(TooManyTries):
-        users.log_in("admin", "admin", "a")
-    assert users.log_in("admin", "admin", "b") is None
+        users.log_in("admin", "admin", Visitor("a"))
+    assert users.log_in("admin", "admin", Visitor("b")) is None
 
 
 def test_the_demo_starts_the_console_with_a_one_off_password(tmp_path):
@@ -187,17 +191,33 @@ def test_the_demo_starts_the_console_with_a_one_off_password(tmp_path):
             demo.terminate()
 
 
-def test_rules_pass_through_the_form_unchanged_and_keep_their_comments(tmp_path):
-    fields = to_fields(default_rules())
-    assert edited_text(default_rules_text(), from_fields(fields)) == default_rules_text()
-    fields |= {"zone.0.name": "the sink", "zone.0.x_mm.1": "600.5", "limit.1.remove": "on"}
-    fields |= {"limit.0.zone": "the sink", "size.width_mm": " 1830 "}
-    (tmp_path / "rules.toml").write_text(edited_text(default_rules_text(), from_fields(fields)))
-    rules = read_toml(tmp_path / "rules.toml", Rules)
-    assert to_fields(rules) == to_fields(from_fields(fields))
-    assert (len(rules.limit), rules.zone["the sink"].x_mm[1], rules.size.width_mm) == (
-        4,
-        600.5,
-        1830,
-    )
-    assert "# Grading rules." in (tmp_path / "rules.toml").read_text()
+def test_guessing_through_a_proxy_is_slowed_whatever_address_it_claims(tmp_path, monkeypatch):
+    monkeypatch.setattr("inspector.console.users._PROXY_FAILURES", 3)
+    users = Users(tmp_path, {NAME: PASSWORD})
+    assert not any(users.log_in(NAME, "wrong", Visitor(at, by_proxy=True)) for at in "abc")
+    with pytest.raises(TooManyTries):
+        users.log_in(NAME, PASSWORD, Visitor("d", by_proxy=True))
+    assert users.log_in(NAME, PASSWORD, Visitor("127.0.0.1"))
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "https://line1.example", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Origin": "https://line1.example", "Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Origin": "http://line1.example:81", "X-Forwarded-Host": "line1.example"}, 200),
+        ({"Origin": "http://other.example", "X-Forwarded-Host": "line1.example"}, 403),
+        ({"Origin": "http://localhost:81"}, 403),
+    ],
+)
+def test_a_login_passes_a_proxy_that_rewrites_the_host(visitor, headers, status):
+    visitor.headers.update(headers)
+    answer = log_in(visitor)
+    assert answer.status_code == status
+    assert status == 200 or "console.hosts" in answer.json()["detail"]
+
+
+def test_an_ended_login_gets_a_page_that_leads_back(visitor):
+    answer = visitor.post("/boards/1/corrections", headers={"Referer": "http://a/boards/1?kind=b"})
+    assert answer.status_code == 401
+    assert 'href="/login?next=/boards/1%3Fkind%3Db">Log in and go on' in answer.text

@@ -6,6 +6,7 @@ from inspector.recipes.kept_labels import keep_labels, with_kept_labels
 from inspector.runtime.images import write_image
 from inspector.teaching.labelled.folder import read_labelled
 from tests.support.helpers import surface
+from tests.support.paths import STORED
 
 SHAPE = (40, 50)
 
@@ -30,6 +31,11 @@ def test_new_labels_join_the_kept_ones_in_their_spelling(tmp_path):
     assert kinds_shown(joined) == ["Knot", "crack", "Knot", "blue stain"]
     np.testing.assert_array_equal(joined.images[1].read(), surface(shape=SHAPE, seed=1))
     assert joined.images[0].labels(SHAPE)[1].sum() == 100
+
+
+def test_kept_labels_of_format_1_open_whole(tmp_path):
+    joined = with_kept_labels(STORED / "console-2", labelled(tmp_path, ["resin"]))
+    assert kinds_shown(joined) == ["knot", "resin"]
 
 
 def test_a_rare_kind_has_its_place_within_the_bound(tmp_path, monkeypatch):

@@ -7,9 +7,10 @@ import numpy as np
 from inspector.acquisition.correction import load_correction
 from inspector.client import Client
 from inspector.console.drafts import Drafts
-from inspector.console.users import Users
+from inspector.console.users import Users, Visitor
 from inspector.records.corrections import Corrections
 from inspector.records.journal.reader import Reader, Search
+from inspector.records.learning_boards import release_of
 from tests.support.helpers import small
 from tests.support.paths import STORED
 from tests.support.verdicts import ids, take
@@ -23,8 +24,24 @@ def test_records_of_format_1_open_whole_and_go_on(tmp_path):
         assert ids(take(client, 2)) == [2, 3]
     assert ids(Reader(records).search(Search(kind="stained", recipe="oak"), 9)) == [2]
     assert Corrections(records).of(2).is_good
+    (mark,) = Corrections(records).of(2).marks
+    assert (mark.user, mark.time) == ("grader", "2027-01-02T12:21:27.983Z")
+    assert not Corrections(records).delete(2, mark.id).marks
     assert Drafts(records).get(1).state == "activated"
-    assert Users(records).log_in("grader", "only for this sample", "")
+    assert Users(records).log_in("grader", "only for this sample", Visitor(""))
+
+
+def test_marks_changes_and_releases_of_format_2_open_whole():
+    records = STORED / "console-2"
+    marks = Corrections(records).of(2).marks
+    assert [(mark.mistake, mark.face, mark.user, mark.first_user) for mark in marks] == [
+        ("missed_defect", "bottom", "grader", "operator"),
+        ("false_defect", "top", "operator", ""),
+    ]
+    draft = Drafts(records).get(1)
+    assert (draft.compared_with, draft.version) == ("oak@1", "oak@2")
+    assert draft.replayed[0].unmet == ("misses the scuff",)
+    assert release_of(records, 3).user == "operator"
 
 
 def test_a_reservation_of_board_ids_of_format_1_is_honoured(tmp_path):

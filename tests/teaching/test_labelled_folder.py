@@ -9,7 +9,9 @@ from PIL import Image as Pillow
 from inspector.protocol.messages import Defect
 from inspector.records import corrections
 from inspector.records.archive import image_path
-from inspector.records.corrections import Claim, Corrections
+from inspector.records.corrections import Corrections
+from inspector.records.marks import Claim
+from inspector.records.training_set import marked_images, zipped
 from inspector.runtime.errors import InputError
 from tests.support.verdicts import verdict
 from tests.teaching.labelled_drawing import (
@@ -247,7 +249,9 @@ def test_of_the_consoles_export_only_what_a_person_said_is_a_label(tmp_path, mon
         Defect(kind="stain", shape="spot", box_px=at, **sizes) for at in (BOXES["knot"], doubted)
     ]
     board = verdict(defects=defects).model_copy(update={"image_px": SIZE[::-1]})
-    monkeypatch.setattr(corrections.Reader, "board", lambda *_: board)
+    monkeypatch.setattr(
+        corrections.Reader, "board", lambda _, at: board.model_copy(update={"board_id": at})
+    )
     image, records = IMAGE.copy(), Corrections(tmp_path / "records")
     image[30:36, 2:8] = 0
     for board_id, claim in (
@@ -257,7 +261,9 @@ def test_of_the_consoles_export_only_what_a_person_said_is_a_label(tmp_path, mon
     ):
         write(tmp_path, {image_path(records.records, board_id): image})
         records.add(board.model_copy(update={"board_id": board_id}), claim, "ann")
-    zipfile.ZipFile(io.BytesIO(b"".join(records.export()))).extractall(tmp_path / "set")
+    zipfile.ZipFile(
+        io.BytesIO(b"".join(zipped(list(marked_images(records, records.marked())))))
+    ).extractall(tmp_path / "set")
 
     found, masks = read(tmp_path / "set", {})
     assert found.kinds == KINDS

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
-from inspector.cli.commands.options import Config, Json, Records
+from inspector.cli.commands.options import Config, Json, Records, TrainingSteps
 from inspector.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,12 +17,13 @@ def console(
     config: Config = None,
     records: Records = None,
     listen: Annotated[str | None, Option(metavar="HOST:PORT", show_default="as configured")] = None,
+    training_steps: TrainingSteps = None,
 ) -> None:
     """Serve the operator's pages."""
     from inspector.cli.console import run_console
     from inspector.config import load_settings
 
-    run_console(load_settings(config, records), listen)
+    run_console(load_settings(config, records), listen, training_steps)
 
 
 def user(
@@ -84,6 +85,10 @@ def replay(
     recipe: Annotated[Path, Option(metavar="R", help="The recipe to try; R@2 is its version 2.")],
     config: Config = None,
     records: Records = None,
+    against: Annotated[
+        Path | None,
+        Option(metavar="R", help="Compare with this recipe.", show_default="as each board passed"),
+    ] = None,
     judged_by: Annotated[
         str | None, Option(metavar="NAME", help="Only the boards that this recipe judged.")
     ] = None,
@@ -108,7 +113,9 @@ def replay(
     pitch = settings.image.pitch
     inspector = Inspector(pitch, Workers(settings.line.workers), load_line_recipe(recipe, pitch))
     records, replayed, flipped, errors = Path(settings.records.folder), 0, 0, 0
-    for board in replay(records, stored_boards(records, judged_by, last), inspector):
+    other = Inspector(pitch, recipe=load_line_recipe(against, pitch)) if against else None
+    board_ids = stored_boards(records, judged_by, last)
+    for board in replay(records, board_ids, inspector, other, judged_by):
         if isinstance(board, InputError):
             output.error(board)
             errors += 1
@@ -118,6 +125,7 @@ def replay(
             output.print_json(board)
         elif board.flipped or board.against_correction:
             said = f" It was labelled {board.corrected}." if board.corrected else ""
+            said += f" Against its marks, it {'; '.join(board.unmet)}." if board.unmet else ""
             words = f"{board.was} by {board.was_recipe}, now {board.verdict}"
             line = Text.assemble(f"Board {board.board_id}: ", (words, "bold"), f": {board.reason}.")
             output.out.print(line + said, soft_wrap=True)

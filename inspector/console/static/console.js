@@ -1,80 +1,95 @@
 "use strict";
 
-const $ = (selector) => document.querySelector(selector);
+const $ = (selector, within = document) => within.querySelector(selector);
+const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
+const get = (address) => fetch(address, { signal: AbortSignal.timeout(5000) });
+
+// Asks for a login without leaving the page. Gives the new token, or null if the person declines.
+function logIn(why) {
+  const dialog = $("#login");
+  const form = $("form", dialog);
+  $(".why", dialog).textContent = why;
+  dialog.returnValue = "";
+  dialog.showModal();
+  $(".cancel", dialog).onclick = () => dialog.close();
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    try {
+      const body = JSON.stringify(Object.fromEntries(new FormData(form)));
+      const answer = await fetch("/api/session", { method: "POST", headers: { "Content-Type": "application/json" }, body });
+      const { token, detail } = await answer.json();
+      if (token) return form.reset(), dialog.close(token);
+      $(".why", dialog).textContent = detail;
+    } catch {
+      $(".why", dialog).textContent = "The console does not answer. Try again in a moment.";
+    }
+  };
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue || null)));
+}
+
+// A form leaves its page only with a login that stands, so that nothing typed is lost.
+let cleared = null;
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  if (!form.elements.token || submitter?.formMethod === "dialog" || form === cleared) return void (cleared = null);
+  event.preventDefault();
+  if (submitter?.dataset.ask && !confirm(submitter.dataset.ask)) return;
+  let token;
+  try {
+    ({ token } = await (await get("/session")).json());
+  } catch {
+    $("#unsent").hidden = false;
+    return $("#unsent").scrollIntoView();
+  }
+  if (!token && form.getAttribute("action") === "/logout") return location.reload();
+  token ||= await logIn("Your login has ended. Log in, and what you typed is sent.");
+  if (!token) return;
+  form.elements.token.value = token;
+  cleared = form;
+  form.requestSubmit(submitter?.isConnected ? submitter : null);
+});
+
+// What is being pressed is not replaced until its click has arrived.
+const MOST_HELD_MS = 5000, CLICK_MS = 400;
+let pressed = { target: null, until: 0 };
+document.addEventListener("pointerdown", ({ target }) => (pressed = { target, until: performance.now() + MOST_HELD_MS }));
+for (const name of ["pointerup", "pointercancel"])
+  document.addEventListener(name, () => (pressed.until = performance.now() + CLICK_MS));
+
+function swapParts(page) {
+  if (performance.now() < pressed.until && pressed.target.closest("a, button, label")) return;
+  for (const part of $$("[data-part]", page)) {
+    const old = document.getElementById(part.id);
+    if (old.isEqualNode(part)) continue;
+    const hadFocus = old.contains(document.activeElement);
+    old.replaceWith(part);
+    if (hadFocus) $("a", part)?.focus({ preventScroll: true });
+  }
+}
 
 // Fetch the page again, and swap the parts that have changed.
 async function refresh() {
+  let wait = $("main").dataset.refresh;
   try {
-    const answer = await fetch(location.href, { signal: AbortSignal.timeout(3000) });
+    const answer = await get(location.href);
+    if (answer.status === 401) return loggedOut();
     if (!answer.ok) throw new Error(answer.statusText);
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-    if (!page.querySelector("[data-refresh]")) return location.reload();
-    for (const part of page.querySelectorAll("[data-part]")) {
-      const old = document.getElementById(part.id);
-      if (!old.isEqualNode(part)) old.replaceWith(part);
-    }
+    if (!$("[data-refresh]", page)) return location.reload();
+    swapParts(page);
     $("#lost").hidden = true;
   } catch {
     $("#lost").hidden = false;
+    wait = 2000;
   }
-  setTimeout(refresh, $("main").dataset.refresh);
+  setTimeout(refresh, wait);
 }
 
-function viewBoard(board) {
-  const viewer = board.parentElement;
-  const { width, height } = board.viewBox.baseVal;
-  const pixelAt = (x, y) => new DOMPoint(x, y).matrixTransform(board.getScreenCTM().inverse());
-
-  for (const button of document.querySelectorAll("[data-zoom]")) {
-    button.onclick = () => {
-      const frame = viewer.getBoundingClientRect();
-      let { x, y } = pixelAt(frame.x + frame.width / 2, frame.y + frame.height / 2);
-      if (button.dataset.box) {
-        const [x0, y0, x1, y1] = button.dataset.box.split(",").map(Number);
-        [x, y] = [(x0 + x1) / 2, (y0 + y1) / 2];
-        viewer.scrollIntoView({ block: "nearest" });
-      }
-      const zoom = Number(button.dataset.zoom);
-      board.style.width = zoom ? `${width * zoom}px` : "";
-      board.style.height = zoom ? `${height * zoom}px` : "";
-      board.classList.toggle("zoomed", zoom > 0);
-      viewer.scrollTo(x * zoom - viewer.clientWidth / 2, y * zoom - viewer.clientHeight / 2);
-    };
-  }
-  $("#overlay").onchange = (event) => ($("#defects").style.display = event.target.checked ? "" : "none");
-
-  let corner = null;
-  function drag(event) {
-    const { x, y } = pixelAt(event.clientX, event.clientY);
-    corner ??= { x, y };
-    const span = (a, b, size) =>
-      [Math.min(a, b) - 2, Math.max(a, b) + 2].map((at) => Math.min(Math.max(Math.round(at), 0), size));
-    const [[x0, x1], [y0, y1]] = [span(x, corner.x, width), span(y, corner.y, height)];
-    for (const [name, value] of Object.entries({ x: x0, y: y0, width: x1 - x0, height: y1 - y0 }))
-      $("#drawn").setAttribute(name, value);
-    $("#box").value = [x0, y0, x1, y1];
-  }
-  $("#draw")?.addEventListener("click", () => {
-    $("#draw").textContent = "Drag a box around it in the picture";
-    board.classList.add("drawing");
-    viewer.scrollIntoView({ block: "nearest" });
-  });
-  board.onpointerdown = (event) => {
-    if (!board.classList.contains("drawing")) return;
-    board.setPointerCapture(event.pointerId);
-    drag(event);
-  };
-  board.onpointermove = (event) => corner && drag(event);
-  board.onpointerup = () => {
-    if (!corner) return;
-    corner = null;
-    board.classList.remove("drawing");
-    $("#draw").textContent = "Draw it again";
-    for (const field of document.querySelectorAll("[data-when-drawn]")) field.hidden = false;
-    $("[data-when-drawn] input").focus();
-  };
+async function loggedOut() {
+  $("#lost").hidden = true;
+  $("#logged-out").hidden = false;
+  if (await logIn("Your login has ended, or the console was restarted.")) location.reload();
 }
 
 if ($("[data-refresh]")) refresh();
-if ($("#board")) viewBoard($("#board"));
 $("#back")?.addEventListener("click", () => history.back());

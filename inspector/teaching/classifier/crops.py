@@ -11,6 +11,7 @@ from inspector.runtime.arrays import Flags, Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import find_images, printable, read_grey
 from inspector.runtime.workers import Workers
+from inspector.teaching.labelled.regions import UNSURE
 from inspector.teaching.labelled.sets import GOOD, Case, labelled_boards
 from inspector.vision.classification.classifier import CLEAR, Box, crop_around
 from inspector.vision.classification.kinds import board_box
@@ -87,7 +88,8 @@ def case_crops(case: Case) -> list[Crop]:
     if not labels and case.label != GOOD:
         raise InputError(f"{case.path} has neither a mask nor a box. Add one.")
     try:
-        return list(board_crops(image, labels, printable(case.path)))
+        crops = board_crops(image, labels, printable(case.path))
+        return [crop for crop in crops if crop.kind != UNSURE]  # neither a kind, nor clear
     except NotInspectable as error:
         raise InputError(f"{case.path}: {error}") from error
 

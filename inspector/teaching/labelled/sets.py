@@ -117,7 +117,7 @@ def labelled_boards(folder: Path) -> list[Case]:
     if any(folder.glob("test/*/")):
         good = [Case(path, GOOD, [], []) for path in _good_for_teaching(folder)]
         return good + _cases(folder)
-    boxes = read_boxes(folder)
+    boxes = read_boxes(folder, only_confirmed=True)
     listed = ((path, boxes[path]) for path in _images(folder))
     return [Case(path, some[0][0] if some else GOOD, [], some) for path, some in listed]
 

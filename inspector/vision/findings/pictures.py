@@ -35,7 +35,7 @@ def annotate(image: Image, result: Result, truth: Flags | None = None, face: Fac
         grown = cv2.dilate(view.of(truth * np.uint8(255)), np.ones((5, 5), np.uint8))
         rims, _ = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(whole, rims, -1, _BLUE, 1)
-    pieces = [(piece, view.place(corners)) for piece, corners in _piece_corners(result)]
+    pieces = [(piece, view.place(corners)) for piece, corners in piece_corners(result)]
     if pieces:
         kept = np.zeros(whole.shape[:2], np.uint8)
         cv2.fillPoly(kept, [corners for _, corners in pieces], (1,))
@@ -112,7 +112,7 @@ def _view(image: Image, result: Result) -> _View:
     return _View(low, size_px, shown_px, lying, lying and bool(true[1] > true[0]))
 
 
-def _piece_corners(result: Result) -> list[tuple[Piece, Floats]]:
+def piece_corners(result: Result) -> list[tuple[Piece, Floats]]:
     if not (result.pieces and result.corners_px and result.length_mm):
         return []
     corners = np.array(result.corners_px)
