@@ -42,12 +42,15 @@ class KeptBoards:
         return self.records / "learning" / f"{board_id}.{suffix}"
 
     def write(self, board: KeptBoard, image: Image) -> None:
-        """Uncompressed, since the next board waits for the teaching."""
+        """Uncompressed, since the next board waits for the teaching; and not forced onto the disk,
+        which would hold up the journal. What a power cut spoils is found unreadable.
+        """
         pixels = io.BytesIO()
         np.save(pixels, image)
         try:
-            write_whole(self._path(board.board_id, "npy"), pixels.getvalue())
-            write_whole(self._path(board.board_id, "json"), board.model_dump_json().encode())
+            write_whole(self._path(board.board_id, "npy"), pixels.getvalue(), durable=False)
+            facts = board.model_dump_json().encode()
+            write_whole(self._path(board.board_id, "json"), facts, durable=False)
         except OSError:
             self.remove([board])
             raise
