@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from inspector.protocol.messages import Judgement, Verdict, time_text
+from inspector.protocol.messages import Face, Judgement, Verdict, time_text
 from inspector.records.journal.schema import FILE, open_to_read
 from inspector.records.journal.tallies import SLOT_S
 from inspector.runtime.errors import LineError
@@ -49,8 +49,9 @@ class Reader:
         rows = self.rows("SELECT json FROM messages WHERE board_id = ?", (board_id,))
         return Verdict.model_validate_json(rows[0][0]) if rows else None
 
-    def map_png(self, board_id: int) -> bytes:
-        rows = self.rows("SELECT png FROM maps WHERE board_id = ?", (board_id,))
+    def map_png(self, board_id: int, face: Face = "top") -> bytes:
+        table = "maps" if face == "top" else "bottom_maps"
+        rows = self.rows(f"SELECT png FROM {table} WHERE board_id = ?", (board_id,))
         return bytes(rows[0][0]) if rows else b""
 
     def judgements(self, board_ids: Iterable[int]) -> dict[int, Judgement]:
@@ -62,8 +63,9 @@ class Reader:
         rows = self.rows(query, (json.dumps(list(board_ids)),))
         return {board_id: Judgement.model_validate_json(text) for board_id, text in rows}
 
-    def judgement_map_png(self, board_id: int) -> bytes:
-        rows = self.rows("SELECT png FROM judgements WHERE board_id = ?", (board_id,))
+    def judgement_map_png(self, board_id: int, face: Face = "top") -> bytes:
+        column = "png" if face == "top" else "bottom_png"
+        rows = self.rows(f"SELECT {column} FROM judgements WHERE board_id = ?", (board_id,))
         return bytes(rows[0][0]) if rows else b""
 
     def order_span(self, number: str) -> tuple[datetime, datetime] | None:

@@ -24,10 +24,16 @@ def board_rows(verdict: Verdict, json: str) -> list[Statement]:
     ]
 
 
-def map_rows(board_id: int, map_png: bytes, maps_kept: int) -> list[Statement]:
+def map_rows(
+    board_id: int, map_png: bytes, maps_kept: int, bottom_png: bytes = b""
+) -> list[Statement]:
     # By count, since IDs leap after a crash.
     oldest = "SELECT board_id FROM boards ORDER BY board_id DESC LIMIT 1 OFFSET ?"
-    return [
+    rows: list[Statement] = [
         ("INSERT OR IGNORE INTO maps VALUES (?, ?)", (board_id, map_png)),
         (f"DELETE FROM maps WHERE board_id <= ({oldest})", (maps_kept,)),
+        ("DELETE FROM bottom_maps WHERE board_id < (SELECT min(board_id) FROM maps)", ()),
     ]
+    if bottom_png:
+        rows.append(("INSERT OR IGNORE INTO bottom_maps VALUES (?, ?)", (board_id, bottom_png)))
+    return rows

@@ -11,7 +11,8 @@ from inspector.records.journal.rows import board_rows
 
 _COLUMNS = {
     "maps": "board_id, png",
-    "judgements": "board_id, json, png",
+    "judgements": "board_id, json, png, bottom_png",
+    "bottom_maps": "board_id, png",
     "deliveries": "board_id, client, outcome, time",
 }
 

@@ -44,8 +44,10 @@ CREATE INDEX tallies_by_order ON tallies (order_number, slot) WHERE order_number
 CREATE TABLE judgements (  -- of boards that were diverted for learning
     board_id INTEGER PRIMARY KEY,
     json TEXT NOT NULL,
-    png BLOB NOT NULL
+    png BLOB NOT NULL,
+    bottom_png BLOB NOT NULL DEFAULT x''
 );
+CREATE TABLE bottom_maps (board_id INTEGER PRIMARY KEY, png BLOB NOT NULL);
 """
 _TABLES = f"""
 CREATE TABLE boots (
@@ -104,7 +106,8 @@ CREATE TEMP VIEW boards AS SELECT *, NULL AS order_number FROM main.boards;
 CREATE TEMP VIEW tallies AS SELECT *, '' AS order_number, 0 AS learning, 0 AS cut_boards,
     0 AS pieces, 0 AS board_mm, 0 AS piece_mm, 0 AS value FROM main.tallies;
 CREATE TEMP VIEW kind_tallies AS SELECT *, '' AS order_number FROM main.kind_tallies;
-CREATE TEMP TABLE judgements (board_id, json, png);
+CREATE TEMP TABLE judgements (board_id, json, png, bottom_png);
+CREATE TEMP TABLE bottom_maps (board_id, png);
 """
 
 

@@ -128,18 +128,19 @@ class Journal:
     def next_board_id(self) -> int:
         return self._ids.take()
 
-    def add(self, verdict: Verdict, map_png: bytes) -> bool:
+    def add(self, verdict: Verdict, map_png: bytes, bottom_png: bytes = b"") -> bool:
         """True if it is safe on the disk; otherwise it follows when the disk allows."""
         board_id, json = verdict.board_id, verdict.model_dump_json()
         entry = Entry(board_id, verdict.sequence, verdict.gate_mm, json, map_png)
         if self._writer.backlog_bytes > _MAPS_BACKLOG_BYTES:
-            map_png = b""
+            map_png = bottom_png = b""
         written = False
         if full := self._writer.backlog_bytes > _MOST_BACKLOG_BYTES:
             self.lost += 1
         else:
-            rows = board_rows(verdict, json) + map_rows(board_id, map_png, self._maps_kept)
-            written = self._writer.write(rows, len(json) + len(map_png))
+            rows = board_rows(verdict, json)
+            rows += map_rows(board_id, map_png, self._maps_kept, bottom_png)
+            written = self._writer.write(rows, len(json) + len(map_png) + len(bottom_png))
         if not written:
             late = verdict.model_copy(update={"journalled": False})
             entry = entry._replace(json=late.model_dump_json())
@@ -151,13 +152,13 @@ class Journal:
                 self._unwritten.append(entry._replace(map_png=map_png))
         return written
 
-    def add_judgement(self, judgement: Judgement, map_png: bytes) -> None:
+    def add_judgement(self, judgement: Judgement, map_png: bytes, bottom_png: bytes = b"") -> None:
         """Beside the board's verdict, which stays as it is, as do all totals."""
         if self._writer.backlog_bytes <= _MOST_BACKLOG_BYTES:
             json = judgement.model_dump_json()
-            values = judgement.board_id, json, map_png
-            row = "INSERT OR IGNORE INTO judgements VALUES (?, ?, ?)", values
-            self._writer.write([row], len(json) + len(map_png))
+            values = judgement.board_id, json, map_png, bottom_png
+            row = "INSERT OR IGNORE INTO judgements VALUES (?, ?, ?, ?)", values
+            self._writer.write([row], len(json) + len(map_png) + len(bottom_png))
 
     def recent(self) -> list[Entry]:
         """The last few verdicts of this boot."""
