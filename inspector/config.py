@@ -1,6 +1,7 @@
 """The line's settings. config/line.toml explains each one."""
 
 import hashlib
+import math
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -10,15 +11,17 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, model_validator
 
-from inspector.protocol.messages import Mode
+from inspector.protocol.messages import Face, Mode
 from inspector.runtime.errors import InputError
-from inspector.runtime.typed_toml import Section, read_toml
+from inspector.runtime.typed_toml import Section, read_toml, validate
 
 DEFAULT_MM_PER_PX = 0.53
 MIN_MM_PER_PX, MAX_MM_PER_PX = 0.001, 100.0
 DEFAULT_BELT_GREY = 18
 BELT_MAX_GREY = 48  # of a dark belt; a lighter one must show on more than one side of a board
 MIN_STRIP_PERIOD_S = 0.02  # the sensor's readout takes 14.7 ms
+DEFAULT_IMAGE_ROWS, MOST_IMAGE_ROWS = 5770, 65_000
+_LONGER_SHARE, _ASKEW_MM = 0.025, 60  # by which a board of the longest size may take more belt
 
 
 def _known_decor(name: str) -> str:
@@ -136,12 +139,75 @@ class CameraSettings(Section):
 class ImageSettings(Section):
     mm_per_px_across: float = Field(default=DEFAULT_MM_PER_PX, ge=MIN_MM_PER_PX, le=MAX_MM_PER_PX)
     mm_per_px_along: float = Field(default=DEFAULT_MM_PER_PX, ge=MIN_MM_PER_PX, le=MAX_MM_PER_PX)
-    length_px: int = Field(default=5770, ge=256, le=65_000)
+    longest_board_mm: float = Field(default=0.0, ge=0, le=100_000)
+    length_px: int = Field(default=DEFAULT_IMAGE_ROWS, ge=256, le=MOST_IMAGE_ROWS)
     margin_px: int = Field(default=64, ge=16)
+
+    @property
+    def rows(self) -> int:
+        """The most that a board's image can have."""
+        if not self.longest_board_mm:
+            return self.length_px
+        belt_mm = self.longest_board_mm * (1 + _LONGER_SHARE) + _ASKEW_MM
+        return (
+            max(math.ceil(belt_mm / self.mm_per_px_along), 2 * self.margin_px) + 2 * self.margin_px
+        )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if 0 < self.longest_board_mm < 50:
+            raise ValueError("image.longest_board_mm is too short. Write 5.6 m as 5600.")
+        if self.rows > MOST_IMAGE_ROWS:
+            belt_mm = (MOST_IMAGE_ROWS - 2 * self.margin_px) * self.mm_per_px_along
+            raise ValueError(
+                f"image.longest_board_mm = {self.longest_board_mm:g} needs images of over "
+                f"{MOST_IMAGE_ROWS:,} rows. Use {int((belt_mm - _ASKEW_MM) / (1 + _LONGER_SHARE))} "
+                "or less, or larger pixels along the belt."
+            )
+        return self
 
     @property
     def pitch(self) -> Pitch:
         return Pitch(self.mm_per_px_across, self.mm_per_px_along)
+
+
+class BottomSettings(Section):
+    """The station for the underside. Its cameras are like the top's, and share their triggers."""
+
+    distance_mm: float = Field(default=0.0, ge=-100_000, le=100_000)
+    window_mm: float = Field(default=250.0, gt=0, le=10_000)
+    serials: list[str] = Field(default=[], description='For example ["21734504", "21734505"].')
+    calibration: str = ""
+    exposure_us: float = Field(default=0.0, ge=0, le=100_000, description="0 means the top's.")
+    pfs: str = ""
+    grey: int = Field(default=DEFAULT_BELT_GREY, ge=1, le=250, description="Use less exposure.")
+    recipe: str = ""
+    recipes: dict[str, str] = Field(default={}, description='For example 1 = "recipes/backer".')
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        named = self.serials or self.calibration or self.recipe or self.recipes
+        if named and not self.distance_mm:
+            raise ValueError(
+                "[bottom] is filled in, but bottom.distance_mm is 0, so no underside would be "
+                "inspected. Set it to the distance from the top's view to the bottom's, or to 1 "
+                "if they look at the same place."
+            )
+        if 0 < self.exposure_us < 10:
+            raise ValueError("bottom.exposure_us is too short. Use 10 or more, or 0 for the top's.")
+        _check_numbers("bottom.recipes", self.recipes)
+        return self
+
+
+def _check_numbers(section: str, recipes: dict[str, str]) -> None:
+    for number, folder in recipes.items():
+        if not (number.isascii() and number.isdigit() and 0 < int(number) < 2**16 and folder):
+            raise ValueError(
+                f"{section}.{number} is not usable. Write a number from 1 to 65535 and a "
+                'recipe\'s folder, such as 1 = "recipes/oak".'
+            )
+    if len(set(map(int, recipes))) < len(recipes):
+        raise ValueError(f"[{section}] has the same number twice. Give each recipe its own.")
 
 
 class PublishSettings(Section):
@@ -218,11 +284,13 @@ class SimulationSettings(Section):
     decors: list[DecorName] = Field(
         default=["white", "oak", "dark", "timber", "grey", "walnut"], min_length=1
     )
+    bottom_decors: list[DecorName] = []  # noqa: RUF012 (pydantic copies it)
     paper: Literal["endless", "in_register"] = "endless"
     repeat_mm: float = Field(default=0.0, ge=0, le=20_000, description="0 leaves it to the decor.")
     defective_share: float = Field(default=0.4, ge=0, le=1)
-    board_width_mm: float = Field(default=1830.0, ge=100)
-    board_length_mm: float = Field(default=2500.0, ge=100)
+    board_width_mm: float = Field(default=1830.0, ge=20)
+    board_length_mm: float = Field(default=2500.0, ge=20)
+    other_lengths_mm: list[Annotated[float, Field(ge=20)]] = Field(default=[], max_length=100)
     gap_mm: float = Field(default=100.0, ge=0, le=100_000)
     belt: BeltName = "dark"
     rig: Literal["perfect", "imperfect"] = "perfect"
@@ -243,6 +311,7 @@ class Settings(Section):
     belt: BeltSettings = BeltSettings()
     cameras: CameraSettings = CameraSettings()
     image: ImageSettings = ImageSettings()
+    bottom: BottomSettings = BottomSettings()
     publish: PublishSettings = PublishSettings()
     plc: PlcSettings = PlcSettings()
     recipes: dict[str, str] = Field(default={}, description='For example 1 = "recipes/oak".')
@@ -261,7 +330,36 @@ class Settings(Section):
 
     @property
     def image_shape(self) -> tuple[int, int]:
-        return self.image.length_px, self.cameras.strip_width_px
+        return self.image.rows, self.cameras.strip_width_px
+
+    @property
+    def faces(self) -> tuple[Face, ...]:
+        return ("top", "bottom") if self.bottom.distance_mm else ("top",)
+
+    @property
+    def last_station_mm(self) -> float:
+        """How far past the top's view a board has been seen on every face."""
+        return max(self.bottom.distance_mm, 0.0)
+
+    @property
+    def named_recipes(self) -> list[str]:
+        """Every folder that the settings name, the top's first."""
+        top, bottom = (*self.recipes.values(), self.line.recipe), self.bottom
+        return list(filter(None, (*top, *bottom.recipes.values(), bottom.recipe)))
+
+    def station(self, face: Face) -> "Settings":
+        """As if this face's station were the only one."""
+        bottom, alone = self.bottom, BottomSettings().model_dump()
+        if face == "top":
+            return self.changed(bottom=alone)
+        cameras: dict[str, object] = {
+            "serials": bottom.serials,
+            "calibration": bottom.calibration,
+            "exposure_us": bottom.exposure_us or self.cameras.exposure_us,
+            "pfs": bottom.pfs or self.cameras.pfs,
+        }
+        line: dict[str, object] = {"recipe": bottom.recipe or self.line.recipe}
+        return self.changed(bottom=alone, cameras=cameras, belt={"grey": bottom.grey}, line=line)
 
     @property
     def simulated_belt_grey(self) -> int:
@@ -281,30 +379,43 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for number, folder in self.recipes.items():
-            if not (number.isascii() and number.isdigit() and 0 < int(number) < 2**16 and folder):
-                raise ValueError(
-                    f"recipes.{number} is not usable. Write a number from 1 to 65535 and a "
-                    'recipe\'s folder, such as 1 = "recipes/oak".'
-                )
-        if len(set(map(int, self.recipes))) < len(self.recipes):
-            raise ValueError("[recipes] has the same number twice. Give each recipe its own.")
+        _check_numbers("recipes", self.recipes)
         if self.strip_period_s < MIN_STRIP_PERIOD_S:
             raise ValueError(
                 f"belt.speed_m_s = {self.belt.speed_m_s:g} is faster than the cameras can follow. "
                 f"Use {self.strip_mm / 1000 / MIN_STRIP_PERIOD_S - 0.05:.1f} or less."
             )
-        if self.image.margin_px > (most := min(self.cameras.strip_rows, self.image.length_px // 4)):
+        if self.image.margin_px > (most := min(self.cameras.strip_rows, self.image.rows // 4)):
             raise ValueError(f"image.margin_px does not fit the strips. Use {most} or less.")
         # One strip to finish the board's image, and one in which to score it.
-        least = self.image.length_px * self.image.pitch.along + 2 * self.strip_mm
+        least = self.image.rows * self.image.pitch.along + 2 * self.strip_mm + self.last_station_mm
         if self.belt.gate_distance_mm < least:
             raise ValueError(
                 f"belt.gate_distance_mm = {self.belt.gate_distance_mm:g} puts a board at the gate "
                 f"before it can be scored. Use {least + 1:.0f} or more, or lower "
-                "image.length_px."
+                f"image.longest_board_mm{' or bottom.distance_mm' if self.last_station_mm else ''}."
             )
+        if self.bottom.distance_mm:
+            self._check_bottom_serials()
         return self
+
+    def _check_bottom_serials(self) -> None:
+        top, bottom = self.cameras.serials, self.bottom.serials
+        if len(top) != len(bottom):
+            raise ValueError(
+                f"cameras.serials names {len(top)} cameras, and bottom.serials {len(bottom)}. "
+                f"Name {self.cameras.count} in each, or none in either for the emulator."
+            )
+        if len(set(filter(None, map(str.strip, top + bottom)))) < len(top + bottom):
+            raise ValueError(
+                "bottom.serials has an entry that is empty, repeated or also in cameras.serials. "
+                "Name each camera once."
+            )
+        if self.bottom.calibration and self.bottom.calibration == self.cameras.calibration:
+            raise ValueError(
+                "bottom.calibration is the top's file. Make the bottom's own with `inspector "
+                "calibrate --face bottom`."
+            )
 
 
 def load_settings(config: Path | None, records: Path | None = None) -> Settings:
@@ -314,20 +425,24 @@ def load_settings(config: Path | None, records: Path | None = None) -> Settings:
     places = [("line", "recipe"), ("publish", "keys"), ("records", "folder")]
     places += [("cameras", "pfs"), ("cameras", "calibration")]
     places += [("console", "certificate"), ("console", "recipes"), ("line", "recipes")]
-    for section, key in places + [("recipes", number) for number in values["recipes"]]:
-        if values[section][key]:
-            values[section][key] = str(home / Path(values[section][key]).expanduser())
-    named = filter(None, (*values["recipes"].values(), values["line"]["recipe"]))
-    folders = {Path(re.sub("@[0-9]+$", "", folder)).resolve() for folder in named}
+    places += [("bottom", "recipe"), ("bottom", "pfs"), ("bottom", "calibration")]
+    entries = [(values[section], key) for section, key in places]
+    for numbered in values["recipes"], values["bottom"]["recipes"]:
+        entries += [(numbered, number) for number in numbered]
+    for table, key in entries:
+        if table[key]:
+            table[key] = str(home / Path(table[key]).expanduser())
+    values["records"]["folder"] = str(
+        records.absolute() if records else values["records"]["folder"] or _default_records(config)
+    )
+    settings = validate(values, Settings, str(config))
+    folders = {Path(re.sub("@[0-9]+$", "", each)).resolve() for each in settings.named_recipes}
     if len({folder.name for folder in folders}) < len(folders):
         raise InputError(
             f"{config}: two recipes' folders have the same name, so their verdicts could not be "
             "told apart. Rename one."
         )
-    values["records"]["folder"] = str(
-        records.absolute() if records else values["records"]["folder"] or _default_records(config)
-    )
-    return Settings.model_validate(values)
+    return settings
 
 
 def _default_records(config: Path | None) -> Path:

@@ -63,7 +63,7 @@ class Publisher:
             mode=self._settings.line.mode,
             barred=decision.barred,
             software=__version__,
-            image_px=(self._settings.image_shape[1], min(rows, image.length_px)),
+            image_px=(self._settings.image_shape[1], min(rows, image.rows)),
             latency_ms=_ms_since(exposed_s),
             belt_mm=round(leading_mm, 1),
             gate_mm=round(leading_mm + self._settings.belt.gate_distance_mm, 1),

@@ -81,7 +81,7 @@ class Assembler:
         while len(strip.pixels) and (self._open or covered.size):
             board = self._open = self._open or self._begin(int(covered[0]))
             top = board.leading_row - self._margin
-            limit = top + self._settings.image.length_px
+            limit = top + self._settings.image.rows
             mine = covered[covered < limit]
             gaps = np.flatnonzero(np.diff(mine, prepend=board.trailing_row) > self._margin)
             mine = mine[: gaps[0]] if gaps.size else mine
@@ -136,7 +136,7 @@ class Assembler:
             self._recent.popleft()
         if strip.seam:
             self._seams.append((first_row, strip.seam))
-        while self._seams and self._seams[0][0] < first_row - self._settings.image.length_px:
+        while self._seams and self._seams[0][0] < first_row - self._settings.image.rows:
             self._seams.popleft()
         return first_row, self._end_row
 
@@ -151,7 +151,7 @@ class Assembler:
             # The rest is a board of its own if it is long enough to be one, or if lost frames may
             # have hidden a gap.
             if cut.fault not in FRAME_FAULTS:
-                board.least_rows = self._settings.image.length_px // 2
+                board.least_rows = self._settings.image.rows // 2
             if cut.least_rows == sys.maxsize:  # more of what may be the belt itself
                 board.least_rows = sys.maxsize
             board.spoil(cut.fault or Fault.OVERLONG, cut.reason)

@@ -10,7 +10,7 @@ from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 
 _SCORING_IMAGES = 12  # working memory, in board images
-LESS_MEMORY = "Lower line.board_slots, image.length_px or the cameras' size, or add memory."
+LESS_MEMORY = "Lower line.board_slots, image.longest_board_mm or the cameras' size, or add memory."
 
 
 def board_images_bytes(slots: int, shape: tuple[int, int]) -> int:

@@ -38,7 +38,7 @@ class Stitcher:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._strip_rows = settings, settings.cameras.strip_rows
         self.empty_view = EmptyView(settings)
-        self._kept_rows = _MOST_IMAGES_BACK * settings.image.length_px
+        self._kept_rows = _MOST_IMAGES_BACK * settings.image.rows
         self._seen: deque[Image] = deque()
         self._covered: Flags = np.empty(0, np.bool_)  # which of those rows show a board
         self._times_s: deque[float] = deque(maxlen=4)

@@ -204,7 +204,7 @@ def _time_budget(settings: Settings, recipe: Recipe) -> Check:
         inspector.inspect(image)
         times_s.append(time.monotonic() - started_s)
     scoring_s, mm_s = statistics.median(times_s), settings.belt.speed_m_s * 1000
-    image_mm = settings.image.length_px * settings.image.mm_per_px_along
+    image_mm = settings.image.rows * settings.image.mm_per_px_along
     gate_s = (settings.belt.gate_distance_mm - image_mm - 2 * settings.strip_mm) / mm_s
     least_s = min(gate_s, image_mm / mm_s)
     finding = (

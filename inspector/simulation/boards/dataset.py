@@ -58,4 +58,4 @@ def write_dataset(
 
 def _padded(stretch: Image, settings: Settings) -> Image:
     """Blank below the trailing margin, as the line's board images are."""
-    return np.pad(stretch, ((0, settings.image.length_px - len(stretch)), (0, 0)))
+    return np.pad(stretch, ((0, settings.image.rows - len(stretch)), (0, 0)))
