@@ -78,6 +78,14 @@ def test_a_board_that_stands_or_touches_the_next_is_not_learnt(trigger):
     assert (view.grey, BeltCheck(view).problem(Recipe())) == (pytest.approx(235, abs=1), "")
 
 
+@pytest.mark.parametrize(("middle_gain", "left", "right"), [(1, 302, 587), (0.85, 60, 820)])
+def test_the_seams_between_cameras_neither_hide_a_board_nor_make_one(middle_gain, left, right):
+    scene = belt_of(235, 8)
+    scene[600:1300, left:right] = 210
+    scene[:, SETTINGS.cameras.band(1)] *= middle_gain
+    assert [(each.leading_row, each.trailing_row) for each in watch(scene)[0]] == [(600, 1299)]
+
+
 def test_with_an_encoder_a_rail_in_view_is_learnt():
     scene = belt_of(200, 24)
     scene[:, :40] = scene[:, -40:] = 30
@@ -139,3 +147,11 @@ def test_a_file_that_shows_its_belt_is_a_stretch_of_belt(tmp_path, belt):
     ]
     assert [(each.verdict, each.fault) for each in results] == [("accept", None), ("reject", None)]
     assert (results[0].width_mm, results[0].length_mm) == pytest.approx((159, 212), abs=1.5)
+
+
+def test_a_file_whose_board_has_its_belts_grey_gets_its_fault(tmp_path):
+    write_image(tmp_path / "board.png", lay(np.full((400, 300), 231.0), conveyor(235, (480, 380))))
+    stretch = file_board(SETTINGS, tmp_path / "board.png").stretch
+    scene = belt_of(18, 6)
+    scene[300 : 300 + len(stretch)] = stretch
+    assert [each.fault for each in watch(scene)[0]] == ["no_board"]

@@ -6,6 +6,7 @@ mottled it is. A board differs from that, and has sides: dirt and shadows fade o
 """
 
 from collections import deque
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -80,12 +81,12 @@ class EmptyView:
         blocks = block_greys(frame)
         if strip.faults:
             return Cover(self._without_cameras(frame, blocks, strip), self.learnt)
-        steps = side_steps(frame, self._settings.cameras, self._rails)
+        steps = self._steps(frame)
         foreign = self._follow_borders(frame)
         overdue = self._rows_since_learning > _PATIENCE_IMAGES * self._settings.image.length_px
         if overdue or not self._learnt_rows:
             self._learn_anew(frame, blocks, steps)
-            steps = side_steps(frame, self._settings.cameras, self._rails)
+            steps = self._steps(frame)
         greys = self._row_greys(frame)
         beyond = self._beyond(blocks, greys)
         texture = _TEXTURE_STEPS * self._texture_grey
@@ -120,6 +121,16 @@ class EmptyView:
         low, high = _DEEPEST_SHADE * cv2.erode(greys, near), cv2.dilate(greys, near)
         within = (pixels >= low - self.tolerance_grey) & (pixels <= high + self.tolerance_grey)
         return cv2.dilate(within.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0
+
+    def _steps(self, frame: Image) -> Steps:
+        """A board's side may lie on a seam, so only seams that step by themselves are excused."""
+        cameras = self._settings.cameras
+        seams_px = [cameras.band(camera).start for camera in range(1, cameras.count)]
+        if self.seen_bare:
+            blocks = np.array(seams_px, int)[:, None] // _BLOCK_PX + (-1, 1)
+            steps = np.ptp(self._gains.take(blocks, mode="clip"), axis=1) * self._range[2]
+            seams_px = list(compress(seams_px, steps > _FAINT_STEP_GREY / 2))
+        return side_steps(frame, seams_px, self._rails)
 
     def _gains_px(self, pixels: Image) -> Floats:
         middles = (np.arange(len(self._gains)) + 0.5) * _BLOCK_PX
@@ -187,7 +198,7 @@ class EmptyView:
         outlasted = self._unchanged[1] > _PATIENCE_IMAGES * self._settings.image.length_px
         if outlasted and self._settings.cameras.trigger == "line1" and not self.learnt:
             bare[:], self._rails = True, steps.throughout > _FAINT_STEP_GREY
-            steps = side_steps(frame, self._settings.cameras, self._rails)
+            steps = self._steps(frame)
         if np.count_nonzero(_well_inside(bare)) >= _LEAST_LEARNT_ROWS:
             self._learnt_rows = 0
             self._learn(frame, blocks, steps.largest, bare)

@@ -1,11 +1,11 @@
 """Sharp steps across the belt that go on along it, as a board's sides do."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from inspector.config import CameraSettings
 from inspector.runtime.arrays import Flags, Floats, Image
 
 _CELL_ROWS, _CELL_PX = 8, 4
@@ -22,8 +22,8 @@ class Steps(NamedTuple):
     throughout: Floats  # for each few columns: the mean sharp step there
 
 
-def side_steps(frame: Image, cameras: CameraSettings, ignored: Flags | None = None) -> Steps:
-    """`ignored` is by the columns of `Steps.throughout`."""
+def side_steps(frame: Image, seams_px: Sequence[int] = (), ignored: Flags | None = None) -> Steps:
+    """`seams_px` are between cameras that differ. `ignored` is by the columns of `Steps.throughout`."""
     rows, columns = len(frame) // _CELL_ROWS, frame.shape[1] // _CELL_PX
     whole = frame[: rows * _CELL_ROWS, : columns * _CELL_PX]
     sums = whole.reshape(rows, _CELL_ROWS, -1).sum(axis=1, dtype=np.uint16).astype(np.float32)
@@ -34,8 +34,7 @@ def side_steps(frame: Image, cameras: CameraSettings, ignored: Flags | None = No
     # A slope goes on at each side of its steepest place, and a step does not.
     slopes = (np.maximum(each * np.sign(step), 0) for each in (rises[:, :-4], rises[:, 4:]))
     sharp = np.abs(step) - (next(slopes) + next(slopes)) / 2
-    for camera in range(1, cameras.count):
-        at = cameras.band(camera).start // _CELL_PX
+    for at in (column // _CELL_PX for column in seams_px):
         seam = sharp[:, max(at - 2, 0) : at + 3]
         seam[seam < _CAMERA_SHARE * cells[:, at + 3, None]] = 0
     sharp = cv2.dilate(sharp, np.ones((1, _ASKEW_CELLS), np.uint8))

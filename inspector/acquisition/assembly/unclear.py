@@ -54,10 +54,9 @@ class UnclearBoards:
         if row - self._last <= self._image.margin_px:
             return []
         is_open, counts, self._counts = self.open_row is not None, self._counts, Counter()
+        own_rows = self._last - self._first - counts[Row.FOREIGN]
         least_rows = _LEAST_MM / self._image.mm_per_px_along
-        if is_open and counts[Row.FAINT] >= max(
-            least_rows, _FAINT_SHARE * (self._last - self._first)
-        ):
+        if is_open and counts[Row.FAINT] >= max(least_rows, _FAINT_SHARE * own_rows):
             return [UnclearBoard(self._first, self._last, Fault.NO_BOARD, TOO_ALIKE)]
         if is_open and counts[Row.FOREIGN] >= 2 * least_rows:
             return [UnclearBoard(self._first, self._last, Fault.OUT_OF_VIEW, _TOO_WIDE)]

@@ -59,7 +59,7 @@ def check_shot(name: ShotName, shot: Shot, settings: Settings) -> None:
             board_cells(frame, camera, len(shot))
     else:
         _belt_grey(shot)
-        _check_bare(shot, settings)
+        _check_bare(shot)
 
 
 def fit_calibration(
@@ -67,7 +67,7 @@ def fit_calibration(
 ) -> tuple[Calibration, CalibrationReport]:
     """`print_scale` is the printed target's size over its drawn size, across and along."""
     cameras = settings.cameras
-    _check_bare(shots["belt"], settings)
+    _check_bare(shots["belt"])
     geometry = fit_geometry(
         _dots(shots["target-1"], settings),
         _dots(shots["target-2"], settings),
@@ -125,10 +125,9 @@ def _dots(shot: Shot, settings: Settings) -> list[Dots]:
     return [find_dots(frame, target, settings, camera) for camera, frame in enumerate(shot)]
 
 
-def _check_bare(shot: Shot, settings: Settings) -> None:
-    alone = settings.cameras.model_copy(update={"count": 1})
+def _check_bare(shot: Shot) -> None:
     for camera, frame in enumerate(shot):
-        steps = side_steps(cv2.medianBlur(cv2.convertScaleAbs(frame), 3), alone).largest
+        steps = side_steps(cv2.medianBlur(cv2.convertScaleAbs(frame), 3)).largest
         if np.median(steps) > _BOARD_STEP_GREY:
             raise InputError(
                 f"the bare belt has grey steps of {np.median(steps):.0f} under camera {camera}, as "

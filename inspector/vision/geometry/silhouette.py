@@ -67,13 +67,13 @@ def find_silhouette(image: Image) -> Silhouette:
         bright_grey = round((belt.grey + board_grey) / 2)
         lit = large_pieces(board & (coarse > bright_grey))
     if not belt or not board_grey or np.count_nonzero(lit) * cell_px**2 < 1024:
-        if blank_rows or not _is_grained(seen):
+        if blank_rows or not _may_be_all_board(seen):
             raise no_board
         return all_board
     sides = fit_sides(without_dirt(board, lit), cell_px)
     if (
         not blank_rows
-        and _is_grained(seen)
+        and _may_be_all_board(seen)
         and not _shows_belt(coarse, cell_px, sides, belt, board_grey)
     ):
         return all_board
@@ -86,11 +86,13 @@ def find_silhouette(image: Image) -> Silhouette:
     return Silhouette(cell_px, lit, bright_grey, above_grey, belt.grey, sides)
 
 
-def _is_grained(coarse: Image) -> bool:
+def _may_be_all_board(coarse: Image) -> bool:
     """Whether this is more than an underexposed picture, or one of a plain, dark belt."""
     some = coarse[:: len(coarse) // 64 + 1, :: coarse.shape[1] // 64 + 1].astype(np.float32)
     if not some.size or (grey := float(np.median(some))) < _LEAST_VENEER_GREY:
         return False
+    if not may_be_belt(grey):
+        return True
     grain = np.abs(some - cv2.blur(some, (15, 15)))  # without the light
     return bool(np.quantile(grain, 0.75) >= _LEAST_GRAIN_SHARE * grey)
 
