@@ -41,7 +41,6 @@ def precompile() -> None:
     weights = {name: np.zeros(shape, np.float32) for name, shape in weight_shapes(0).items()}
     Network(1.0, (), weights).outputs(damaged, ALONE)
     block_greys(damaged)
-    Inspector().inspect(255 - damaged)  # on a white belt
     crops = [damaged[at : at + 60, 200:260] for at in range(60, 1060, 20)]
     learn_appearance(crops).describe(crops)
     for method in METHODS:

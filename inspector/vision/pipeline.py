@@ -81,6 +81,7 @@ class Inspector:
         # Each of these gives the masks another layout in memory.
         for belt_px in (0, 0), (20, 20), (0, 20):
             Inspector()._inspect(np.pad(image, belt_px, constant_values=18), False)
+        find_surface(np.pad(image, 20, constant_values=236))  # on a belt that is not dark
         mended(find_surface(image), np.zeros_like(image), [np.array([0, 0, 8, 8])])
         warm_up_cutting()
         if self.recipe.classifier:

@@ -23,7 +23,7 @@ class Steps(NamedTuple):
 
 
 def side_steps(frame: Image, seams_px: Sequence[int] = (), ignored: Flags | None = None) -> Steps:
-    """`seams_px` are between cameras that differ. `ignored` is by the columns of `Steps.throughout`."""
+    """`seams_px` lie between cameras that differ. `ignored` is shaped like `Steps.throughout`."""
     rows, columns = len(frame) // _CELL_ROWS, frame.shape[1] // _CELL_PX
     whole = frame[: rows * _CELL_ROWS, : columns * _CELL_PX]
     sums = whole.reshape(rows, _CELL_ROWS, -1).sum(axis=1, dtype=np.uint16).astype(np.float32)
