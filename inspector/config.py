@@ -59,6 +59,9 @@ class Pitch(NamedTuple):
             )
         return cls(sides[0], sides[-1])
 
+    def is_like(self, other: "Pitch") -> bool:
+        return all(abs(mine / its - 1) <= 0.02 for mine, its in zip(self, other, strict=True))
+
     @property
     def words(self) -> str:
         """As `read` takes it."""

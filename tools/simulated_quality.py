@@ -23,13 +23,14 @@ from inspector.teaching.samples import Sample
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 from tools import standins
+from tools.paper_quality import paper_figures
 from tools.real_quality import SETS, detection, from_good_boards, from_labels, row, timber_verdicts
 
 SETTINGS, WORKERS, MM_PER_PX = Settings(), Workers(), Pitch().across
 DECORS: tuple[DecorName, ...] = ("white", "grey", "dark", "oak", "walnut", "rustic", "timber")
 CONTRASTS = (5, 10, 15, 25, 45)
 PERFECT = OfflineRig(SETTINGS)
-PARTS = "panels", "standins", "real", "labelled", "grades"
+PARTS = "panels", "paper", "standins", "real", "labelled", "grades"
 _PER_BOARD = 20
 
 
@@ -103,6 +104,8 @@ def main() -> None:
     if "panels" in parts:
         rig = OfflineRig(Settings.model_validate({"simulation": {"rig": options.rig}}))
         decor_figures(rig, options.clean)
+    if "paper" in parts:
+        paper_figures(options.data, options.rig, options.clean)
     if "standins" in parts:
         standin_figures()
     if "real" in parts:

@@ -8,7 +8,7 @@ import typer
 
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
-from inspector.cli.teach import teach_files
+from inspector.cli.teach import samples_of, teach_samples
 from inspector.cli.train import skip_aloud, train_from
 from inspector.config import Pitch
 from inspector.recipes.taught_rules import first_rules
@@ -46,7 +46,9 @@ def evaluate_folder(
 
     def inspector_for(labelled: LabelledSet) -> Inspector:
         if (own := recipe) is None:
-            teaching = teach_files(labelled.to_teach_on(), pitch, false_rejects, workers, method)
+            teaching = teach_samples(
+                samples_of(labelled.to_teach_on()), pitch, false_rejects, workers, method
+            )
             problems.extend(teaching.unreadable)
             if teaching.refusal:  # its figures show how blind
                 output.aside.print(f"teach would refuse: {teaching.refusal}", style="yellow")

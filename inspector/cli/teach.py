@@ -10,6 +10,7 @@ from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.config import Pitch
 from inspector.recipes.kept_labels import keep_labels
+from inspector.recipes.more_boards import boards_to_join
 from inspector.recipes.storage import (
     RULES,
     check_target,
@@ -27,7 +28,7 @@ from inspector.vision.grading.rules import Rules
 
 
 def teach_recipe(
-    paths: list[Path], out: Path, false_rejects: float, pitch: Pitch, method: Method
+    paths: list[Path], out: Path, false_rejects: float, pitch: Pitch, method: Method, add: bool
 ) -> None:
     output.start_logging()
     compile_once()
@@ -37,7 +38,10 @@ def teach_recipe(
         output.aside.print(note)
     if rules := existing_rules(out):  # checked now, or the new version could not be used
         rules.check_kinds(method.kinds, str(out / RULES))
-    teaching = teach_files(find_images(paths), pitch, false_rejects, Workers(), method, rules)
+    samples = samples_of(find_images(paths))
+    if earlier := boards_to_join(samples, out, pitch, add):
+        output.aside.print(f"{len(earlier)} boards of the last version are used too.")
+    teaching = teach_samples(earlier + samples, pitch, false_rejects, Workers(), method, rules)
     name = save_recipe(teaching, out, method.classifier)
     if method.training.labelled:
         keep_labels(out, method.training.labelled)
@@ -52,19 +56,23 @@ def teach_recipe(
     raise typer.Exit(2 if teaching.unreadable else 0)
 
 
-def teach_files(
-    files: Iterable[Path | InputError],
+def samples_of(files: Iterable[Path | InputError]) -> list[Sample]:
+    samples = []
+    for file in files:
+        if isinstance(file, InputError):
+            raise file
+        samples.append(Sample(printable(file), partial(read_grey, file)))
+    return samples
+
+
+def teach_samples(
+    samples: list[Sample],
     pitch: Pitch,
     false_rejects: float,
     workers: Workers,
     method: Method,
     rules: Rules | None = None,
 ) -> Teaching:
-    samples = []
-    for file in files:
-        if isinstance(file, InputError):
-            raise file
-        samples.append(Sample(printable(file), partial(read_grey, file)))
     with output.stages() as progress:
         teaching = teach(samples, pitch, false_rejects, workers, progress, method, rules)
     for problem in teaching.unreadable:

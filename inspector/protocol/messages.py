@@ -128,6 +128,7 @@ class Result(Message):
     grade: str | None = None
     reason: str
     cause: str | None = None
+    matches: str | None = Field(default=None, exclude_if=_is_none)
     score: float = TOP_SCORE
     width_mm: float | None = None
     length_mm: float | None = None

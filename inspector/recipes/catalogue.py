@@ -45,10 +45,17 @@ def _name_of(folder: Path) -> str:
 
 def catalogue(settings: Settings) -> dict[str, Path]:
     """Those that the settings name, and those in the recipes' folder."""
-    own = recipes_folder(settings).glob("[!.]*/")
-    folders = [each for each in own if any(each.glob(RULES)) or version_numbers(each)]
-    folders += [split_version(folder)[0] for folder in _named(settings)]
-    return dict(sorted({_name_of(each): each for each in folders}.items()))
+    named = [split_version(folder)[0] for folder in _named(settings)]
+    return dict(
+        sorted((recipes_in(recipes_folder(settings)) | {_name_of(f): f for f in named}).items())
+    )
+
+
+def recipes_in(parent: Path) -> dict[str, Path]:
+    folders = parent.glob("[!.]*/")
+    return {
+        _name_of(each): each for each in folders if any(each.glob(RULES)) or version_numbers(each)
+    }
 
 
 def decor_codes(folder: Path) -> list[str]:

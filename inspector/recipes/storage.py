@@ -17,6 +17,7 @@ from inspector.protocol.messages import time_now
 from inspector.recipes.kept_boards import drop_old_boards, keep_boards
 from inspector.recipes.model_file import load_model, save_model
 from inspector.recipes.model_format import FORMAT, StoredModel, from_format_1, from_format_2
+from inspector.recipes.signatures import save_signature
 from inspector.recipes.taught_rules import rules_to_write
 from inspector.recipes.version_folders import RULES as RULES
 from inspector.recipes.version_folders import is_leftover, new_version
@@ -92,6 +93,7 @@ def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None 
             if classifier:
                 save_model(classifier, draft / _CLASSIFIER)
             (draft / _SUMS).write_text(_sums(draft), "utf-8")
+            save_signature(model, draft)
             keep_boards(draft, teaching.samples)
         drop_old_boards(folder)
     except OSError as error:

@@ -1,10 +1,13 @@
 """From a line's settings to its running service."""
 
 import signal
+from functools import partial
 from pathlib import Path
 
 from inspector.acquisition.rig import gige_rig
 from inspector.config import Settings
+from inspector.recipes.catalogue import catalogue
+from inspector.recipes.known_decors import KnownDecors
 from inspector.recipes.last_good import LastGood
 from inspector.recipes.storage import load_line_recipe
 from inspector.runtime.workers import Workers
@@ -22,7 +25,8 @@ def line_inspector(settings: Settings) -> Inspector:
         recipe, _ = LastGood(Path(records), pitch).load(Path(folder))
     else:
         recipe = load_line_recipe(Path(folder), pitch)
-    return Inspector(pitch, Workers(settings.line.workers), recipe)
+    known = KnownDecors(partial(catalogue, settings), pitch)
+    return Inspector(pitch, Workers(settings.line.workers), recipe, known.matching)
 
 
 def run_on_cameras(settings: Settings, inspector: Inspector) -> None:

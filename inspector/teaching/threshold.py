@@ -15,7 +15,7 @@ from inspector.vision.detectors.mcd import robust_spread
 # The tail's scale, as a share of the values' spread and at the least, as on real materials.
 _PRIOR_SHARE, _LEAST_PRIOR_SIGMAS = 0.45, 0.3
 _PRIOR_BOARDS, _FEW_BOARDS = 30, 7.5
-_MOST_CAUTION = 2.5
+_MOST_CAUTION = 3.5
 _UNPROVEN_BOARDS = 3, 10
 _LEAST_SPREAD = 0.6
 _OUTLIER_SPREADS = 6.0

@@ -35,6 +35,7 @@ def join_faces(top: Inspection, bottom: Inspection, mirrored: bool = True) -> Re
         "grade": None if worse.fault else max(grades),
         "reason": f"{name}: {worse.reason}" if any(_badness(worse)) else worse.reason,
         "cause": worse.cause,
+        "matches": worse.matches,
         "score": max(upper.score, lower.score),
         "width_mm": upper.width_mm or lower.width_mm,
         "length_mm": upper.length_mm or lower.length_mm,

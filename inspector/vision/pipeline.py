@@ -1,6 +1,7 @@
 """The one scoring path: a board image in, a result and a defect map out."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import cv2
@@ -23,7 +24,7 @@ from inspector.vision.geometry.in_view import check_all_edges, check_not_blank, 
 from inspector.vision.geometry.mending import mended
 from inspector.vision.geometry.new_paper import check_known_paper
 from inspector.vision.geometry.silhouette import NotInspectable
-from inspector.vision.geometry.surface import find_surface
+from inspector.vision.geometry.surface import Surface, find_surface
 from inspector.vision.grading.grades import BoardSize, GradedFace, Grading
 from inspector.vision.grading.looks import Looks
 from inspector.vision.recipe import Recipe
@@ -45,6 +46,7 @@ class Inspector:
     pitch: Pitch = field(default_factory=Pitch)
     workers: Workers = ALONE
     recipe: Recipe = field(default_factory=Recipe)
+    known_decor: Callable[[Surface], str | None] = lambda _: None  # the recipe that a board matches
 
     def inspect(self, image: Image, whole_in_view: bool = False) -> Inspection:
         """Judge an 8-bit grey image. Whatever goes wrong in the scoring ends as a fault.
@@ -91,6 +93,10 @@ class Inspector:
         if self.recipe.model.template:
             self.recipe.model.template.warm_up()
 
+    def _other_recipe(self, surface: Surface) -> str | None:
+        name = self.known_decor(surface)
+        return None if name == self.recipe.name.rpartition("@")[0] else name
+
     def _inspect(self, image: Image, whole_in_view: bool) -> Inspection:
         model, rules, pitch = self.recipe.model, self.recipe.rules, self.pitch
         surface = find_surface(image)
@@ -104,14 +110,13 @@ class Inspector:
         evidence = model.measure(surface, self.workers)
         limits = model.limits(evidence)
         score = evidence.score(limits)
-        face, pieces = None, None
+        face, pieces, matches = None, None, None
         if mismatch := evidence.mismatch:
             score = max(score, mismatch.score)
             defects = [whole_board(mismatch.kind, score, outline, pitch)]
-            marked, grading = (
-                whole_map(surface),
-                Grading("C", False, mismatch.reason, mismatch.kind),
-            )
+            matches = None if mismatch.kind == "displaced" else self._other_recipe(surface)
+            reason = mismatch.reason + (f". It matches the recipe {matches}" if matches else "")
+            marked, grading = whole_map(surface), Grading("C", False, reason, mismatch.kind)
         else:
             if model.template and (unseen := evidence.plain.unseen) is not None:
                 check_known_paper(unseen, surface, pitch, rules, model.template.layout.doubt_mm)
@@ -131,6 +136,7 @@ class Inspector:
             grade=grading.grade,
             reason=grading.reason,
             cause=grading.cause,
+            matches=matches,
             score=float(round_score(np.array(score))),
             width_mm=round(size.width_mm, 1),
             length_mm=round(size.length_mm, 1),

@@ -29,8 +29,7 @@ class Recipe:
     def other_pitch(self, pitch: Pitch) -> str | None:
         """In words, if it was taught on pixels of another size."""
         taught = self.model.pitch
-        same = all(abs(then / now - 1) <= 0.02 for then, now in zip(taught, pitch, strict=True))
-        if same or not self.model.taught:
+        if taught.is_like(pitch) or not self.model.taught:
             return None
         return f"{self.name} was taught at {taught.words} mm per pixel, not {pitch.words}"
 

@@ -37,16 +37,22 @@ def inspect(
     """Give one verdict for each image file."""
     from inspector.cli.inspect import inspect_files
     from inspector.cli.recipes import chosen_recipe
+    from inspector.recipes.catalogue import recipes_in
+    from inspector.recipes.known_decors import KnownDecors
     from inspector.runtime.workers import Workers
     from inspector.vision.pipeline import Inspector
 
     chosen, pitch = chosen_recipe(recipe, mm_per_px)
-    inspect_files(paths, Inspector(pitch, Workers(), chosen), maps, json)
+    beside = KnownDecors(lambda: recipes_in(recipe.absolute().parent) if recipe else {}, pitch)
+    inspect_files(paths, Inspector(pitch, Workers(), chosen, beside.matching), maps, json)
 
 
 def teach(
-    paths: Annotated[list[Path], Argument(metavar="PATH", help="Ten or more good boards.")],
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH", help="Good boards: three of paper, or ten of timber.")
+    ],
     out: Annotated[Path, Option(metavar="R", help="The recipe's folder; it gains a version.")],
+    add: Annotated[bool, Option("--add", help="Also use the boards that R was taught on.")] = False,
     false_rejects: FalseRejects = 0.01,
     mm_per_px: MmPerPx = None,
     labelled: Labelled = None,
@@ -60,7 +66,7 @@ def teach(
     from inspector.cli.teach import teach_recipe
 
     how = chosen_method(model, scoring, labelled, training_steps)
-    teach_recipe(paths, out, false_rejects, teaching_pitch(out, mm_per_px), how)
+    teach_recipe(paths, out, false_rejects, teaching_pitch(out, mm_per_px), how, add)
 
 
 def rules(

@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.runtime.arrays import Floats, Image
 from inspector.teaching.samples import Sample
-from inspector.vision.geometry.paper import Paper, Pose, size_px_of
+from inspector.vision.geometry.paper import Paper, Pose
 from inspector.vision.geometry.registration import Placement
 from inspector.vision.geometry.template import ANY_GREY, UNSEEN
 from inspector.vision.kernels.cells import CELL_PX, cell_greys, cell_shape
@@ -31,7 +31,6 @@ class Copy:
     left_px: int  # on the paper, in whole cells
     top_px: int
     pose: Pose
-    size_px: Floats
     way: int
 
     @classmethod
@@ -62,13 +61,11 @@ class Copy:
             lit = at + (right - at) * steps[: size[0]] + (below - at) * steps[: size[1], None]
             block[:] = np.maximum(cv2.divide(greys, lit, dtype=cv2.CV_8U), 1) * real
         pose = Pose.of(surface, placement.to_surface)
-        return cls(
-            sample, pixels, int(first[0]), int(first[1]), pose, size_px_of(surface), placement.way
-        )
+        return cls(sample, pixels, int(first[0]), int(first[1]), pose, placement.way)
 
     def moved(self, right_px: int, down_px: int) -> Self:
         x, y = self.pose.corner_px
-        pose = Pose((x + right_px, y + down_px), self.pose.turn)
+        pose = replace(self.pose, corner_px=(x + right_px, y + down_px))
         return replace(
             self, left_px=self.left_px + right_px, top_px=self.top_px + down_px, pose=pose
         )

@@ -7,7 +7,7 @@ import numpy as np
 from inspector.config import Pitch
 from inspector.runtime.arrays import Floats
 from inspector.teaching.prints.copies import Copies
-from inspector.vision.geometry.paper import Pose, nearest_repeat
+from inspector.vision.geometry.paper import Pose
 from inspector.vision.geometry.template import MOST_SHIFT_MM, SHIFT_MM, Layout
 
 _IN_PLACE_SHARE = 0.7  # the others are displaced, and no good boards
@@ -18,16 +18,19 @@ _DOUBT_BOARDS = 3, 10  # from a whole shift of doubt to none
 
 def layout_of(copies: Copies, pitch: Pitch) -> Layout:
     repeat_px = copies.shape[0] if copies.endless else None
-    corners_px = np.array([copy.pose.corner_px for copy in copies.copies])
-    apart_mm = nearest_repeat(corners_px - corners_px[:, None], repeat_px) * pitch
+    poses = [copy.pose for copy in copies.copies]
+    apart_mm = (
+        np.array([[pose.shift_from(each, repeat_px) for pose in poses] for each in poses]) * pitch
+    )
     central = np.median(np.abs(apart_mm).max(axis=2), axis=1).argmin()
     offsets_mm = apart_mm[central][np.abs(apart_mm[central]).max(axis=1) <= 1.5 * MOST_SHIFT_MM]
-    in_register = len(offsets_mm) >= _IN_PLACE_SHARE * len(corners_px) and not (
-        repeat_px and _by_chance(offsets_mm[:, 1], len(corners_px), repeat_px * pitch.along)
+    in_register = len(offsets_mm) >= _IN_PLACE_SHARE * len(poses) and not (
+        repeat_px and _by_chance(offsets_mm[:, 1], len(poses), repeat_px * pitch.along)
     )
-    x, y = corners_px[central] + (offsets_mm.min(axis=0) + offsets_mm.max(axis=0)) / 2 / pitch
-    pose = Pose((float(x), float(y)), float(np.median([copy.pose.turn for copy in copies.copies])))
-    doubt_mm = float(np.interp(len(corners_px), _DOUBT_BOARDS, (SHIFT_MM, 0)))
+    x, y = poses[central].corner_px + (offsets_mm.min(axis=0) + offsets_mm.max(axis=0)) / 2 / pitch
+    turn = float(np.median([each.turn for each in poses]))
+    pose = Pose((float(x), float(y)), turn, poses[central].size_px)
+    doubt_mm = float(np.interp(len(poses), _DOUBT_BOARDS, (SHIFT_MM, 0)))
     return Layout(pose, copies.endless, in_register, doubt_mm)
 
 

@@ -59,7 +59,9 @@ def _marks(laid: Copies, way: int, pitch: Pitch) -> Iterator[RepeatedDefect]:
         apart = np.diff(np.sort(offs)).max() > max(np.ptp(offs) / 3, 2 * _PRESS_MARK_GREY)
         if shown.all() and apart and are_many(int(marked.sum()), len(copies)):
             box_px = np.array([[left, top], [left + width, top + height]]) - corners_px.mean(axis=0)
-            box_px = np.sort(box_px if way > 0 else copies[0].size_px - box_px, axis=0)
+            box_px = np.sort(
+                box_px if way > 0 else np.array(copies[0].pose.size_px) - box_px, axis=0
+            )
             box_mm = box_px @ rotation_by(copies[0].pose.turn) * pitch
             length_mm = (max(width, height) - 2 * CELL_PX) * max(pitch)
             yield RepeatedDefect(

@@ -13,7 +13,7 @@ from inspector.vision.detectors.mcd import robust_spread
 from inspector.vision.detectors.view import GoodBoards, View
 from inspector.vision.kernels.tiles import SPREAD, TONE
 
-_LIGHT_DRIFT = 0.165  # as a logarithm: from 15% darker to 18% lighter
+LIGHT_DRIFT = 0.165  # as a logarithm: from 15% darker to 18% lighter
 _WIDE_TONE = 0.6
 _PAPER_SPREADS = 0.04, 0.08  # at most, of the logarithms of its tone and of its liveliness
 LEAST_ALIKE = 3  # boards of an unusual tone that make it part of a natural material
@@ -50,13 +50,13 @@ class Decor(Detector):
     @property
     def _tone_allowed(self) -> float:
         usual = max(3 * float(self.spread[TONE]), _BEYOND_RANGE * self.tone_range)
-        return max(_LIGHT_DRIFT, 0.1 + usual)
+        return max(LIGHT_DRIFT, 0.1 + usual)
 
     def respond(self, view: View) -> Iterator[Mismatch]:
         if view.template and not view.template.layout.in_register:
             # Each board shows another part of the design, so only the print can be compared.
             if (placement := view.plain.placement) and placement.found:
-                yield _wrong_tone(float(np.log(placement.gain)), _LIGHT_DRIFT)
+                yield _wrong_tone(float(np.log(placement.gain)), LIGHT_DRIFT)
             return
         off = tiling.tiles_of(view, self.tile_px, self.grey_step).typical - self.centre
         sigmas = np.abs(off) / np.hypot(self.spread, tiling.floors(self.centre))

@@ -40,6 +40,7 @@ class Pose:
 
     corner_px: tuple[float, float]
     turn: float
+    size_px: tuple[float, float] | None = None  # recipes before format 3 do not know it
 
     @staticmethod
     def of(surface: Surface, to_surface: Warp) -> "Pose":
@@ -48,8 +49,18 @@ class Pose:
         middle = to_surface.inverse()(corners.mean(axis=0, keepdims=True))[0]
         along = to_surface.weights[2]
         turn = turn_of(surface) + float(np.arctan(along[0] / along[1]))
-        x, y = middle - rotation_by(turn) @ size_px_of(surface) / 2
-        return Pose((float(x), float(y)), turn)
+        width, length = size_px = size_px_of(surface)
+        x, y = middle - rotation_by(turn) @ size_px / 2
+        return Pose((float(x), float(y)), turn, (float(width), float(length)))
+
+    def shift_from(self, usual: "Pose", repeat_px: int | None) -> Floats:
+        """In pixels (x, y). A sheet of another size may be lined up at either end or centred."""
+        grown_px = np.subtract(self.size_px, usual.size_px) if self.size_px and usual.size_px else 0
+        shifts_px = (
+            np.subtract(self.corner_px, usual.corner_px) + np.array([[0], [0.5], [1]]) * grown_px
+        )
+        shifts_px = nearest_repeat(shifts_px, repeat_px)
+        return np.asarray(shifts_px[np.abs(shifts_px).argmin(axis=0), [0, 1]])
 
 
 def nearest_repeat(offsets_px: Floats, repeat_px: int | None) -> Floats:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from inspector.runtime.arrays import Floats, Image
-from inspector.runtime.compiling import kernel
+from inspector.runtime.compiling import inner_kernel, kernel
 from inspector.vision.geometry.paper import Paper
 from inspector.vision.geometry.print_search import FIRST_ROW_PX, Guess, Odds, PrintSearch, known_at
 from inspector.vision.geometry.warp import AFFINE_TERMS, QUADRATIC_TERMS, TERMS, Warp, rotation_by
@@ -26,6 +26,7 @@ _WELL_PLACED = 0.9
 _CHANCE_SIGMAS = 5.5
 _RIVAL_SHARE = 0.7  # of the best guess: a peak that falls between pixels loses this much
 _CLEARLY_BETTER = 0.02  # in likeness
+_MOST_STEEPNESS = 4.0  # times the usual landmark's
 _MOST_UNEVEN_LIGHT = 0.15
 _BEND_STIFFNESS = 0.002  # keeps the warp straight where the print says nothing
 _DAMPING = 1e-4  # keeps a step solvable where the print says nothing at all
@@ -79,9 +80,17 @@ class _BoardMarks:
         """The change of grey over half a pixel of this level."""
         return np.asarray(np.abs(self.slopes).sum(axis=1) * (1 << self.level) / 2)
 
+    @cached_property
+    def say(self) -> Floats:
+        """One knot must not outvote the rest: a defect may cover it."""
+        usual = np.median(self.steepness) if self.steepness.size else 1
+        return np.asarray(1 / (1 + (self.steepness / (_MOST_STEEPNESS * usual + 1e-6)) ** 2))
+
     def jacobian(self, free: int) -> Floats:
-        """For this many of the warp's terms."""
-        return np.hstack([self.terms[:, :free] * self.slopes[:, [axis]] for axis in (0, 1)])
+        """A row for each of this many of the warp's terms, across and then along."""
+        return np.vstack([self.terms[:, :free].T * self.slopes[:, axis] for axis in (0, 1)]).copy(
+            "C"
+        )
 
 
 class Register:
@@ -207,23 +216,46 @@ def _step(
     """Improve in place as many rows of the weights as the jacobian has. Return the gain."""
     greys = _sample(picture, marks.terms @ weights / (1 << marks.level))
     greys /= (marks.terms @ light)[:, 0]
-    inside = greys > 0
-    if np.count_nonzero(inside) < 4 * len(weights):
+    if np.count_nonzero(greys > 0) < 4 * len(weights):
         return 1.0
-    gain = float(np.median((greys / np.maximum(marks.greys, 1))[inside]))
-    errors = np.where(inside, marks.greys - greys / gain, 0)
-    # Errors are large where slopes are, until the warp fits; a defect's are large anywhere.
-    allowed = 3 * np.median(np.abs(errors[inside])) + _LEAST_ERROR_GREY + marks.steepness
-    trust = inside / (1 + (errors / allowed) ** 2)
-    free = jacobian.shape[1] // 2
-    trusted = jacobian * trust[:, None]
-    normal = trusted.T @ jacobian
+    gain, normal, pull = _normal_equations(greys, marks.greys, marks.steepness, marks.say, jacobian)
+    free = len(jacobian) // 2
     scale = np.trace(normal) / len(normal) + 1e-9
     stiffness = np.tile(np.where(np.arange(free) < AFFINE_TERMS, 0, _BEND_STIFFNESS), 2) * scale
-    pull = trusted.T @ errors - stiffness * weights[:free].T.ravel()
+    pull -= stiffness * weights[:free].T.ravel()
     change = np.linalg.solve(normal + np.diag(stiffness + _DAMPING * scale), pull)
     weights[:free] += change.reshape(2, free).T
     return gain
+
+
+@kernel
+def _normal_equations(
+    greys: Floats, wanted: Floats, steepness: Floats, say: Floats, jacobian: Floats
+) -> tuple[float, Floats, Floats]:
+    """The gain, and both sides of a robust least-squares step. Greys off the board are NaN."""
+    inside = greys > 0
+    gain = float(np.median((greys / np.maximum(wanted, 1))[inside]))
+    errors = np.where(inside, wanted - greys / gain, 0)
+    # Errors are large where slopes are, until the warp fits; a defect's are large anywhere.
+    allowed = 3 * np.median(np.abs(errors[inside])) + _LEAST_ERROR_GREY + steepness
+    trust = inside * say / (1 + (errors / allowed) ** 2 / 2) ** 2
+    count = len(jacobian)
+    normal, pull = np.empty((count, count)), np.empty(count)
+    for row in range(count):
+        trusted = jacobian[row] * trust
+        pull[row] = _dot(trusted, errors)
+        for column in range(row + 1):
+            normal[row, column] = normal[column, row] = _dot(trusted, jacobian[column])
+    return gain, normal, pull
+
+
+@inner_kernel
+def _dot(one: Floats, other: Floats) -> float:
+    """BLAS would share so small a job among threads, and take fifty times the processor time."""
+    total = 0.0
+    for at in range(len(one)):
+        total += one[at] * other[at]
+    return total
 
 
 def _likeness(picture: Image, marks: _BoardMarks, weights: Floats) -> float:

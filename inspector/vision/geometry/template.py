@@ -98,10 +98,10 @@ class Template:
 
     def shift_mm(self, surface: Surface, placement: Placement) -> float:
         """How far this sheet lies from the usual place."""
-        shift_px = np.subtract(
-            Pose.of(surface, placement.to_surface).corner_px, self.layout.pose.corner_px
+        pose = Pose.of(surface, placement.to_surface)
+        return float(
+            np.abs(pose.shift_from(self.layout.pose, self.paper.repeat_px) * self.pitch).max()
         )
-        return float(np.abs(nearest_repeat(shift_px, self.paper.repeat_px) * self.pitch).max())
 
     def greys_at(self, points_px: Floats, placement: Placement) -> Floats:
         """What the print shows at these points (x, y) of a board's surface."""

@@ -102,7 +102,7 @@ def _upper_side(ranked: Floats, spread: float) -> tuple[float, float]:
 
     Peaks are seldom symmetric. Where the boards are few, the `spread` of them all has most say.
     """
-    count, first = len(ranked), int(_UPPER_FROM * len(ranked))
+    count, first = len(ranked), min(int(_UPPER_FROM * len(ranked)), len(ranked) - 2)
     expected = ndtri((np.arange(count) + 0.625) / (count + 0.25))
     upper = (ranked[first:] - ranked[first]).sum() / (expected[first:] - expected[first]).sum()
     above = count - 1 - first
