@@ -94,7 +94,11 @@ def _plank(
     steps = ((radius_mm - radius_mm.min()) * _STEPS_PER_MM).astype(np.float32)
     tones = _ring_tones(int(steps.max()) + 2, random) * grey * random.uniform(0.97, 1.03)
     plank = np.empty(shape, np.uint8)
-    fibres = np.roll(_fibres(), random.integers(len(_fibres())), axis=0) * np.float32(grey / 70)
+    if endless:  # shared fibres would repeat sooner than the design does
+        fibres = _new_fibres(shape[0], random)
+    else:
+        fibres = np.roll(_fibres(), random.integers(len(_fibres())), axis=0)
+    fibres *= np.float32(grey / 70)
     _saw(cv2.resize(steps, shape[::-1]), tones.astype(np.float32), fibres, plank)
     return plank
 
@@ -112,7 +116,11 @@ def _ring_tones(steps: int, random: Generator) -> Floats:
 
 @cache
 def _fibres() -> Floats:
-    return smooth_noise((1024, 512), (14, 1.5), np.random.default_rng(1))
+    return _new_fibres(1024, np.random.default_rng(1))
+
+
+def _new_fibres(rows: int, random: Generator) -> Floats:
+    return smooth_noise((rows, 512), (14, 1.5), random)
 
 
 @kernel

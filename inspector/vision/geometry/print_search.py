@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.arrays import Floats, Image, Ints
 from inspector.vision.geometry.paper import Paper
 from inspector.vision.geometry.warp import rotation_by
 
@@ -14,7 +14,7 @@ FIRST_ROW_PX = 128  # of the repeat that is used: filters then find paper on bot
 _PAPER_PIXELS, _BOARD_PIXELS = 15_000, 4_000  # at the least, on the level of the search
 _LEAST_OVERLAP = 0.5, 0.05  # of the smaller width, and of the smaller length
 _PEAKS, _PEAK_PX = 3, 4
-_SIZE_STEP_PX = 16  # boards of nearly one size share a spectrum
+_SPECTRA, _SIZE_STEP_PX = 8, 16  # boards of nearly one size share a spectrum
 
 Odds = Callable[[Floats, Floats], Floats]  # of a board's middle lying at each x and y
 
@@ -31,7 +31,7 @@ class PrintSearch:
     def __init__(self, paper: Paper, pyramid: list[Image]) -> None:
         """`pyramid` is of the paper's long picture."""
         self.level = min(_level_for(paper.picture, _PAPER_PIXELS), len(pyramid) - 1)
-        self._paper, self._pyramid = paper, [each[:0] for each in pyramid[:1]] + pyramid[1:]
+        self._paper, self._pyramid = paper, pyramid
         self._spectra: dict[tuple[int, int, int], Floats] = {}
 
     def guesses(self, pyramid: list[Image], turn: float, odds: Odds | None = None) -> list[Guess]:
@@ -93,7 +93,8 @@ class PrintSearch:
         power = cv2.blur(np.fft.fftshift(np.abs(waves) ** 2), (7, 7))
         waves /= np.fft.ifftshift(power) + np.median(power) + 1e-9
         found = np.asarray(cv2.dft(np.fft.ifft2(waves).real.astype(np.float32)))
-        self._spectra = {**dict(list(self._spectra.items())[-7:]), (level, rows, columns): found}
+        # A new dict, since boards may be searched on several threads.
+        self._spectra = dict([*self._spectra.items(), ((level, rows, columns), found)][-_SPECTRA:])
         return found
 
 
@@ -107,7 +108,7 @@ def _level_for(pixels: Image, least_pixels: int) -> int:
     return max(1, int(np.log2(pixels.size / least_pixels) / 2))
 
 
-def _weights(firsts: Floats, size: int, known: int, least: float) -> Floats:
+def _weights(firsts: Ints, size: int, known: int, least: float) -> Floats:
     """Along one axis. A sum of chance products grows with the root of their number."""
     overlaps = np.minimum(firsts + size, known) - np.maximum(firsts, 0)
     return np.asarray((overlaps >= least) / np.sqrt(np.maximum(overlaps, 1)))

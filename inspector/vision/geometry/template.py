@@ -108,7 +108,7 @@ class Template:
         x, y = placement.to_surface.inverse()(points_px).round().astype(int).T
         rows, columns = self.picture.shape
         y = y % rows if self.layout.endless else y.clip(0, rows - 1)
-        return placement.gain * self.picture[y, x.clip(0, columns - 1)]
+        return np.asarray(placement.gain * self.picture[y, x.clip(0, columns - 1)])
 
     def take_away(self, surface: Surface, pyramid: list[Image], workers: Workers) -> Plain:
         odds = partial(self._odds, size_px_of(surface)) if self.layout.in_register else None
