@@ -121,7 +121,7 @@ class TestTheLearner:
             assert line.begin("W1").status.boards == 0
 
     def test_learning_waits_out_a_full_disk(self, settings, monkeypatch):
-        def full(*_):
+        def full(*_, **__):
             raise OSError(errno.ENOSPC, "No space left on device")
 
         with closing(Feeder(settings)) as line:

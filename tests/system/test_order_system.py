@@ -42,6 +42,7 @@ def test_a_plc_and_the_api_set_orders_that_verdicts_history_and_figures_carry(tm
     shutil.copy(STORED / "review-1/review.json", recipe)
     target = replace(loopback_target("modbus"), orders=True)
     line = {"line": {"simulated": True}, "records": {"folder": str(tmp_path / "records")}}
+    line["simulation"] = {"decors": ["white"], "defective_share": 0}
 
     def first_of(number):
         while ((heard := receive(socket, b"verdict")[0])["order"] or {}).get("number") != number:
@@ -83,4 +84,9 @@ def test_a_plc_and_the_api_set_orders_that_verdicts_history_and_figures_carry(tm
         assert listed[-1]["board_id"] == first["board_id"]
         totals = api.get("/quality", params={"order": "70000"}).json()["orders"]
         assert [each["order"]["number"] for each in totals] == ["70000"]
+
+        # Boards that lacked only their recipe serve to teach it.
+        form = {"name": "H9", "boards": 3, "token": token}
+        assert api.post(f"{url}/teach", data=form).is_redirect
+        until(lambda: len(api.get("/changes/1").json()["collected"]) == 3)
         assert api.delete("/order").json()["order"] is None
