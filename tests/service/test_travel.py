@@ -141,7 +141,8 @@ def test_a_plain_board_needs_its_length_or_a_steady_encoder(course, size, encode
 
 @pytest.mark.parametrize("decor", ["dark", "oak"])
 def test_the_default_cameras_match_through_their_own_noise_and_optics(decor):
-    settings = Settings().changed(simulation={"rig": "imperfect", "board_length_mm": 1200})
+    wanted = {"rig": "imperfect", "board_length_mm": 1200, "repeat_mm": 1304.6}
+    settings = Settings().changed(simulation=wanted)
     stretch = make_board(settings, decor, [], np.random.default_rng(0)).stretch
     (capture,) = captures_of(settings, [stretch], stops=[2], late=10)
     assert is_proven(capture, settings)
