@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from inspector.config import Pitch, Settings
 from inspector.console.drafts import Collected, Draft, Drafts
@@ -17,9 +18,9 @@ from inspector.recipes.storage import (
     RULES,
     continued,
     existing_rules,
+    newest_model,
     recipe_kinds,
     save_recipe,
-    self_test_words,
 )
 from inspector.recipes.taught_rules import sizes_added
 from inspector.records.corrections import Corrections, faces_judged_by
@@ -68,9 +69,11 @@ def teach_draft(settings: Settings, drafts: Drafts, draft: Draft, steps: int | N
     if rules := existing_rules(folder):
         rules.check_kinds(method.kinds, f"The rules of {draft.recipe}")
         write_whole(target / RULES, (folder / RULES).read_bytes())
+    before = newest_model(folder) if draft.improves else None
+    asked: dict[str, Any] = {"false_rejects": before.false_rejects_asked} if before else {}
     try:
         teaching = teach(
-            samples, settings.image.pitch, progress=progress, method=method, rules=rules
+            samples, settings.image.pitch, progress=progress, method=method, rules=rules, **asked
         )
     except InputError as error:
         return _not_taught(drafts, draft, error, len(samples))
@@ -95,7 +98,7 @@ def teach_draft(settings: Settings, drafts: Drafts, draft: Draft, steps: int | N
             *sizes_added(rules, existing_rules(target)),
         ),
         self_test=tuple(line.strip() for line in teaching.self_test.sentences()[1:]),
-        self_test_before=tuple(self_test_words(folder)) if draft.improves else (),
+        self_test_before=tuple(before.can_see) if before else (),
     )
 
 

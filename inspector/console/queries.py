@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
 
 from inspector.console.backend import TheBackend
 from inspector.records.journal.reader import MOST_ID, Search
@@ -21,13 +21,14 @@ OrderNumber = Annotated[str, Query(description="Only the boards of the order wit
 
 
 def _after(calendar: Calendar, end: str) -> datetime:
-    """In a search, the last day, minute or second that is named counts whole."""
+    """The last day, minute or second that is named counts whole."""
     clock = re.search(r"[T ]\d\d:\d\d(:\d\d)?([.,]\d+)?", end)
     whole_s = 0 if not clock or clock[2] else 1 if clock[1] else 60
     return calendar.moment(end, is_end=True) + timedelta(seconds=whole_s)
 
 
 def _search(
+    request: Request,
     backend: TheBackend,
     board: Annotated[str, Query(description="Our ID or the PLC's.")] = "",
     start: Start = "",
@@ -41,10 +42,14 @@ def _search(
     board = board.strip().removeprefix("#")
     if board and not (board.isdecimal() and len(board) < 19):
         raise InputError(f"{board!r} is not a board ID. Type its digits only.")
+    last = backend.calendar.moment(end, is_end=True) if end else None
+    # A program that asks for one range after another must not get a minute twice.
+    if end and (end == start or not request.scope["path"].startswith("/api/")):
+        last = _after(backend.calendar, end)
     return Search(
         int(board) if board else None,
         backend.calendar.moment(start) if start else None,
-        _after(backend.calendar, end) if end else None,
+        last,
         recipe,
         verdict,
         kind,

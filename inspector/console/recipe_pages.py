@@ -14,7 +14,7 @@ from inspector.console.drafts import Draft
 from inspector.console.rules_edits import differences, edited_text
 from inspector.recipes.catalogue import catalogue, decor_codes
 from inspector.recipes.reviews import is_unreviewed, mark_reviewed, review_of
-from inspector.recipes.storage import RULES, recipe_kinds, self_test_words, version_numbers
+from inspector.recipes.storage import RULES, newest_model, recipe_kinds, version_numbers
 from inspector.recipes.versions import edited_by_hand, history
 from inspector.records.journal.tallies import recipe_name
 from inspector.records.training_set import recipes_images
@@ -76,14 +76,19 @@ def _recipe_page(
     error: InputError | None = None,
 ) -> Response:
     """With `fields`, the rules are shown as they were typed."""
-    folder, self_test, review, codes = backend.recipe_folder(name), [], None, []
+    folder, self_test, review, codes, marked = backend.recipe_folder(name), [], None, [], []
     try:
         stored = rules_form.to_fields(read_toml(folder / RULES, Rules))
         fields = (fields or stored) | {"base": backend.changes.digest(name)}
     except InputError as broken:  # its versions are the way back
         fields, error = {}, broken
-    with suppress(InputError):  # the line's alarm tells of a damaged file
-        self_test, review, codes = self_test_words(folder), review_of(folder), decor_codes(folder)
+    with suppress(InputError):  # a damaged file must not hide the way back
+        self_test, review, codes = (
+            newest_model(folder).can_see,
+            review_of(folder),
+            decor_codes(folder),
+        )
+        marked = recipes_images(backend.corrections, name)
     return backend.page(
         request,
         "recipe.html",
@@ -95,7 +100,7 @@ def _recipe_page(
         codes=codes,
         review=review,
         self_test=self_test,
-        marked=len({each.board_id for each in recipes_images(backend.corrections, name)}),
+        marked=len({each.board_id for each in marked}),
         kinds=list(dict.fromkeys([*SHAPES, *recipe_kinds(folder)])),
         fields=fields,
         form=rules_form,

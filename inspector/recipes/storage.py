@@ -153,9 +153,9 @@ def taught_facts(version: Path) -> tuple[str, int]:
     return stored.taught_at, stored.boards
 
 
-def self_test_words(folder: Path) -> list[str]:
-    """What the newest version was found to see. Release 0.2 made no self-test."""
-    return _read_model(folder / f"v{max(version_numbers(folder), default=0)}")[0].can_see
+def newest_model(folder: Path) -> StoredModel:
+    """What the newest version says of its teaching. Its detectors are not loaded."""
+    return _read_model(folder / f"v{max(version_numbers(folder), default=0)}")[0]
 
 
 def recipe_kinds(folder: Path) -> list[str]:

@@ -118,6 +118,7 @@ def test_a_board_that_was_found_by_its_minute_and_kind_shows_that_kind(page, pla
     result = Result(recipe=f"{LONG}@1", rules="", reason="too many", defects=defects)
     board = plant.publish(result, {"top": panel(3)}, order=ORDER)
     minute = Calendar.of(plant.settings.plant).text(board.time, "%Y-%m-%dT%H:%M")
+    assert httpx.get(f"{plant.url}/api/boards?from={minute}&to={minute}", trust_env=False).json()
     visit(f"/history?from={minute}&to={minute}&kind=crack&order={ORDER.number}")
     expect(page.locator("tbody tr")).to_contain_text(["crack, spot"])
     page.follow(str(board.board_id))

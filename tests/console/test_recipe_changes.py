@@ -173,10 +173,19 @@ def test_improving_learns_false_rejects_as_good(plant, ann):
     review = ann.read(f"/changes/{draft.number}")
     assert "3 of 3 marked boards come out right" in review, review
     assert "Finds dark spots" in review
+    assert "2% asked for" in review
     assert [b.verdict for b in draft.replayed if b.board_id == holed.board_id] == ["reject"]
     ann.save(draft)
     assert plant.inspector("grey").inspect(panel(50, noise=2.9)).result.verdict == "accept"
     assert len(kept_samples(plant.records / "recipes/grey")) == 10
+
+
+def test_more_boards_join_those_that_a_recipe_has(plant, ann):
+    number = ann.start("/teach", name="grey", boards=2, adds="yes")
+    for seed in range(2):
+        plant.inspect(panel(seed))
+    ann.save(ann.tried(number))
+    assert len(kept_samples(plant.records / "recipes/grey")) == 12
 
 
 def test_a_hole_that_is_marked_as_good_does_not_blind_the_recipe(plant, ann):

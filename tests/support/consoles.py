@@ -93,7 +93,7 @@ def panel(seed, grey=160, spot_px=0, at=(150, 150), noise=2.0):
 
 @cache
 def _grey_teaching():
-    return taught_on([panel(1000 + seed) for seed in range(10)], workers=1)
+    return taught_on([panel(1000 + seed) for seed in range(10)], workers=1, false_rejects=0.02)
 
 
 class Plant(ScriptedLine):

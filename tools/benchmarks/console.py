@@ -8,10 +8,20 @@ from pathlib import Path
 
 import httpx
 
+from inspector.records.corrections import Corrections
+from inspector.records.journal.reader import Reader, Search
+from inspector.records.marks import Claim
 from tools.benchmarks.measure import COMMAND, command
 from tools.made_up_journal import made_up, write_journal
 
 EVERY_S = 2.6
+MARKED = 500
+
+
+def mark_boards(records: Path) -> None:
+    claim = Claim(mistake="missed_defect", box_px=(0, 0, 1, 1), kind="scuff")
+    for board in Reader(records).search(Search(), MARKED):
+        Corrections(records).add(board, claim, "operator")
 
 
 def time_pages(records: Path, boards: int) -> None:
@@ -19,6 +29,7 @@ def time_pages(records: Path, boards: int) -> None:
     paths = [
         *(
             "/",
+            "/orders",
             "/history",
             "/quality",
             "/recipes",
@@ -67,4 +78,5 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             start = datetime.now(UTC) - timedelta(seconds=boards * EVERY_S)
             write_journal(Path(folder), made_up(boards, start, EVERY_S))
+            mark_boards(Path(folder))
             time_pages(Path(folder), boards)
