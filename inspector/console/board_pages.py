@@ -115,9 +115,8 @@ def _listed(board: Verdict, correction: Correction, kind: str, most: int) -> lis
 
 
 def _map_png(backend: Backend, board_id: int, face: Face) -> bytes:
-    if face != "top":
-        return b""
-    return backend.reader.judgement_map_png(board_id) or backend.reader.map_png(board_id)
+    reader = backend.reader
+    return reader.judgement_map_png(board_id, face) or reader.map_png(board_id, face)
 
 
 @router.get("/boards/{board_id}/image.png")

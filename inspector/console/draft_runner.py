@@ -9,9 +9,10 @@ from inspector.config import Settings
 from inspector.console.drafts import BUSY, Collected, Draft, Drafts
 from inspector.console.line_follower import LineFollower
 from inspector.console.trial import try_draft
-from inspector.protocol.messages import Fault, time_now
+from inspector.protocol.messages import Face, Fault, time_now
 from inspector.protocol.requests import Command
 from inspector.records.archive import find_image
+from inspector.records.corrections import faces_judged_by
 from inspector.records.journal.reader import Reader, Search
 from inspector.records.previews import preview_path
 from inspector.runtime.errors import LineError
@@ -100,9 +101,11 @@ class DraftRunner:
             collected = list(draft.collected)
             for board in reversed(Reader(records).search(Search(), 20)):
                 fits = board.time > since and board.fault in _SEEN and board.board_id not in had
-                image = fits and find_image(records, board.board_id)
+                only_below = faces_judged_by(board, draft.recipe) == ["bottom"]
+                face: Face = "bottom" if only_below else draft.face
+                image = fits and find_image(records, board.board_id, face)
                 if image and len(collected) < draft.wanted:
-                    preview = preview_path(records, board.board_id)
+                    preview = preview_path(records, board.board_id, face)
                     self._drafts.keep_board(draft.number, board.board_id, image, preview)
                     # A verdict for want of the right recipe says nothing about the board.
                     verdict = "" if board.fault or board.cause == "wrong_decor" else board.verdict

@@ -14,6 +14,7 @@ from inspector.console.drafts import Collected, Draft, Drafts
 from inspector.recipes.catalogue import folder_for
 from inspector.recipes.kept_boards import kept_samples
 from inspector.recipes.kept_labels import with_kept_labels
+from inspector.recipes.more_boards import boards_to_join
 from inspector.recipes.storage import (
     RULES,
     continued,
@@ -59,6 +60,10 @@ def teach_draft(settings: Settings, drafts: Drafts, draft: Draft, steps: int | N
         for each in draft.collected
         if each.used
     ]
+    if not draft.improves:
+        material.own = _numbered(boards_to_join(collected, folder, settings.image.pitch, False))
+        if material.own:
+            material.notes.append(f"{len(material.own)} boards of the last version were used too.")
     samples = [*material.own, *collected, *material.marked_good]
     training = Training(DEFAULT_STEPS if steps is None else steps, material.labelled)
     method = _method(training, folder, settings.image.pitch, material.notes)
@@ -115,7 +120,7 @@ def _to_improve(folder: Path, drafts: Drafts, draft: Draft) -> _Material:
     material = _Material(
         marked_good=[_sample(each.path.stem, each.path) for each in marked if not each.labels]
     )
-    material.own = _unmarked(kept_samples(folder), marked)
+    material.own = _unmarked(_numbered(kept_samples(folder)), marked)
     if not material.own:
         material.own = _stand_ins(drafts, draft)
         material.notes.append(
@@ -136,11 +141,12 @@ def _unmarked(own: list[Sample], marked: list[MarkedImage]) -> list[Sample]:
         return hashlib.sha256(sample.read().data).digest()
 
     digests = {digest(_sample(each.board_id, each.path)) for each in marked}
-    return [
-        Sample(f"its own board {number}", sample.read)
-        for number, sample in enumerate(own, 1)
-        if not digests or digest(sample) not in digests
-    ]
+    return [sample for sample in own if not digests or digest(sample) not in digests]
+
+
+def _numbered(own: list[Sample]) -> list[Sample]:
+    """In place of their files' names. "Board 3" would be taken for an ID."""
+    return [Sample(f"kept image {number}", sample.read) for number, sample in enumerate(own, 1)]
 
 
 def _stand_ins(drafts: Drafts, draft: Draft) -> list[Sample]:

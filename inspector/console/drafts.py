@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from pydantic import model_validator
 
-from inspector.protocol.messages import Message
+from inspector.protocol.messages import Face, Message
 from inspector.records.replay import Replayed
 from inspector.runtime.errors import InputError
 from inspector.runtime.files import write_whole
@@ -49,6 +49,7 @@ class Draft(Message):
     progress: str = "Waiting for its turn"  # or why it failed
     trials: int = 0  # so that nobody saves a result that they have not seen
     wanted: int = 0  # boards to collect and teach from
+    face: Face = "top"  # of those boards
     improves: bool = False  # it also learns from the recipe's own boards and its marks
     collected: tuple[Collected, ...] = ()
     lesson: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from inspector.console.draft_runner import MOST_OPEN, DraftRunner
 from inspector.console.draft_teaching import MOST_BOARDS
 from inspector.console.drafts import BUSY, CLOSED, Draft, Drafts
 from inspector.console.line_follower import LineFollower
-from inspector.protocol.messages import time_now
+from inspector.protocol.messages import Face, time_now
 from inspector.protocol.requests import Command
 from inspector.recipes.catalogue import check_unpinned, folder_for
 from inspector.recipes.reviews import is_unreviewed, mark_reviewed
@@ -48,7 +48,9 @@ class RecipeChanges:
         stamp = recipe_stamp(folder_for(self._settings, recipe))
         return hashlib.sha256(repr(stamp).encode()).hexdigest()
 
-    def teach(self, recipe: str, boards: int, user: str, adds: bool = False) -> Draft:
+    def teach(
+        self, recipe: str, boards: int, user: str, adds: bool = False, face: Face = "top"
+    ) -> Draft:
         """From the next boards alone, or with `adds` from those and what the recipe has."""
         if not (least := 1 if adds else LEAST_BOARDS) <= boards <= MOST_BOARDS:
             raise InputError(f"Teach from {least} to {MOST_BOARDS} boards.")
@@ -57,9 +59,12 @@ class RecipeChanges:
         check_target(folder_for(self._settings, recipe))
         self._line.command(Command(keep_all=True))
         with self._lock:
-            what = f"{'Add' if adds else 'Learn from'} the next {boards} boards"
+            shown = "boards" if face == "top" else "undersides"
+            what = f"{'Add' if adds else 'Learn from'} the next {boards} {shown}"
             draft = self._new(recipe, what, user)
-            return self._runner.start(draft, state="collecting", wanted=boards, improves=adds)
+            return self._runner.start(
+                draft, state="collecting", wanted=boards, improves=adds, face=face
+            )
 
     def improve(self, recipe: str, user: str) -> Draft:
         if not recipes_images(Corrections(self.drafts.records), recipe):

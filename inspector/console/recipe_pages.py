@@ -16,6 +16,7 @@ from inspector.recipes.catalogue import catalogue, decor_codes
 from inspector.recipes.reviews import is_unreviewed, mark_reviewed, review_of
 from inspector.recipes.storage import RULES, newest_model, recipe_kinds, version_numbers
 from inspector.recipes.versions import edited_by_hand, history
+from inspector.records.corrections import FACES
 from inspector.records.journal.tallies import recipe_name
 from inspector.records.training_set import recipes_images
 from inspector.runtime.errors import InputError, LineError
@@ -48,6 +49,7 @@ def _recipes_page(
         unreviewed={name for name, folder in known.items() if is_unreviewed(folder)},
         running=recipe_name(backend.line.running or ""),
         drafts=list(islice(backend.changes.drafts.all(), 30)),
+        faces=backend.settings.faces,
         boards=(LEAST_BOARDS, MOST_BOARDS),
         typed=typed,
         error=error,
@@ -63,7 +65,9 @@ def recipes(request: Request, backend: TheBackend) -> Response:
 def teach(request: Request, backend: TheBackend, form: OwnForm) -> Response:
     try:
         name, boards = form.get("name", "").strip(), _whole(form.get("boards", "20"))
-        return to_page_of(backend.changes.teach(name, boards, request.state.user, "adds" in form))
+        face = next((at for at in backend.settings.faces if at == form.get("face")), FACES[0])
+        user, adds = request.state.user, "adds" in form
+        return to_page_of(backend.changes.teach(name, boards, user, adds, face))
     except (InputError, LineError) as error:
         return _recipes_page(request, backend, form, str(error))
 

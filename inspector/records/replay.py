@@ -90,7 +90,9 @@ def replay(
             return None  # the archive has let it go meanwhile
         try:
             images = {face: read_grey(path) for face, path in paths.items()}
-            now, was = judged(images, inspector), judged(images, against) if against else passed
+            size = passed.order.size if passed.order else None
+            now = judged(images, inspector.for_size(size))
+            was = judged(images, against.for_size(size)) if against else passed
         except InputError as error:
             return error if corrections.image(board_id) else None
         correction = corrections.of(board_id)

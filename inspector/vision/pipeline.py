@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import cv2
 import numpy as np
 
 from inspector.config import Pitch
-from inspector.protocol.messages import Fault, Result, map_shape
+from inspector.protocol.messages import Fault, OrderSize, Result, map_shape
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.workers import ALONE, Workers
@@ -63,6 +64,13 @@ class Inspector:
         except Exception as error:
             log.exception("scoring failed")
             return self.refuse(image.shape, Fault.SCORING_ERROR, f"scoring failed: {error!r}")
+
+    def for_size(self, size: OrderSize | None) -> Self:
+        """An order's size replaces those that the recipe allows."""
+        if size is None:
+            return self
+        rules = self.recipe.rules.for_size(size.width_mm, size.length_mm)
+        return replace(self, recipe=replace(self.recipe, rules=rules))
 
     def refuse(self, shape: tuple[int, ...], fault: Fault, reason: str) -> Inspection:
         """The whole map is marked: no part of this board is known to be sound."""

@@ -5,6 +5,7 @@ import json
 import re
 from contextlib import closing
 
+import numpy as np
 import pytest
 from starlette.testclient import TestClient
 
@@ -15,10 +16,12 @@ from inspector.console.drafts import BUSY, Drafts
 from inspector.console.rules_form import to_fields
 from inspector.console.server import make_app
 from inspector.console.trial import work_on
+from inspector.protocol.messages import Order, OrderSize, time_now
 from inspector.recipes.kept_boards import kept_samples
 from inspector.recipes.storage import existing_rules
 from inspector.recipes.versions import history
 from inspector.teaching.screening import TooFewBoards
+from inspector.vision.faces import join_faces
 from tests.support.consoles import PASSWORD, Plant, panel
 from tests.support.helpers import until
 from tests.support.paths import STORED
@@ -100,6 +103,28 @@ def test_with_no_stored_board_a_trial_still_shows_good_boards_lost(ann):
     draft = ann.try_rules("grey", {"allowed.0.width_mm": "900"})
     expected = "Of 5 boards that it was taught from, 0 would be accepted, and 5 before."
     assert expected in ann.read(f"/changes/{draft.number}")
+
+
+def test_a_trial_holds_a_board_to_the_size_of_its_order(plant, ann):
+    size = OrderSize(width_mm=191)
+    plant.inspect(panel(1), Order(number="7", size=size, set_by="", set_at=time_now()))
+    plant.inspect(panel(2))
+    draft = ann.try_rules("grey", {"allowed.0.width_mm": "900"})
+    assert [(board.board_id, board.flipped) for board in draft.replayed] == [(2, True), (1, False)]
+
+
+def test_an_undersides_own_recipe_is_tried_and_taught_on_undersides(plant, ann):
+    plant.add_recipe("backer")
+    number = ann.start("/teach", name="backer", boards=1, adds="yes")
+    images = {"top": panel(1, spot_px=9), "bottom": panel(2)}
+    faces = plant.running.inspect(images["top"]), plant.inspector("backer").inspect(panel(2))
+    plant.publish(join_faces(*faces), images)
+    draft = ann.tried(number)
+    assert [(board.was, board.verdict) for board in draft.replayed] == [("accept", "accept")]
+    ann.save(draft)
+    np.testing.assert_array_equal(
+        kept_samples(plant.records / "recipes/backer")[10].read(), panel(2)
+    )
 
 
 def test_saving_and_switching_are_separate_acts(plant, ann):

@@ -1,4 +1,5 @@
 import csv
+import re
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -6,6 +7,7 @@ import pytest
 
 from inspector.config import PlantSettings
 from inspector.records.journal.reader import Reader, Search
+from inspector.records.reports.files import html_report
 from inspector.records.reports.periods import Calendar, Period
 from inspector.records.reports.quality import quality
 from tests.support.helpers import run
@@ -50,6 +52,15 @@ def test_a_day_on_which_the_clocks_change_is_counted_whole(records, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "Simulated boards" in page
     assert not any(word in page for word in ("src=", "href="))
+
+
+def test_the_chart_gives_each_date_and_its_worst_value(records):
+    figures = quality(Reader(records), PRAGUE, Period(START, START + timedelta(2)))
+    page = html_report(figures, PRAGUE)
+    assert re.findall('class="date"[^>]*>([^<]*)', page)[:2] == ["24 Oct", "25 Oct"]
+    values = re.findall('class="value"[^>]*>([^<]*)', page)
+    assert values[0] == f"{min(hour.share for hour in figures.yields):.1%}"
+    assert 4 <= len(values) <= 8
 
 
 def test_nothing_is_counted_twice_and_the_heat_map_finds_the_place(records):
