@@ -217,6 +217,13 @@ def test_a_login_passes_a_proxy_that_rewrites_the_host(visitor, headers, status)
     assert status == 200 or "console.hosts" in answer.json()["detail"]
 
 
+def test_wrong_passwords_count_against_the_visitor_that_the_proxy_names(visitor):
+    visitor.headers["X-Forwarded-For"] = "made-up, 192.0.2.8"
+    assert [log_in(visitor, password="").status_code for _ in range(11)][-2:] == [401, 429]
+    visitor.headers["X-Forwarded-For"] = "192.0.2.8, 192.0.2.9"
+    assert log_in(visitor).status_code == 200
+
+
 def test_an_ended_login_gets_a_page_that_leads_back(visitor):
     answer = visitor.post("/boards/1/corrections", headers={"Referer": "http://a/boards/1?kind=b"})
     assert answer.status_code == 401

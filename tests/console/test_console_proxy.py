@@ -1,24 +1,16 @@
 """A viewer in Chromium, behind a real nginx with HTTPS."""
 
 import httpx
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.consoles import NAME, PASSWORD, Plant, console, free_port, nginx
 
-FORWARDING = """
-    proxy_http_version 1.1; proxy_set_header Host $host;
-    proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
-    proxy_set_header X-Forwarded-Proto $scheme;
-"""
 
-
-@pytest.mark.parametrize("directives", ["", FORWARDING], ids=["defaults", "forwarding"])
-def test_a_viewer_recovers_from_a_restart_of_the_console(tmp_path, page, directives):
+def test_a_viewer_recovers_from_a_restart_of_the_console(tmp_path, page):
     port = free_port()
     with Plant(tmp_path) as plant, console(plant.config, plant.records, port=port) as (url, first):
         plant.board("reject")
-        with nginx(tmp_path, url, directives) as proxy:
+        with nginx(tmp_path, url) as proxy:
             page.goto(f"{proxy}/history?verdict=reject&board=1")
             page.photograph("login")
             page.log_in()

@@ -57,7 +57,7 @@ def console(config, records, *options, port=None):
 
 
 @contextmanager
-def nginx(folder, upstream, directives=""):
+def nginx(folder, upstream):
     """With HTTPS, and otherwise its defaults: it rewrites Host, and adds no header."""
     program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
     need(program and shutil.which("openssl"), "nginx is not installed: run tools/peers-setup")
@@ -71,7 +71,7 @@ def nginx(folder, upstream, directives=""):
             access_log access.log; {" ".join(f"{name}_temp_path {name};" for name in scratch)}
             server {{
                 listen 127.0.0.1:{port} ssl; ssl_certificate {pem}; ssl_certificate_key {pem};
-                location / {{ proxy_pass {upstream}; {directives} }}
+                location / {{ proxy_pass {upstream}; }}
             }}
         }}""")
     with subprocess.Popen(
