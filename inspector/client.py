@@ -119,6 +119,7 @@ class Client:
         number: str | int,
         decor: str | int,
         *,
+        bottom_decor: str | int | None = None,
         width_mm: float | None = None,
         length_mm: float | None = None,
         from_board_id: int | None = None,
@@ -133,7 +134,7 @@ class Client:
         sides = {"width_mm": width_mm, "length_mm": length_mm}
         size = None if width_mm is None and length_mm is None else sides
         order = {"number": number, "decor": decor, "size": size, "from_board_id": from_board_id}
-        return self._set_order(order, set_by, timeout_s)
+        return self._set_order(order | {"bottom_decor": bottom_decor}, set_by, timeout_s)
 
     def end_order(self, timeout_s: float = 10.0) -> OrderReceipt:
         """From the next board on there is no order, and none is to come. The recipe stays."""

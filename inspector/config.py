@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
@@ -155,6 +155,11 @@ class ImageSettings(Section):
         return (
             max(math.ceil(belt_mm / self.mm_per_px_along), 2 * self.margin_px) + 2 * self.margin_px
         )
+
+    def rows_for(self, board_rows: int) -> int:
+        """Of the image of such a board. It ends with blank rows, if there is room for them."""
+        own = board_rows + 3 * self.margin_px
+        return min(own, self.rows) if self.longest_board_mm else self.rows
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -325,10 +330,10 @@ class Settings(Section):
     plant: PlantSettings = PlantSettings()
     simulation: SimulationSettings = SimulationSettings()
 
-    def changed(self, **sections: dict[str, object]) -> "Settings":
+    def changed(self, **sections: Mapping[str, object]) -> "Settings":
         values = self.model_dump()
         return Settings.model_validate(
-            values | {name: values[name] | new for name, new in sections.items()}
+            values | {name: values[name] | dict(new) for name, new in sections.items()}
         )
 
     @property
@@ -419,6 +424,16 @@ class Settings(Section):
                 "bottom.calibration is the top's file. Make the bottom's own with `inspector "
                 "calibrate --face bottom`."
             )
+
+
+def station_words(text: str, face: Face) -> str:
+    """What was said of a `Settings.station`, in the keys of the file that it came from."""
+    if face == "top":
+        return text
+    text = re.sub(
+        r"\b(?:cameras\.(serials|calibration|exposure_us|pfs)|belt\.(grey))\b", r"bottom.\1\2", text
+    )
+    return text.replace("`inspector calibrate`", "`inspector calibrate --face bottom`")
 
 
 def load_settings(config: Path | None, records: Path | None = None) -> Settings:

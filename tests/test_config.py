@@ -40,6 +40,12 @@ def test_a_file_saved_by_notepad_reads_the_same(tmp_path):
         ('[cameras]\nserials = ["1", "2", "1"]', "Name each one once"),
         ("[cameras]\noverlap_px = 1000", "Use 640 or less"),
         ("belt = 3", "Write [belt]"),
+        ("[image]\nlongest_board_mm = 5.6", "Write 5.6 m as 5600"),
+        ("[image]\nlongest_board_mm = 5600", "Use 6887 or more"),
+        ("[image]\nlongest_board_mm = 56000", "Use 33485 or less"),
+        ("[bottom]\ndistance_mm = 1500", "Use 5577 or more"),
+        ('[bottom]\nrecipe = "backer"', "no underside would be inspected"),
+        ('[bottom]\ndistance_mm = 1\nserials = ["1"]', "Name 3 in each"),
     ],
 )
 def test_a_mistake_is_named_with_its_remedy(tmp_path, text, message):

@@ -10,7 +10,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -24,8 +24,9 @@ from inspector.acquisition.rig import Rig
 from inspector.client import Client, Delivery
 from inspector.config import Settings
 from inspector.plc.transports.protocols import PROTOCOLS
-from inspector.protocol.messages import Verdict
+from inspector.protocol.messages import Face, Verdict
 from inspector.records.journal.schema import open_to_read
+from inspector.runtime.arrays import Image
 from inspector.runtime.files import scratch_folder
 from inspector.runtime.processes import end, spawn
 from inspector.service.loop import Service
@@ -35,18 +36,21 @@ from inspector.simulation.plc.controller import FIRST_ID, AtGate, Linked, Taken
 from inspector.simulation.plc.gate import SimulatedGate
 from inspector.simulation.plc.ports import loopback_target
 from inspector.simulation.rig.belt import Finished, Load, Truth
-from inspector.vision.pipeline import Inspector
+from inspector.simulation.rig.stations import simulated_station
+from inspector.vision.pipeline import Inspection, Inspector
 from tools.troubles import uneven_travel
 
 PARTS = ("service", "adapter", "plc")
+_TAG, _TAG_BITS, _TAG_ROW = "board ", 16, 76  # that row is just past the leading edge
 
 
-def small_line(folder: Path, seed: int) -> Settings:
+def small_line(folder: Path, seed: int, bottom_mm: float = 0.0) -> Settings:
     """Three boards a second, each with 1.2 s from its last row to the gate."""
     return Settings.model_validate(
         {
             "line": {"simulated": True},
-            "belt": {"speed_m_s": 2, "gate_distance_mm": 3000},
+            "belt": {"speed_m_s": 2, "gate_distance_mm": 3000 + max(bottom_mm, 0)},
+            "bottom": {"distance_mm": float(bottom_mm)},
             "cameras": {
                 "width_px": 320,
                 "height_px": 256,
@@ -62,9 +66,32 @@ def small_line(folder: Path, seed: int) -> Settings:
     )
 
 
+def tag(number: int, face: Face, stretch: Image) -> None:
+    """Write the board's number into the lowest bits of the belt beside it, in every row."""
+    stretch[:, :_TAG_BITS] &= 0xFE
+    stretch[:, :_TAG_BITS] |= ((number >> np.arange(_TAG_BITS)) & 1).astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class TagReader(Inspector):
+    """Puts the tag of each image in the place of its rules, where a verdict keeps one per face."""
+
+    def inspect(self, image: Image, whole_in_view: bool = False) -> Inspection:
+        inspection = super().inspect(image, whole_in_view)
+        number = (image[_TAG_ROW, :_TAG_BITS] & 1) @ (1 << np.arange(_TAG_BITS))
+        result = inspection.result.model_copy(update={"rules": f"{_TAG}{number}"})
+        return replace(inspection, result=result)
+
+
+def tags_of(verdict: Verdict) -> list[int]:
+    """The boards whose faces were scored for it."""
+    said = verdict.rules, verdict.bottom_rules or ""
+    return [int(each.removeprefix(_TAG)) for each in said if each.startswith(_TAG)]
+
+
 def serve(settings: Settings, rig: Rig) -> None:
     logging.disable(logging.WARNING)
-    Service(settings, rig, Inspector()).run()
+    Service(settings, rig, TagReader() if settings.faces[1:] else Inspector()).run()
 
 
 @dataclass
@@ -121,13 +148,22 @@ class Blows:
                 self._due_s[part] = now_s + 4 * dice.random() ** 2
 
 
-def run_chaos(protocol: str, listens: bool | None, boards: int, seed: int, calm_s: float) -> Run:
+def run_chaos(
+    protocol: str,
+    listens: bool | None,
+    boards: int,
+    seed: int,
+    calm_s: float,
+    bottom_mm: float = 0.0,
+) -> Run:
     with ExitStack() as stack:
-        settings = small_line(stack.enter_context(scratch_folder("chaos")), seed)
+        settings = small_line(stack.enter_context(scratch_folder("chaos")), seed, bottom_mm)
         run, endpoint = Run(settings), settings.publish.endpoint
         travel, run.mishaps = uneven_travel(settings, boards, seed)
         # With no encoder and no length in the recipe, only the strips' overlap can vouch.
-        load = Load(boards, to_the_gate=True, travel=travel, encoder=False)
+        load = Load(
+            boards, to_the_gate=True, travel=travel, encoder=False, mark=tag if bottom_mm else None
+        )
         line = stack.enter_context(simulated_line(settings, load))
         target = loopback_target(protocol, listens)
         gate = stack.enter_context(closing(SimulatedGate(settings, target, endpoint, line.sensors)))
@@ -174,18 +210,26 @@ def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
     accepted = {board_at(each.belt_mm) for each in seen if each.verdict == "accept"}
     paired = [verdict for verdict in seen if verdict.plc_board_id]
     passed = {board_at(each.edge_mm) for each in run.at_gate if each.passed}
-    clean = {number for number, truth in enumerate(run.truths) if not truth.defects}
+    clean = {
+        number
+        for number, truth in enumerate(run.truths)
+        if not any(face.defects for face in truth.faces.values())
+    }
 
     def is_bad(number: int) -> bool:
         """Judged again from the simulator's own pixels. They are framed as the line frames them,
         since a defect right at the threshold can fall either way with a row's shift.
         """
-        settings = run.settings
-        belt = bare_belt(settings, 200)
-        assembler = Assembler(settings, BoardSlots(1, settings.image_shape))
-        pixels = np.vstack([belt, belt_board(settings, number).stretch, belt])
-        (capture,) = assembler.add(Stitcher(settings).join(Strip(0, pixels, 0.0)))
-        return Inspector().inspect(capture.image).result.verdict == "reject"
+        top = None
+        for face in run.settings.faces:
+            settings = simulated_station(run.settings, face)
+            top, belt = belt_board(settings, number, top), bare_belt(settings, 200)
+            assembler = Assembler(settings, BoardSlots(1, settings.image_shape))
+            pixels = np.vstack([belt, top.stretch, belt])
+            (capture,) = assembler.add(Stitcher(settings).join(Strip(0, pixels, 0.0)))
+            if Inspector().inspect(capture.image).result.verdict == "reject":
+                return True
+        return False
 
     def kept(verdict: Verdict) -> bool:
         entry = run.journal.get(verdict.board_id)
@@ -222,6 +266,13 @@ def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
         "faults": dict(Counter(str(each.fault) for each in run.journal.values() if each.fault)),
         "published unjournalled": sum(not each.journalled for each in run.published),
     }
+    if run.settings.faces[1:]:
+        joined = [each for each in run.journal.values() if len(tags_of(each)) == 2]
+        figures["verdicts with both faces"] = len(joined)
+        wrongs["faces of different boards joined"] = sum(len(set(tags_of(v))) > 1 for v in joined)
+        wrongs["boards accepted without both of their own faces"] = sum(
+            tags_of(each) != [board_at(each.belt_mm)] * 2 for each in accepts
+        )
     return wrongs, figures
 
 
@@ -234,10 +285,13 @@ def main() -> None:
     parser.add_argument(
         "--calm", type=float, default=30, help="mean seconds between a part's blows"
     )
+    parser.add_argument(
+        "--bottom", type=float, default=0, metavar="MM", help="add a bottom station, this far along"
+    )
     options = parser.parse_args()
     listens = False if options.connect else None
     wrongs, figures = audit(
-        run_chaos(options.plc, listens, options.boards, options.seed, options.calm)
+        run_chaos(options.plc, listens, options.boards, options.seed, options.calm, options.bottom)
     )
     for name, value in (figures | wrongs).items():
         print(f"{name}: {value}")

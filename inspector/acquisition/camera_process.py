@@ -37,7 +37,7 @@ def serve_camera(
 
     def grab_frames(camera: Camera) -> None:
         bad_frames = 0
-        for trigger, exposed_s, problem in triggers.grabs(index, camera, frame):
+        for trigger, exposed_s, problem in triggers.grabs(rig.first_camera + index, camera, frame):
             if exposed_s is not None:
                 rows_late = triggers.rows_late(trigger, exposed_s)
                 overtaken = 0 < camera.backlog < triggers.latest() - trigger

@@ -69,7 +69,9 @@ def _camera_processes(
     try:
         for index, device in enumerate(configured_devices(settings)):
             pipes[device.serial], theirs = SPAWN.Pipe()
-            processes.append(spawn("camera", job, device, index, theirs, *args))
+            processes.append(
+                spawn("camera", job, device, index % settings.cameras.count, theirs, *args)
+            )
             theirs.close()
         yield pipes
     finally:

@@ -12,8 +12,9 @@ from inspector.acquisition.assembly.strips import FRAME_FAULTS, Band, Strip, Str
 from inspector.acquisition.camera_process import CameraNews, serve_camera
 from inspector.acquisition.correction import load_correction
 from inspector.acquisition.rig import Rig
-from inspector.config import Settings
-from inspector.protocol.messages import CameraState, CameraStatus, Fault
+from inspector.config import Settings, station_words
+from inspector.protocol.messages import CameraState, CameraStatus, Face, Fault
+from inspector.runtime.errors import InputError
 from inspector.runtime.files import scratch_folder
 from inspector.runtime.processes import SPAWN, end, spawn
 
@@ -30,8 +31,10 @@ _TROUBLE_SHOWN_S = 5.0
 class _Watched:
     """One camera's process. Deadlines are kept from here, as pylon's calls can hang for ever."""
 
-    def __init__(self, index: int, rig: Rig, settings: Settings, ring: StripRing) -> None:
-        self.serial = rig.devices[index].serial
+    def __init__(
+        self, index: int, rig: Rig, settings: Settings, ring: StripRing, face: Face
+    ) -> None:
+        self.serial, self.face = rig.devices[index].serial, face
         self.name = f"camera {index + 1} from the left ({self.serial})"  # as people know it
         self.news = CameraNews(CameraState.STARTING)
         self.frames = self.lost_frames = self.failures = 0
@@ -82,7 +85,7 @@ class _Watched:
             self.failures += 1
         if news.problem and news.problem != self.news.problem:
             said = f"{self.name} is {news.state}: {news.problem.rstrip('.')}."
-            remedy = " Check its power, its cable and cameras.serials."
+            remedy = station_words(" Check its power, its cable and cameras.serials.", self.face)
             log.warning("%s%s", said, remedy if news.state is CameraState.MISSING else "")
         self.news, self._heard_s = news, time.monotonic()
 
@@ -93,18 +96,23 @@ class _Watched:
 
 
 class Cameras:
-    def __init__(self, rig: Rig, settings: Settings) -> None:
+    """Of one station."""
+
+    def __init__(self, rig: Rig, settings: Settings, face: Face = "top") -> None:
         self._triggers = rig.triggers
         self._ring = StripRing(settings.cameras)
         for index in range(len(rig.devices)):
-            load_correction(settings, index)  # a bad calibration is refused here, once
+            try:
+                load_correction(settings, index)  # a bad calibration is refused here, once
+            except InputError as error:
+                raise InputError(station_words(str(error), face)) from error
         self._files = ExitStack()
         if file := settings.cameras.calibration:  # a replaced camera must get the same one
             copy = shutil.copy(file, self._files.enter_context(scratch_folder("cameras")))
             settings = settings.changed(cameras={"calibration": str(copy)})
         self._next_trigger: int | None = None
         self._watched = [
-            _Watched(index, rig, settings, self._ring) for index in range(len(rig.devices))
+            _Watched(index, rig, settings, self._ring, face) for index in range(len(rig.devices))
         ]
 
     @property
@@ -124,6 +132,7 @@ class Cameras:
         return tuple(
             CameraStatus(
                 serial=camera.serial,
+                face=camera.face,
                 state=camera.news.state,
                 pid=None if camera.connection.closed else camera.process.pid,
                 detail=camera.news.problem,

@@ -14,6 +14,7 @@ from inspector.acquisition.calibration.target import target_for, write_target
 from inspector.cli import output
 from inspector.cli.compiling import compile_once
 from inspector.config import Settings
+from inspector.protocol.messages import Face
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import printable
 
@@ -40,7 +41,8 @@ def print_target(settings: Settings, path: Path, json: bool) -> None:
 
 
 def run_calibration(
-    settings: Settings,
+    line: Settings,
+    face: Face,
     out: Path | None,
     frames: Path | None,
     keep: Path | None,
@@ -48,35 +50,38 @@ def run_calibration(
     json: bool,
 ) -> None:
     output.start_logging()
+    settings = line.station(face)
     simulated = not frames and not settings.cameras.serials
     compile_once(simulator=simulated)
     if frames:
         shots = _saved(frames, settings)
     else:
-        shots = _simulated(settings) if simulated else _guided(settings)
-    report = calibrate(settings, shots, simulated, out, keep, print_scale)
+        shots = _simulated(line, face) if simulated else _guided(settings, face)
+    report = calibrate(settings, shots, simulated, out, keep, print_scale, face)
     if json:
         output.print_json(report)
     else:
-        _print_report(report, settings)
+        _print_report(report, line, face)
 
 
 def _saved(folder: Path, settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
     yield from read_shots(folder, settings.cameras).items()
 
 
-def _simulated(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
+def _simulated(line: Settings, face: Face) -> Iterator[tuple[ShotName, Shot]]:
     from inspector.simulation.rig.commissioning import Commissioning
     from inspector.simulation.rig.optics import Optics
+    from inspector.simulation.rig.stations import simulated_station
 
     output.aside.print(
         "No cameras are configured (cameras.serials), so this calibrates the simulated rig."
     )
+    settings = simulated_station(line, face)
     yield from Commissioning(settings, Optics(settings)).shots().items()
 
 
-def _guided(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
-    steps = instructions(settings)
+def _guided(settings: Settings, face: Face) -> Iterator[tuple[ShotName, Shot]]:
+    steps = instructions(settings, face)
     for number, (name, step) in enumerate(steps.items(), 1):
         while True:
             output.aside.print(f"{number} of {len(steps)}. {step} Then press Enter.")
@@ -94,7 +99,7 @@ def _guided(settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
                 break
 
 
-def _print_report(report: CalibrationReport, settings: Settings) -> None:
+def _print_report(report: CalibrationReport, settings: Settings, face: Face) -> None:
     heading = ["Camera", "Residual", "mm/px", "Turned", "Light", "Bad pixels", "Spare rows"]
     rows = [
         [
@@ -120,9 +125,9 @@ def _print_report(report: CalibrationReport, settings: Settings) -> None:
         "",
         "Put these in the line's settings:",
         "",
-        "[belt]",
+        "[belt]" if face == "top" else "[bottom]",
         f"grey = {report.belt_grey}",
-        "[cameras]",
+        *(["[cameras]"] if face == "top" else []),
         f"calibration = {json_text.dumps(report.file, ensure_ascii=False)}",
     ]
     if report.simulated:

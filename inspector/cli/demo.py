@@ -43,7 +43,8 @@ def run_demo(
     demo = Demo(settings, pictures)
     with demo.line(load, inspector) as service, ExitStack() as stack:
         output.aside.print(
-            f"A simulated line: {settings.cameras.count} emulated cameras, belt at "
+            f"A simulated line: {settings.cameras.count} emulated cameras"
+            f"{' for each face' if settings.faces[1:] else ''}, belt at "
             f"{settings.belt.speed_m_s:g} m/s, verdicts on {service.endpoint}"
         )
         if console_address or is_installed():
@@ -92,7 +93,11 @@ def _describe(truth: Truth | None) -> str:
         return "nothing"
     if truth.source:
         return Path(truth.source).name
-    defects = ", ".join(f"{laid.severity} {laid.kind}" for laid in truth.defects)
+    defects = ", ".join(
+        f"{laid.severity} {laid.kind}{'' if face == 'top' else ' below'}"
+        for face, own in truth.faces.items()
+        for laid in own.defects
+    )
     return f"{truth.decor}: {defects or 'clean'}"
 
 

@@ -184,6 +184,7 @@ class Order(Message):
 
     number: str
     decor: str | None = None  # None if a PLC gave the order, and asks for no recipe
+    bottom_decor: str | None = Field(default=None, exclude_if=_is_none)
     size: OrderSize | None = None
     set_by: str
     set_at: str
@@ -233,6 +234,7 @@ class Classification(Message):
 
 class CameraStatus(Message):
     serial: str
+    face: Face = "top"
     state: CameraState
     pid: int | None
     detail: str = ""
@@ -245,6 +247,7 @@ class CameraStatus(Message):
 
 class Alarm(Message):
     name: AlarmName
+    face: Face | None = Field(default=None, exclude_if=_is_none)  # if it is of one of two
     active: bool = True
     since: str
     message: str
@@ -278,6 +281,7 @@ class Status(Message):
     heartbeat_s: float
     mode: Mode
     recipe: str
+    bottom_recipe: str | None = None  # on a line that inspects both faces
     recipe_number: int
     unreviewed: bool = False  # the line learnt this recipe, and nobody has looked it over
     learning: Learning | None = None

@@ -85,6 +85,7 @@ class NewOrder(Message):
 
     number: Code
     decor: Code  # a recipe's name, or one of its decor codes
+    bottom_decor: Code | None = Field(default=None, exclude_if=lambda code: code is None)
     size: OrderSize | None = None
     from_board_id: BoardId | None = None  # None: the next board to reach the cameras
 
@@ -101,6 +102,7 @@ class OrderReceipt(Message):
     from_board_id: int
     order: Order | None
     recipe: str | None = None  # that will judge its boards, if it has one
+    bottom_recipe: str | None = None
     learning: bool = False  # it has none, and will learn one
     problem: str = ""  # why its boards will be rejected, and what to do
 

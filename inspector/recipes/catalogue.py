@@ -36,7 +36,7 @@ def recipes_folder(settings: Settings) -> Path:
 
 
 def _named(settings: Settings) -> list[Path]:
-    return [Path(each) for each in (*settings.recipes.values(), settings.line.recipe) if each]
+    return list(map(Path, settings.named_recipes))
 
 
 def _name_of(folder: Path) -> str:

@@ -47,6 +47,7 @@ class Publisher:
         exposed_s: float,
         next_end_mm: float | None = None,
         order: Order | None = None,
+        bottom_png: bytes = b"",
     ) -> Verdict:
         self.sequence += 1
         (leading_mm, trailing_mm), image = ends_mm, self._settings.image
@@ -69,7 +70,7 @@ class Publisher:
             gate_mm=round(leading_mm + self._settings.belt.gate_distance_mm, 1),
             next_end_mm=None if next_end_mm is None else round(next_end_mm, 1),
         )
-        if not self._journal.add(verdict, map_png):
+        if not self._journal.add(verdict, map_png, bottom_png):
             self.unjournalled_s = time.monotonic()
             late = {"journalled": False, "latency_ms": _ms_since(exposed_s)}
             verdict = verdict.model_copy(update=late)
@@ -79,10 +80,12 @@ class Publisher:
         log.info("board %d: %s, %s", *words, extra={"fields": fields})
         return verdict
 
-    def judgement(self, board_id: int, result: Result, map_png: bytes) -> None:
+    def judgement(
+        self, board_id: int, result: Result, map_png: bytes, bottom_png: bytes = b""
+    ) -> None:
         """Of a board that has had its verdict. It takes no sequence number, and works no gate."""
         judgement = Judgement(**dict(result), board_id=board_id, time=time_now())
-        self._journal.add_judgement(judgement, map_png)
+        self._journal.add_judgement(judgement, map_png, bottom_png)
         self._socket.send_multipart(
             [JUDGEMENT_TOPIC, judgement.model_dump_json().encode(), map_png]
         )

@@ -18,13 +18,17 @@ from inspector.vision.recipe import Recipe
 
 def line_inspector(settings: Settings) -> Inspector:
     """With the recipe that the line starts on. The service raises the alarm for a bad edit."""
-    folder, pitch, records = settings.line.recipe, settings.image.pitch, settings.records.folder
-    if not folder:
-        recipe = Recipe()
-    elif records:
-        recipe, _ = LastGood(Path(records), pitch).load(Path(folder))
-    else:
-        recipe = load_line_recipe(Path(folder), pitch)
+    pitch, records = settings.image.pitch, settings.records.folder
+
+    def load(folder: str) -> Recipe:
+        if not folder:
+            return Recipe()
+        if records:
+            return LastGood(Path(records), pitch).load(Path(folder))[0]
+        return load_line_recipe(Path(folder), pitch)
+
+    recipe = load(settings.line.recipe)
+    load(settings.bottom.recipe)  # a line that could accept no board does not start
     known = KnownDecors(partial(catalogue, settings), pitch)
     return Inspector(pitch, Workers(settings.line.workers), recipe, known.matching)
 

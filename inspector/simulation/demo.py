@@ -2,22 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from inspector.config import Settings
 from inspector.plc.transports.protocols import Target
-from inspector.protocol.messages import Status, Verdict
+from inspector.protocol.messages import Face, Status, Verdict
 from inspector.recipes.model_file import load_model
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.files import scratch_folder
 from inspector.runtime.images import find_images, write_image
-from inspector.runtime.typed_toml import validate
 from inspector.service.loop import Service
 from inspector.service.startup import line_inspector
 from inspector.simulation import DEMO_MODEL
@@ -31,40 +29,33 @@ from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 
 _BOARDS = 12
-_GATE_DISTANCE_MM = 13_600  # ten metres after a board's last frame, to the next whole trigger
 _UNSEEN_AFTER_S = 10.0
 _MOST_PICTURES = 500
 
 
-def demo_settings(options: dict[str, dict[str, Any]], from_files: bool) -> Settings:
-    """The options are by section and key; those that were not given are None."""
-    recipe = options["line"]["recipe"]
-    values: dict[str, dict[str, Any]] = {
-        "line": {"simulated": True},
-        "belt": {"gate_distance_mm": _GATE_DISTANCE_MM},
-        "recipes": {"1": recipe} if recipe else {},
-        "records": {"images_gb": 1},
-        # Files are a camera's images already, and their belt may be as dark as it likes.
-        "simulation": {"rig": "perfect" if from_files else "imperfect"},
-        "cameras": {"dark_grey": 0} if from_files else {},
-    }
-    for section, given in options.items():
-        chosen = {key: value for key, value in given.items() if value is not None}
-        values[section] = values.get(section, {}) | chosen
-    return validate(values, Settings, "options")
-
-
 def demo_load(
-    boards: int | None, images: Path | None, bit_depth: int | None, to_the_gate: bool
+    boards: int | None, images: Path | None, bottom_images: Path | None, bit_depth: int | None
 ) -> Load:
+    if bottom_images and not images:
+        raise InputError("--bottom-images gives only the undersides. Give the tops with --images.")
     if not images:
-        return Load(boards or _BOARDS, to_the_gate=to_the_gate)
+        return Load(boards or _BOARDS)
+    tops, bottoms = _files_in(images), _files_in(bottom_images) if bottom_images else ()
+    if bottom_images and len(tops) != len(bottoms):
+        raise InputError(
+            f"{images} has {len(tops)} images, and {bottom_images} has {len(bottoms)}. They are "
+            "paired in name order, so give each board one in each."
+        )
+    return Load(boards, tops, bit_depth, bottom_files=bottoms)
+
+
+def _files_in(folder: Path) -> tuple[Path, ...]:
     files = []
-    for entry in find_images([images]):
+    for entry in find_images([folder]):
         if isinstance(entry, InputError):
             raise entry
         files.append(entry)
-    return Load(boards, tuple(files), bit_depth, to_the_gate)
+    return tuple(files)
 
 
 def demo_inspector(settings: Settings, from_files: bool) -> Inspector:
@@ -131,14 +122,15 @@ class Demo:
         with self._painter, closing(gate) if gate else nullcontext():
             run_simulated(service, line, carry_on, gate)
 
-    def _keep(self, verdict: Verdict, image: Image) -> None:
+    def _keep(self, verdict: Verdict, images: Mapping[Face, Image]) -> None:
         """Off the service's loop. A board that comes while the last is saved gets no picture."""
         if verdict.sequence <= _MOST_PICTURES and (not self._painting or self._painting.done()):
-            self._painting = self._painter.submit(self._save, verdict, image.copy())
+            self._painting = self._painter.submit(self._save, verdict, images)
 
-    def _save(self, verdict: Verdict, image: Image) -> None:
-        path = self._pictures / f"board-{verdict.board_id:04d}.jpg"
-        try:
-            write_image(path, annotate(image, verdict))
-        except Exception as error:
-            logging.warning("the picture of board %d was not kept: %s", verdict.board_id, error)
+    def _save(self, verdict: Verdict, images: Mapping[Face, Image]) -> None:
+        for face, image in images.items():
+            name = f"board-{verdict.board_id:04d}{'' if face == 'top' else f'-{face}'}.jpg"
+            try:
+                write_image(self._pictures / name, annotate(image, verdict, face=face))
+            except Exception as error:
+                logging.warning("the picture of board %d was not kept: %s", verdict.board_id, error)

@@ -27,6 +27,7 @@ from inspector.simulation.rig.commissioning import calibrate_rig
 from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.simulation.rig.feed import feed_folders
 from inspector.simulation.rig.optics import Optics
+from inspector.simulation.rig.stations import simulated_station
 from inspector.vision.pipeline import Inspector
 
 Happening = Verdict | Status | Truth | Notice | Finished | PlcNews
@@ -59,9 +60,9 @@ class SimulatedLine:
 def simulated_line(settings: Settings, load: Load) -> Iterator[SimulatedLine]:
     if not load.files:
         check_fit(settings)
-    triggers = SimulatedTriggers(settings.cameras.count)
+    triggers = SimulatedTriggers(settings.cameras.count * len(settings.faces))
     sensors = Sensors(settings, triggers)
-    with feed_folders(settings.cameras) as folders:
+    with feed_folders(settings.cameras, len(settings.faces)) as folders:
         started, start = SPAWN.Pipe(duplex=False)
         # Two pipes, because two of the belt's threads write.
         ours, theirs = zip(SPAWN.Pipe(duplex=False), SPAWN.Pipe(duplex=False), strict=True)
@@ -72,11 +73,13 @@ def simulated_line(settings: Settings, load: Load) -> Iterator[SimulatedLine]:
         # A belt's speed can be wrong only where a clock times the triggers.
         rig = Rig(devices, triggers, load.encoder and not settings.simulation.speed_error)
         try:
-            if settings.simulation.rig == "imperfect" and not settings.cameras.calibration:
-                path = folders[0].with_name("calibration.json")
-                # While the belt's process starts.
-                save_calibration(calibrate_rig(settings, Optics(settings)), path)
-                settings = settings.changed(cameras={"calibration": str(path)})
+            for face, section in zip(settings.faces, ("cameras", "bottom"), strict=False):
+                station = simulated_station(settings, face)
+                if settings.simulation.rig == "imperfect" and not station.cameras.calibration:
+                    path = folders[0].with_name(f"calibration-{face}.json")
+                    # While the belt's process starts.
+                    save_calibration(calibrate_rig(station, Optics(station)), path)
+                    settings = settings.changed(**{section: {"calibration": str(path)}})
             yield SimulatedLine(settings, rig, sensors, start, list(ours))
         finally:
             end(belt)

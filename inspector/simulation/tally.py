@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from inspector.config import Settings
-from inspector.protocol.messages import Defect, Verdict
+from inspector.protocol.messages import Defect, Face, Verdict
 from inspector.simulation.boards.maker import LaidDefect
 from inspector.simulation.rig.belt import Truth
 
@@ -32,10 +32,11 @@ class Tally:
         for at, truth in enumerate(self.awaited):
             if truth.start_mm - 1 <= verdict.belt_mm < truth.end_mm:
                 del self.awaited[at]
-                kind = "file" if truth.source else "defective" if truth.defects else "clean"
+                all_laid = [(face, d) for face, own in truth.faces.items() for d in own.defects]
+                kind = "file" if truth.source else "defective" if all_laid else "clean"
                 self.boards[kind, verdict.verdict] += 1
-                for laid in truth.defects:
-                    found = self._found(laid, truth, verdict)
+                for face, laid in all_laid:
+                    found = self._found(laid, face, truth, verdict)
                     self.defects[laid.severity, found is not None] += 1
                     if found and found.confidence is not None:
                         self.named[found.kind == laid.kind] += 1
@@ -43,7 +44,7 @@ class Tally:
         self.surplus += 1
         return None
 
-    def _found(self, laid: LaidDefect, truth: Truth, verdict: Verdict) -> Defect | None:
+    def _found(self, laid: LaidDefect, face: Face, truth: Truth, verdict: Verdict) -> Defect | None:
         """The largest of those found that touches it."""
         image = self.settings.image
         down = round((verdict.belt_mm - truth.start_mm) / image.mm_per_px_along) - image.margin_px
@@ -51,6 +52,6 @@ class Tally:
             defect
             for defect in verdict.defects
             for x0, y0, x1, y1 in [defect.box_px]
-            if laid.touches((x0, y0 + down, x1, y1 + down))
+            if defect.face == face and laid.touches((x0, y0 + down, x1, y1 + down))
         )
         return max(touching, key=lambda defect: defect.area_mm2, default=None)

@@ -24,9 +24,9 @@ def belt_with(*boards, grey=150):
 
 def assemble(belt, missing=None, slots=12):
     pool = BoardSlots(slots, SETTINGS.image_shape)
-    for slot in [pool.take() for _ in range(slots)]:
-        slot[:] = 77  # an earlier board's pixels
-        pool.release(slot)
+    for _ in range(slots):
+        pool.take()[:] = 77  # an earlier board's pixels
+        pool.release()
     view, assembler, captures = EmptyView(SETTINGS), Assembler(SETTINGS, pool), []
     for trigger, pixels in enumerate(np.split(belt.copy(), len(belt) // ROWS)):
         lost = (missing or {}).get(trigger, ())

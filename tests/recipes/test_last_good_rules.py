@@ -74,7 +74,7 @@ def test_a_line_restarts_on_its_last_good_rules_with_the_alarm(settings, tmp_pat
     with started(settings) as changeover:
         run = changeover.for_board(0.0, 1)
         wait_for(changeover, f"{folder.name}@1", ["A"])
-        assert run.inspector.recipe.rules_digest == ran
+        assert run.inspectors["top"].recipe.rules_digest == ran
         assert str(folder / RULES) in changeover.reload_problem
         assert (changeover.problem, sorted(folder.rglob("*"))) == ("", untouched)
         shutil.copy(STORED / "recipe-1" / RULES, folder)

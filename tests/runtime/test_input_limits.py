@@ -48,7 +48,7 @@ def test_ruled_comments_are_no_excess(tmp_path):
 def test_settings_beyond_the_computer_say_how_much_memory_they_need():
     settings = Settings.model_validate(HUGE)
     with pytest.raises(InputError, match=r"board_slots = 64 .* needs 3\d\d\.\d GB.* computer has"):
-        BoardSlots(64, settings.image_shape)
+        BoardSlots.of(settings, "top")
     assert [(each.check, each.state) for each in examine(settings)] == [("memory", "fail")]
 
 
@@ -58,4 +58,4 @@ def test_so_do_settings_beyond_the_process(monkeypatch):
 
     monkeypatch.setattr(mmap, "mmap", refuse)
     with pytest.raises(InputError, match=r"needs 0\.3 GB"):
-        BoardSlots(4, Settings().image_shape)
+        BoardSlots.of(Settings(), "top")

@@ -62,7 +62,8 @@ class Feeder:
         """Each board waits for any teaching, as on a line with a far gate."""
         for _ in range(count):
             image = board(kind, self._id, defects).stretch
-            self.learner.keep(decor, verdict().model_copy(update=self._next()), (), image)
+            faces = {"top": learner.FaceToKeep(decor, (), image)}
+            self.learner.keep(verdict().model_copy(update=self._next()), faces)
             self.until(lambda: not (decor.teaching or self.learner._writes))
 
     def _next(self):
@@ -72,7 +73,7 @@ class Feeder:
     def until(self, condition):
         def turn():
             self.learner.tend()
-            self.judged |= {b.board_id: s.result.verdict for b, s in self.learner.judged()}
+            self.judged |= {b.board_id: s["top"].result.verdict for b, s in self.learner.judged()}
             return condition()
 
         until(turn, 200)
@@ -141,7 +142,7 @@ class TestTheLearner:
             for code in "ABC":
                 line.feed(line.begin(code), "white", 2 if code == "A" else 1)
         left = kept_boards.KeptBoards(Path(settings.records.folder)).left_over()
-        assert [each.decor for each in left] == ["B", "C"]
+        assert [each.faces["top"].decor for each in left] == ["B", "C"]
 
 
 def own_pid(*_):

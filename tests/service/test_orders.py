@@ -23,7 +23,7 @@ from tests.support.paths import STORED
 @pytest.fixture
 def settings(tmp_path, monkeypatch):
     monkeypatch.setattr(Inspector, "warm_up", lambda _: None)
-    monkeypatch.setattr("inspector.service.changeover.choice._SEARCH_S", 0.0)
+    monkeypatch.setattr("inspector.service.changeover.choice.SEARCH_S", 0.0)
     for name, codes in ("oak", "H1180"), ("ash", "12"):
         folder = shutil.copytree(STORED / "recipe-1", tmp_path / "recipes" / name)
         (folder / "codes.txt").write_text(codes)
@@ -62,7 +62,7 @@ class Belt:
 
     def boards(self, count=1):
         runs = [self.run() for _ in range(count)]
-        return [(run.order and run.order.number, run.inspector.recipe.name) for run in runs]
+        return [(run.order and run.order.number, run.inspectors["top"].recipe.name) for run in runs]
 
 
 @contextmanager
@@ -101,10 +101,10 @@ def test_an_order_for_a_board_that_has_passed_or_will_never_come_changes_nothing
 def test_the_orders_size_replaces_the_recipes_for_that_order_only(settings):
     with started(settings) as belt:
         belt.order("A", "oak", size={"width_mm": 2070, "length_mm": 2800})
-        (only,) = belt.run().inspector.recipe.rules.size.choices
+        (only,) = belt.run().inspectors["top"].recipe.rules.size.choices
         assert (only.width_mm, only.length_mm) == (2070, 2800)
         belt.order("B", "oak")
-        assert only not in belt.run().inspector.recipe.rules.size.choices
+        assert only not in belt.run().inspectors["top"].recipe.rules.size.choices
 
 
 def test_both_orders_outlast_a_restart_though_the_plc_still_shows_its_old_request(settings):
@@ -196,3 +196,45 @@ def test_no_board_gets_the_old_recipe_after_a_restart_in_the_middle_of_learning(
         )
     with started(settings, 2) as belt:
         assert belt.run().choice.new_decor.code == "9"
+
+
+def both_faces(settings, **bottom):
+    recipes = Path(settings.line.recipes)
+    for name in "backer", "kraft":
+        shutil.copytree(STORED / "recipe-1", recipes / name)
+    return settings.changed(bottom={"distance_mm": 500.0} | bottom)
+
+
+def recipes_of(run):
+    return [inspector.recipe.name for inspector in run.inspectors.values()]
+
+
+def test_the_underside_has_the_tops_recipe_until_one_is_taught_for_it(settings):
+    with started(both_faces(settings)) as belt:
+        assert belt.order("A", "ash").bottom_recipe == "ash@1"
+        shutil.copytree(STORED / "recipe-1", Path(settings.line.recipes, "ash-bottom"))
+        belt.until(lambda: belt.changeover.name_for("bottom") == "ash-bottom@1")
+        assert recipes_of(belt.run()) == ["ash@1", "ash-bottom@1"]
+
+
+def test_an_order_a_plcs_number_or_the_settings_name_the_undersides_recipe(settings):
+    folder = settings.line.recipes
+    settings = both_faces(settings, recipe=f"{folder}/backer", recipes={"4": f"{folder}/kraft"})
+    with started(settings) as belt:
+        belt.order("A", "ash")
+        assert recipes_of(belt.run()) == ["ash@1", "backer@1"]
+        belt.plc(recipe_number=4)
+        assert recipes_of(belt.run()) == ["oak@1", "kraft@1"]
+        belt.order("B", "ash", bottom_decor="ASH")
+        assert recipes_of(belt.run()) == ["ash@1", "ash@1"]
+        assert "for the bottom face" in belt.order("C", "ash", bottom_decor="teak").problem
+        belt.order("D", "ash", bottom_decor="H1180")
+        belt.plc(recipe_number=12)  # the same decor again, so the order goes on
+        assert recipes_of(belt.run()) == ["ash@1", "oak@1"]
+    with started(settings, 9) as belt:
+        assert recipes_of(belt.run()) == ["ash@1", "oak@1"]
+
+
+def test_a_line_with_one_station_refuses_an_order_for_an_underside(settings):
+    with started(settings) as belt, pytest.raises(InputError, match="no station for the underside"):
+        belt.order("A", "ash", bottom_decor="oak")

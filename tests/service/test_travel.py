@@ -157,3 +157,22 @@ def test_a_line_that_can_prove_no_board_says_so_until_that_changes():
     assert not check.problem(Recipe("white@2"))
     check.check([Seam.PLAIN] * 4, measured(600), LENGTH)
     assert not check.problem(recipe)
+
+
+def test_every_allowed_length_proves_a_plain_board_while_nothing_speaks_against_the_speed():
+    check = TravelCheck(LINE, encoder=False)
+    sizes = Size(allowed=[{"length_mm": 2800}, {"length_mm": 5600}])
+
+    def proven(length_mm, seam=Seam.PLAIN):
+        return not any(check.check([Seam.PLAIN, seam], measured(length_mm), sizes))
+
+    assert [proven(mm) for mm in (2800, 5600, 1900, 2800)] == [True, True, False, True]
+    assert not proven(2800, Seam.DOUBTFUL)  # there was time to lose triggers
+    # At twice the speed, the short boards give it away.
+    assert [proven(mm) for mm in (1400, 2800, 2800, 5600, 2800)] == [False] * 3 + [True] * 2
+
+
+def test_a_face_with_matching_seams_vouches_for_a_plain_one_of_its_length():
+    check, plain = TravelCheck(LINE, encoder=False), [Seam.PLAIN] * 4
+    assert not any(check.check(plain, measured(600), NO_LENGTH, proven_mm=601))
+    assert check.check(plain, measured(560), NO_LENGTH, proven_mm=601).unproven

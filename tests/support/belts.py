@@ -55,8 +55,6 @@ def strips_of(settings, stretches, travel=None, stops=(), sensor=None, late=0, s
 
 
 def captures_of(settings, boards, lead_rows=150, gap_rows=60, **course):
-    """Each capture's image is its own."""
-
     def stretches():
         yield bare_belt(settings, lead_rows)
         for board in boards:
@@ -67,6 +65,5 @@ def captures_of(settings, boards, lead_rows=150, gap_rows=60, **course):
     stitcher, assembler = Stitcher(settings), Assembler(settings, slots)
     for strip in strips_of(settings, stretches(), **course):
         for capture in assembler.add(stitcher.join(strip)):
-            slots.release(capture.image)
-            capture.image = capture.image.copy()
+            slots.release()
             yield capture

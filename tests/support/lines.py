@@ -19,6 +19,7 @@ class Run:
     tally: Tally
     verdicts: list = field(default_factory=list)
     images: dict = field(default_factory=dict)
+    bottom_images: dict = field(default_factory=dict)
     status: Status = None
     alarms: dict = field(default_factory=dict)
     finished: bool = False
@@ -47,7 +48,8 @@ def run_line(settings, boards, inspector=None, after_verdict=lambda run: None, *
         return not run.finished or bool(run.tally.awaited)
 
     def keep(archive, verdict, images, offer=Archive.offer):
-        run.images[verdict.board_id] = images["top"].copy()
+        run.images[verdict.board_id] = images.get("top")
+        run.bottom_images[verdict.board_id] = images.get("bottom")
         offer(archive, verdict, images)
 
     with (

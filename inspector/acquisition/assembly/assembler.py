@@ -15,17 +15,18 @@ from inspector.protocol.messages import Fault
 from inspector.runtime.arrays import Image
 
 _LEAST_ROWS = 24  # anything shorter is debris or a belt joint
+_OVERLONG = "longer than the board image: keep boards apart, or raise image.longest_board_mm"
 
 
 @dataclass
 class Capture:
-    """One board on its way to a verdict. Its leading row counts along the belt from the first
+    """One face of a board, as it was seen. Its leading row counts along the belt from the first
     trigger, as the triggers have it. Its trailing row is as far from there as in its image.
     """
 
     leading_row: int
     trailing_row: int
-    image: Image | None  # its slot, which the holder must release; None if there was none free
+    image: Image | None  # its holder must release its slot; None if there was none free
     exposed_s: float = 0.0
     fault: Fault | None = None
     reason: str = ""
@@ -97,11 +98,11 @@ class Assembler:
                 break
             self._open = None
             if bottom > limit:
-                board.spoil(Fault.OVERLONG, "longer than the board image: keep boards apart")
+                board.spoil(Fault.OVERLONG, _OVERLONG)
                 if not strip.faults and strip.cover and not strip.cover.learnt:
                     board.least_rows = sys.maxsize  # it may be the belt itself
                 self._cut = board.trailing_row, board
-            done += self._finish(board, bottom - top, strip.exposed_s)
+            done += self._finish(board, strip.exposed_s)
         return sorted(done, key=lambda board: board.leading_row)
 
     @property
@@ -123,8 +124,7 @@ class Assembler:
         if board is None:
             return []
         board.spoil(Fault.SHUTDOWN, "the service stopped with the board under the cameras")
-        rows = board.trailing_row + 1 - board.leading_row + self._margin
-        return self._finish(board, rows, self._recent[-1][1].exposed_s)
+        return self._finish(board, self._recent[-1][1].exposed_s)
 
     def _note(self, strip: Strip) -> tuple[int, int]:
         """Remember the strip and its seam. Return its first row, and the one after its last."""
@@ -172,13 +172,14 @@ class Assembler:
                 rows = strip.pixels[start - first_row : end - first_row]
                 board.image[target : target + len(rows)] = rows
 
-    def _finish(self, board: Capture, rows: int, exposed_s: float) -> list[Capture]:
+    def _finish(self, board: Capture, exposed_s: float) -> list[Capture]:
         board.exposed_s = exposed_s
         is_board = board.trailing_row - board.leading_row >= board.least_rows
         if board.image is not None:
-            board.image[rows:] = 0
+            rows = self._settings.image.rows_for(board.trailing_row + 1 - board.leading_row)
+            board.image = board.image[:rows]
             if not is_board:
-                self._slots.release(board.image)
+                self._slots.release()
         board.seams = tuple(seam for row, seam in self._seams if _lies_in(board, row, seam))
         self._broken_off = board.seams[-1:] == (Seam.BROKEN,)
         board.leading_row -= self._open_shift_rows

@@ -60,7 +60,7 @@ class EmptyView:
     @property
     def lost(self) -> bool:
         """Whether it is still not learnt, though more than the longest board has passed."""
-        return not self.learnt and self._rows_since_learning > self._settings.image.length_px
+        return not self.learnt and self._rows_since_learning > self._settings.image.rows
 
     @property
     def rollers(self) -> bool:
@@ -83,7 +83,7 @@ class EmptyView:
             return Cover(self._without_cameras(frame, blocks, strip), self.learnt)
         steps = self._steps(frame)
         foreign = self._follow_borders(frame)
-        overdue = self._rows_since_learning > _PATIENCE_IMAGES * self._settings.image.length_px
+        overdue = self._rows_since_learning > _PATIENCE_IMAGES * self._settings.image.rows
         if overdue or not self._learnt_rows:
             self._learn_anew(frame, blocks, steps)
             steps = self._steps(frame)
@@ -175,7 +175,7 @@ class EmptyView:
         spare = max(_FOREIGN_SHARE * self._range[1], 2 * self._least_grey)
         foreign = (greys < self._range[0] - spare) | (greys > self._range[2] + spare)
         self._foreign_rows = self._foreign_rows + len(frame) if foreign.any() else 0
-        longest_rows = self._settings.image.length_px + 4 * len(frame)
+        longest_rows = self._settings.image.rows + 4 * len(frame)
         if not self._ranges or self._foreign_rows > longest_rows:
             self._ranges.clear()
             self._foreign_rows, foreign[:] = 0, False
@@ -195,7 +195,7 @@ class EmptyView:
         profile, (first, rows) = blocks.mean(axis=0), self._unchanged
         same = np.abs(profile - first).max() <= self._least_grey
         self._unchanged = (first, rows + len(frame)) if same else (profile, 0)
-        outlasted = self._unchanged[1] > _PATIENCE_IMAGES * self._settings.image.length_px
+        outlasted = self._unchanged[1] > _PATIENCE_IMAGES * self._settings.image.rows
         if outlasted and self._settings.cameras.trigger == "line1" and not self.learnt:
             bare[:], self._rails = True, steps.throughout > _FAINT_STEP_GREY
             steps = self._steps(frame)

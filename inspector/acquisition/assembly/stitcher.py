@@ -16,7 +16,7 @@ from inspector.acquisition.assembly.overlap import (
     resemble,
 )
 from inspector.acquisition.assembly.strips import Row, Seam, Strip
-from inspector.config import Settings
+from inspector.config import DEFAULT_IMAGE_ROWS, Settings
 from inspector.runtime.arrays import Flags, Image, Ints
 
 _STEADY = 1.4  # the longest of the last three intervals to the shortest; a lost trigger makes it 2
@@ -38,7 +38,7 @@ class Stitcher:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._strip_rows = settings, settings.cameras.strip_rows
         self.empty_view = EmptyView(settings)
-        self._kept_rows = _MOST_IMAGES_BACK * settings.image.rows
+        self._longest_rows = DEFAULT_IMAGE_ROWS  # or those of a longer board, once one has come
         self._seen: deque[Image] = deque()
         self._covered: Flags = np.empty(0, np.bool_)  # which of those rows show a board
         self._times_s: deque[float] = deque(maxlen=4)
@@ -73,6 +73,15 @@ class Stitcher:
         elif shift in (0, last_shift):
             return self._pass_on(strip, shift, Seam.ALIKE)
         return self._unmatched(strip, tail)
+
+    @property
+    def travel_share(self) -> float:
+        """How far the belt has lately gone for each strip, as a share of one."""
+        return 1 + max(statistics.median_low(self._shifts) / self._strip_rows, -0.9)
+
+    @property
+    def _kept_rows(self) -> int:
+        return _MOST_IMAGES_BACK * min(self._longest_rows, self._settings.image.rows)
 
     @property
     def _steady(self) -> bool:
@@ -157,6 +166,8 @@ class Stitcher:
             self._seen.popleft()
         covered = np.append(self._covered, strip.last_rows(len(pixels)) == Row.BOARD)
         self._covered = covered[-sum(map(len, self._seen)) :]
+        if self._covered[-1]:
+            self._longest_rows = max(self._longest_rows, self._rows_since_leading_edge())
         return replace(strip, pixels=pixels, shift_rows=shift, seam=seam)
 
     def _find_near(self, strip: Strip, tail: Image, expected_rows: list[int]) -> Match | None:

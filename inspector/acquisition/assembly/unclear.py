@@ -37,7 +37,7 @@ class UnclearBoards:
     def open_row(self) -> int | None:
         """Where something began that may yet turn out to be one."""
         own_capture = self._counts[Row.BOARD] > self._least_board_rows
-        too_long = self._last - self._first > self._image.length_px
+        too_long = self._last - self._first > self._image.rows
         return self._first if self._counts and not own_capture and not too_long else None
 
     def add(self, first_row: int, rows: Ints) -> list[UnclearBoard]:

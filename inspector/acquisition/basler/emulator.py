@@ -20,7 +20,7 @@ class EmulatedCamera(PylonCamera):
     def __init__(
         self, feed: Path | None, serial: str, settings: CameraSettings, index: int
     ) -> None:
-        os.environ["PYLON_CAMEMU"] = str(settings.count)
+        os.environ["PYLON_CAMEMU"] = str(max(settings.count, int(serial[-4:]) + 1))
         self._feed, self._next_file = feed, 0
         self.backlog = FEED_FRAMES - 2 if feed else 0  # a file outlasts a few triggers
         super().__init__(serial, settings, index)

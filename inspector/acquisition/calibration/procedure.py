@@ -9,18 +9,20 @@ from inspector.acquisition.calibration.shots import Shot, ShotName, Shots, mean_
 from inspector.acquisition.calibration.storage import check_destination, save_calibration
 from inspector.acquisition.snapshot import visit_cameras
 from inspector.config import Settings
+from inspector.protocol.messages import Face
 from inspector.runtime.errors import InputError, LineError
 from inspector.runtime.images import printable
 
 _FRAMES = 8
 
 
-def instructions(settings: Settings) -> dict[ShotName, str]:
+def instructions(settings: Settings, face: Face = "top") -> dict[ShotName, str]:
     step_mm = 2 * LEAST_TRAVEL * settings.cameras.height_px * settings.image.mm_per_px_along
+    onto = "to" if face == "top" else "flat to the underside of"
     return {
         "belt": "Stop the service and the belt. Leave the belt bare, with the lights on.",
-        "target-1": "Tape the target to a board, long side across the belt. Lay it with its "
-        f"middle about {step_mm / 2:.0f} mm before the middle of the view.",
+        "target-1": f"Tape the target {onto} a board, long side across the belt. Lay it with "
+        f"its middle about {step_mm / 2:.0f} mm before the middle of the view.",
         "target-2": f"Without touching the target, run the belt forward about {step_mm:.0f} mm.",
         "plain-1": "Replace it with a clean, plain, pale board of full width.",
         "plain-2": f"Run the belt forward about {step_mm:.0f} mm, so that the board still fills "
@@ -47,11 +49,12 @@ def calibrate(
     out: Path | None,
     keep: Path | None,
     print_scale: tuple[float, float],
+    face: Face = "top",
 ) -> CalibrationReport:
     """Fit and save. No shot is asked for until the destinations are known to be usable."""
     # A trial on simulated cameras must not replace what was measured on real ones.
-    usual = "simulated-calibration.json" if simulated else settings.cameras.calibration
-    path = out or Path(usual or "calibration.json")
+    usual = "calibration.json" if face == "top" else f"calibration-{face}.json"
+    path = out or Path(f"simulated-{usual}" if simulated else settings.cameras.calibration or usual)
     check_destination(path)
     if simulated and keep and any(keep.glob("*")):
         raise InputError(f"{keep} is not empty, and these shots are simulated. Use a new folder.")

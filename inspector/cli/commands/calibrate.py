@@ -1,7 +1,7 @@
 """`inspector calibrate`: its options. The work is imported only when it runs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
@@ -13,6 +13,7 @@ _MOST_PRINT_ERROR = 0.1
 
 def calibrate(
     config: Config = None,
+    face: Annotated[Literal["top", "bottom"], Option(help="Whose station it is.")] = "top",
     target: Annotated[
         Path | None,
         Option(dir_okay=False, metavar="FILE.svg", help="Only write the target, for printing."),
@@ -48,7 +49,9 @@ def calibrate(
     from inspector.config import load_settings
 
     settings = load_settings(config)
+    if face not in settings.faces:
+        raise typer.BadParameter("this line has no bottom station. Set bottom.distance_mm first.")
     if target:
         print_target(settings, target, json)
     else:
-        run_calibration(settings, out, frames, keep, print_scale, json)
+        run_calibration(settings, face, out, frames, keep, print_scale, json)

@@ -1,6 +1,7 @@
 """Commands that run a line, or check one."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,9 +13,9 @@ from inspector.cli.commands.options import (
     Config,
     Decors,
     Json,
+    MmPerPx,
     Protocol,
     RecipePath,
-    Seed,
 )
 
 log = logging.getLogger(__name__)
@@ -26,11 +27,23 @@ def demo(
     boards: Annotated[
         int | None, Option(min=1, metavar="N", show_default="12, or each image once")
     ] = None,
-    speed: Annotated[float, Option(metavar="M_S", help="The belt's speed in m/s.")] = 1.0,
+    speed: Annotated[
+        float | None, Option(metavar="M_S", help="The belt's speed in m/s.", show_default="1")
+    ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Simulate the line that these settings describe.")
+    ] = None,
     images: Annotated[
         Path | None, Option(exists=True, metavar="DIR", help="Put your own images on the belt.")
     ] = None,
+    bottom_images: Annotated[
+        Path | None, Option(exists=True, metavar="DIR", help="Their undersides, in the same order.")
+    ] = None,
+    both_faces: Annotated[
+        bool, Option("--both-faces", help="Add a station for the underside.")
+    ] = False,
     recipe: RecipePath = None,
+    mm_per_px: MmPerPx = None,
     decors: Decors = None,
     publish: Annotated[
         str, Option(metavar="ENDPOINT", show_default="a free port on loopback")
@@ -45,8 +58,9 @@ def demo(
         str | None, Option(metavar="HOST:PORT", show_default="a free port, if it is installed")
     ] = None,
     belt: Annotated[
-        Literal["dark", "grey", "white", "rollers"], Option(help="What carries the boards.")
-    ] = "dark",
+        Literal["dark", "grey", "white", "rollers"] | None,
+        Option(help="What carries the boards.", show_default="dark"),
+    ] = None,
     rig: Annotated[
         Literal["perfect", "imperfect"] | None,
         Option(help="The cameras and their light.", show_default="imperfect, and calibrated"),
@@ -68,14 +82,19 @@ def demo(
     records: Annotated[
         Path | None, Option(file_okay=False, metavar="DIR", help="Keep the journal, here.")
     ] = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, Option(min=0, metavar="S", help="The same seed gives the same boards.")
+    ] = None,
     json: Json = False,
     bit_depth: BitDepth = None,
 ) -> None:
     """Run the real service on a simulated line."""
     from inspector.cli import output
     from inspector.cli.demo import run_demo
-    from inspector.simulation.demo import demo_load, demo_settings
+    from inspector.config import Pitch
+    from inspector.runtime.files import scratch_folder
+    from inspector.simulation.demo import demo_load
+    from inspector.simulation.demo_line import DemoWishes, demo_settings
 
     options: dict[str, dict[str, Any]] = {
         "line": {"recipe": recipe and str(recipe), "mode": "shadow" if shadow else None},
@@ -93,10 +112,14 @@ def demo(
             "stop_every": stop_every,
         },
     }
-    settings = demo_settings(options, bool(images))
     output.start_logging()
-    load = demo_load(boards, images, bit_depth, to_the_gate=bool(plc))
-    run_demo(settings, plc, load, pictures, console, json)
+    pitch = None if mm_per_px is None else Pitch.read(mm_per_px)
+    wishes = DemoWishes(options, config, pitch, both_faces or bool(bottom_images))
+    load = replace(demo_load(boards, images, bottom_images, bit_depth), to_the_gate=bool(plc))
+    with scratch_folder("recipes") as recipes:
+        settings = demo_settings(wishes, load, recipes)
+        load = replace(load, encoder=not config or settings.cameras.trigger == "line1")
+        run_demo(settings, plc, load, pictures, console, json)
 
 
 def run(config: Config = None) -> None:

@@ -35,6 +35,14 @@ def read_grey(path: Path | str, bit_depth: int | None = None) -> Image:
         return np.asarray(picture if picture.mode == "L" else picture.convert("L"))
 
 
+def image_shape(path: Path | str) -> tuple[int, int]:
+    """The rows and columns that `read_grey` would give, mostly from the header alone."""
+    with open_picture(path) as picture:
+        # Pillow has turned a TIFF's size already.
+        turned = picture.format != "TIFF" and picture.getexif().get(Tag.Orientation, 1) > 4
+        return picture.size if turned else (picture.height, picture.width)
+
+
 def _stated_white(picture: ImageFile) -> int:
     """The top value that the file's header allows. Pillow's mode does not tell it for colour."""
     if isinstance(picture, TiffImageFile):

@@ -10,7 +10,7 @@ from inspector.service.learning.learner import Learner, NewDecor
 from inspector.vision.pipeline import Inspector
 
 _LOOK_S = 0.5
-_SEARCH_S = 2.0  # for a missing recipe, which means reading the whole folder's names
+SEARCH_S = 2.0  # for a missing recipe, which means reading the whole folder's names
 
 
 class Choice:
@@ -80,7 +80,7 @@ class Choice:
         else:
             self.loaded, self._error = loading.result(), ""
             self._follow_learning()
-        self._look_s = time.monotonic() + (_LOOK_S if self.inspector else _SEARCH_S)
+        self._look_s = time.monotonic() + (_LOOK_S if self.inspector else SEARCH_S)
 
     def _follow_learning(self) -> None:
         assert self.found

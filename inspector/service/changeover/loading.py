@@ -1,16 +1,18 @@
 """Find and load recipes, on a thread of their own."""
 
+from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from inspector.config import Settings
-from inspector.protocol.messages import OrderSize
-from inspector.recipes.catalogue import CODES, Found, find
+from inspector.recipes.catalogue import CODES, Found, find, name_for, recipes_folder
 from inspector.recipes.last_good import LastGood
 from inspector.recipes.reviews import is_unreviewed
 from inspector.recipes.storage import load_line_recipe, recipe_stamp, split_version
+from inspector.recipes.version_folders import version_numbers
 from inspector.runtime.errors import InputError
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
@@ -27,19 +29,11 @@ class Loaded(NamedTuple):
     last_seen: tuple[object, ...] | None = None  # and of those that were there at the last look
 
 
-def for_size(inspector: Inspector, size: OrderSize | None) -> Inspector:
-    """An order's size replaces those that the recipe allows."""
-    if size is None:
-        return inspector
-    rules = inspector.recipe.rules.for_size(size.width_mm, size.length_mm)
-    return replace(inspector, recipe=replace(inspector.recipe, rules=rules))
-
-
 class RecipeLoader:
     """Does what it is asked in order, and holds no recipe."""
 
     def __init__(self, settings: Settings, inspector: Inspector) -> None:
-        self._settings = settings
+        self._settings, self.faces = settings, settings.faces
         self._blank = replace(inspector, recipe=Recipe())
         self._thread = ThreadPoolExecutor(1, "recipes")
         self._last_good = LastGood(Path(settings.records.folder), settings.image.pitch)
@@ -57,6 +51,14 @@ class RecipeLoader:
     def find(self, asked: Asked) -> Future[Found]:
         return self._thread.submit(find, self._settings, asked)
 
+    def find_bottom(
+        self, top: Loaded, decor: str | None, unfinished: Collection[Path]
+    ) -> Future[Asked | None]:
+        """What to ask for the underside; None if it is like the top. `decor` is what an order
+        names for it, and `unfinished` are the folders of recipes that are still being learnt.
+        """
+        return self._thread.submit(self._find_bottom, top, decor, unfinished)
+
     def load(self, asked: Asked, finding: Future[Found]) -> Future[Loaded]:
         return self._thread.submit(lambda: self._load(asked, finding.result()))
 
@@ -66,6 +68,31 @@ class RecipeLoader:
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def _find_bottom(
+        self, top: Loaded, decor: str | None, unfinished: Collection[Path]
+    ) -> Asked | None:
+        bottom, found = self._settings.bottom, top.found
+        usual = Path(bottom.recipe) if bottom.recipe and not decor else None
+        if decor and not self._is_named(found, decor):
+            return decor
+        if found is None:
+            return usual
+        numbered = {int(number): Path(folder) for number, folder in bottom.recipes.items()}
+        if found.number in numbered and not decor:
+            return numbered[found.number]
+        own = name_for(f"{found.name}-bottom")
+        with suppress(OSError, InputError):
+            if version_numbers(recipes_folder(self._settings) / own):
+                return own
+        # Nobody has said whether a new decor's faces are alike, and each has lamps of its own.
+        is_new = top.inspector is None or recipes_folder(self._settings) / own in unfinished
+        return usual or (own if is_new else None)
+
+    def _is_named(self, found: Found | None, decor: str) -> bool:
+        with suppress(OSError, InputError):  # the bottom's own search will tell of it
+            return found is not None and find(self._settings, decor).folder == found.folder
+        return False
 
     def _load(self, asked: Asked, found: Found) -> Loaded:
         if found.is_new and self._settings.line.learn_decors and not isinstance(asked, Path):

@@ -12,14 +12,15 @@ from typing import Literal, NamedTuple
 from pydantic import ValidationError
 
 from inspector.config import Settings
-from inspector.protocol.messages import Learning, Message, Order, OrderSize, time_now
+from inspector.protocol.messages import Face, Learning, Message, Order, OrderSize, time_now
 from inspector.protocol.requests import OrderReceipt, PlcReport, SetOrder
 from inspector.recipes.catalogue import catalogue
 from inspector.records.journal.verdicts import Journal
 from inspector.runtime.errors import InputError
-from inspector.service.changeover.choice import Choice
-from inspector.service.changeover.loading import Asked, RecipeLoader, for_size
+from inspector.service.changeover.faces import FaceChoices
+from inspector.service.changeover.loading import Asked, RecipeLoader
 from inspector.service.learning.learner import Learner
+from inspector.service.scoring import for_board
 from inspector.vision.pipeline import Inspector
 
 log = logging.getLogger(__name__)
@@ -50,9 +51,9 @@ class _Remembered(Message):
 class Run:
     """It begins with the first board that is at or beyond both this position and this ID."""
 
-    choice: Choice
+    choice: FaceChoices
     given: Order | None = None
-    ordered: Choice | None = None  # that the order named, if another has been asked for since
+    ordered: FaceChoices | None = None  # that the order named, if another has been asked for since
     from_mm: float = 0.0
     from_board_id: int = 0
 
@@ -62,12 +63,14 @@ class Run:
         if (ordered := self.ordered) and ordered.settled and self.choice.settled:
             names = {each.found.name if each.found else None for each in (ordered, self.choice)}
             self.given, self.ordered = self.given if len(names) == 1 else None, None
+            if self.given and self.given.bottom_decor:  # which only the order knows
+                self.choice = ordered
         return self.given
 
     @property
-    def inspector(self) -> Inspector | None:
-        inspector, order = self.choice.inspector, self.order
-        return for_size(inspector, order.size if order else None) if inspector else None
+    def inspectors(self) -> dict[Face, Inspector] | None:
+        order, inspectors = self.order, self.choice.inspectors
+        return for_board(inspectors, order.size if order else None) if inspectors else None
 
     def tend(self, watch: bool = False) -> None:
         if self.ordered:
@@ -89,7 +92,7 @@ class Changeover:
         self._settings, self._journal = settings, journal
         self._loader = RecipeLoader(settings, inspector)
         self._parts = self._loader, learner, wake
-        self._active = Choice(None, *self._parts, self._loader.first(inspector))
+        self._active = FaceChoices(None, None, *self._parts, self._loader.first(inspector))
         self._runs = [Run(self._active)]
         self._next: Run | None = None  # for a board that is still far off
         self._plcs: dict[str, PlcWish] = {}
@@ -98,22 +101,32 @@ class Changeover:
         self._recall()
 
     @property
-    def inspector(self) -> Inspector:
-        """With the latest recipe that loaded."""
-        inspector = self._runs[-1].inspector or self._active.inspector
-        assert inspector
-        return inspector
+    def inspectors(self) -> dict[Face, Inspector]:
+        """With the latest recipes that loaded."""
+        top = self._active.top.inspector
+        assert top
+        loaded = self._runs[-1].inspectors or self._active.inspectors
+        return loaded or dict.fromkeys(self._settings.faces, top)
 
     @property
-    def _shown(self) -> Choice:
+    def inspector(self) -> Inspector:
+        return self.inspectors["top"]
+
+    @property
+    def _shown(self) -> FaceChoices:
         latest = self._runs[-1].choice
         return latest if latest.new_decor and not latest.problem else self._active
 
+    def name_for(self, face: Face) -> str:
+        """Of that recipe, or of the one that is being learnt."""
+        choice = self._shown.faces.get(face)
+        if choice and choice.new_decor:
+            return choice.new_decor.folder.name
+        return ((choice and choice.inspector) or self.inspectors[face]).recipe.name
+
     @property
     def name(self) -> str:
-        """Of that recipe, or of the one that is being learnt."""
-        decor = self._shown.new_decor
-        return decor.folder.name if decor else self.inspector.recipe.name
+        return self.name_for("top")
 
     @property
     def number(self) -> int:
@@ -122,7 +135,7 @@ class Changeover:
 
     @property
     def unreviewed(self) -> bool:
-        return bool(self._shown.loaded and self._shown.loaded.unreviewed)
+        return any(loaded.unreviewed for loaded in self._shown.loaded)
 
     @property
     def learning(self) -> Learning | None:
@@ -144,7 +157,7 @@ class Changeover:
     @property
     def reload_problem(self) -> str:
         """Why the active recipe runs as it last loaded, and not as its folder now says."""
-        error = self._shown.loaded.bad_edit if self._shown.loaded else ""
+        error = next((loaded.bad_edit for loaded in self._shown.loaded if loaded.bad_edit), "")
         return f"the edited recipe does not load: {error}" if error else ""
 
     @property
@@ -198,6 +211,11 @@ class Changeover:
         if (new := request.order) is None:
             self._next = Run(latest.choice, from_board_id=unseen_id)
             return self._next
+        if new.bottom_decor and "bottom" not in self._settings.faces:
+            raise InputError(
+                "this line has no station for the underside. Leave bottom_decor out, or set "
+                "bottom.distance_mm."
+            )
         first_id = unseen_id if new.from_board_id is None else new.from_board_id
         order = Order(
             **new.model_dump(exclude={"from_board_id"}),
@@ -217,7 +235,7 @@ class Changeover:
                 f"no order can begin with board {first_id}, since the next to reach the cameras is "
                 f"{unseen_id}. Name that one or one soon after it, or leave from_board_id out."
             )
-        self._next = Run(self._choose(new.decor), order, from_board_id=first_id)
+        self._next = Run(self._choose(new.decor, new.bottom_decor), order, from_board_id=first_id)
         return self._next
 
     def for_board(self, leading_mm: float, board_id: int) -> Run:
@@ -239,7 +257,7 @@ class Changeover:
         latest = self._runs[-1]
         for run in (*self._runs, *filter(None, [self._next]), *(p[0] for p in self._promised)):
             run.tend(watch=run is latest or run is self._next)
-        if latest.choice.inspector and latest.choice.found and latest.choice is not self._active:
+        if latest.choice.inspectors and latest.choice.found and latest.choice is not self._active:
             self._active = latest.choice
             log.info("recipe %s is active", self.inspector.recipe.name)
             chosen = [self._settings.line.recipe, str(latest.choice.found.folder)]
@@ -252,11 +270,11 @@ class Changeover:
     def close(self) -> None:
         self._loader.close()
 
-    def _choose(self, asked: Asked) -> Choice:
+    def _choose(self, asked: Asked, bottom_decor: str | None = None) -> FaceChoices:
         latest = self._runs[-1].choice
-        return (
-            latest if latest.asked == asked and not latest.problem else Choice(asked, *self._parts)
-        )
+        if (latest.asked, latest.bottom_decor) == (asked, bottom_decor) and not latest.problem:
+            return latest
+        return FaceChoices(asked, bottom_decor, *self._parts)
 
     def _switch(self, asked: Asked, from_mm: float) -> None:
         latest, choice = self._runs[-1], self._choose(asked)
@@ -281,7 +299,7 @@ class Changeover:
 
     def _remember(self) -> None:
         order, choice = self.order, self._runs[-1].choice
-        unready = None if choice.inspector or choice.problem else choice.asked
+        unready = None if choice.inspectors or choice.problem else choice.asked
         state = _Remembered(
             order=order,
             next_order=self.next_order,
@@ -305,7 +323,7 @@ class Changeover:
         self._plcs = dict(self._noted.plcs)
         if order and order.decor:
             by_plc = order.set_by in map(_plc_name, self._plcs) and order.decor.isdecimal()
-            choice = self._choose(int(order.decor) if by_plc else order.decor)
+            choice = self._choose(int(order.decor) if by_plc else order.decor, order.bottom_decor)
         elif self._noted.unready_number:
             choice = self._choose(self._noted.unready_number)
         elif configured == self._settings.line.recipe != chosen:
@@ -313,8 +331,8 @@ class Changeover:
             choice = self._choose(Path(chosen)) if chosen in known else choice
         self._runs = [Run(choice, order)]
         if following and following.decor:
-            choice, first_id = self._choose(following.decor), following.from_board_id or 0
-            self._next = Run(choice, following, from_board_id=first_id)
+            choice = self._choose(following.decor, following.bottom_decor)
+            self._next = Run(choice, following, from_board_id=following.from_board_id or 0)
 
 
 def _plc_name(adapter: str) -> str:
@@ -334,16 +352,19 @@ def _plc_order(wish: PlcWish, set_by: str) -> Order:
 
 def _same(order: Order, other: Order | None) -> bool:
     return other is not None and all(
-        getattr(order, field) == getattr(other, field) for field in ("number", "decor", "size")
+        getattr(order, field) == getattr(other, field)
+        for field in ("number", "decor", "bottom_decor", "size")
     )
 
 
 def _receipt(run: Run, from_board_id: int) -> OrderReceipt:
-    inspector, problem = run.choice.inspector, run.choice.problem
+    faces, problem = run.choice.faces.items(), run.choice.problem
+    names = {face: choice.inspector.recipe.name for face, choice in faces if choice.inspector}
     return OrderReceipt(
         from_board_id=from_board_id,
         order=run.given,
-        recipe=inspector.recipe.name if inspector else None,
-        learning=not (inspector or problem),
+        recipe=names.get("top"),
+        bottom_recipe=names.get("bottom"),
+        learning=not (run.choice.inspectors or problem),
         problem=problem,
     )

@@ -1,12 +1,12 @@
 """The heavy work of learning a decor, which the teaching process does."""
 
 import shutil
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from inspector.config import Settings
-from inspector.protocol.messages import Fault, time_now
+from inspector.protocol.messages import Face, Fault, time_now
 from inspector.recipes.catalogue import CODES
 from inspector.recipes.reviews import Review, write_review
 from inspector.recipes.storage import check_target, existing_rules, load_line_recipe, save_recipe
@@ -14,9 +14,8 @@ from inspector.recipes.version_folders import RULES, version_numbers
 from inspector.runtime.errors import InputError, writing
 from inspector.runtime.files import move, write_whole
 from inspector.runtime.workers import Workers
-from inspector.service.changeover.loading import for_size
 from inspector.service.learning.kept_boards import KeptBoard, KeptBoards
-from inspector.service.scoring import Scored, refused, score
+from inspector.service.scoring import Scored, for_board, refused, score
 from inspector.teaching.good_boards import Method, Teaching, teach
 from inspector.teaching.network.training import Training
 from inspector.teaching.samples import Sample
@@ -36,12 +35,17 @@ def warm_up(settings: Settings, workers: Workers) -> None:
     Inspector(settings.image.pitch, workers).warm_up()
 
 
-def teach_decor(settings: Settings, workers: Workers, boards: list[KeptBoard]) -> Setback | None:
+def teach_decor(
+    settings: Settings, workers: Workers, folder: Path, boards: list[KeptBoard]
+) -> Setback | None:
     """None once the boards' recipe is in its folder, having passed its self-test."""
-    kept, folder = KeptBoards(Path(settings.records.folder)), boards[0].recipe
+    kept = KeptBoards(Path(settings.records.folder))
     if version_numbers(folder):  # a person was quicker
         return None
-    samples = [Sample(f"board {each.board_id}", partial(kept.image, each)) for each in boards]
+    samples = [
+        Sample(f"board {each.board_id}", partial(kept.image, each, each.face_for(folder)))
+        for each in boards
+    ]
     try:
         check_target(folder)
         rules = existing_rules(folder)
@@ -57,15 +61,15 @@ def teach_decor(settings: Settings, workers: Workers, boards: list[KeptBoard]) -
     if teaching.refusal or not teaching.self_test.passed:
         return Setback(f"it fails its self-test. {' '.join(teaching.self_test.sentences())}")
     try:
-        _save(teaching, boards)
+        _save(teaching, folder, boards)
     except InputError as error:
         return Setback(str(error), of_the_line=True)
     return None
 
 
-def _save(teaching: Teaching, boards: list[KeptBoard]) -> None:
+def _save(teaching: Teaching, folder: Path, boards: list[KeptBoard]) -> None:
     """In such an order that the recipe is never found without its mark of being unreviewed."""
-    folder, decor = boards[0].recipe, boards[0].decor
+    decor = boards[0].faces[boards[0].face_for(folder)].decor
     review = Review(
         decor=decor,
         learnt_at=time_now(),
@@ -90,15 +94,24 @@ def _save(teaching: Teaching, boards: list[KeptBoard]) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def judge(settings: Settings, workers: Workers, boards: list[KeptBoard]) -> list[Scored]:
+def judge(
+    settings: Settings, workers: Workers, boards: list[KeptBoard]
+) -> list[dict[Face, Scored]]:
     kept, pitch = KeptBoards(Path(settings.records.folder)), settings.image.pitch
-    inspector = Inspector(pitch, workers, load_line_recipe(boards[0].recipe, pitch))
+
+    @cache
+    def inspector_of(folder: Path) -> Inspector:
+        return Inspector(pitch, workers, load_line_recipe(folder, pitch))
+
+    def scored(board: KeptBoard, face: Face, inspector: Inspector) -> Scored:
+        try:
+            return score(inspector, kept.image(board, face))
+        except InputError as error:
+            return refused(inspector, settings.image_shape, Fault.SCORING_ERROR, str(error))
+
     results = []
     for board in boards:
-        try:
-            results.append(score(for_size(inspector, board.size), kept.image(board)))
-        except InputError as error:
-            results.append(
-                refused(inspector, settings.image_shape, Fault.SCORING_ERROR, str(error))
-            )
+        own = {face: inspector_of(each.recipe) for face, each in board.faces.items()}
+        inspectors = for_board(own, board.size).items()
+        results.append({face: scored(board, face, inspector) for face, inspector in inspectors})
     return results

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Callable, Mapping
 
-from inspector.protocol.messages import Alarm, AlarmName, time_now
+from inspector.config import station_words
+from inspector.protocol.messages import Alarm, AlarmName, Face, time_now
 from inspector.service.monitoring.belt_check import BELT_REMEDY
 
 log = logging.getLogger(__name__)
@@ -33,22 +34,24 @@ class Alarms:
 
     def __init__(self, publish: Callable[[Alarm], None]) -> None:
         self._publish = publish
-        self._active: dict[AlarmName, Alarm] = {}
+        self._active: dict[tuple[AlarmName, Face | None], Alarm] = {}
 
     @property
     def active(self) -> tuple[Alarm, ...]:
         return tuple(self._active.values())
 
-    def update(self, messages: Mapping[AlarmName, str]) -> None:
-        """An empty message clears its alarm."""
+    def update(self, messages: Mapping[AlarmName, str], face: Face | None = None) -> None:
+        """An empty message clears its alarm. Each face has alarms of its own."""
         for name, message in messages.items():
-            old, extra = self._active.get(name), {"fields": {"alarm": name}}
+            old, extra = self._active.get((name, face)), {"fields": {"alarm": name}}
             if message:
+                said = f"{face}: {station_words(message, face)}" if face else message
                 since, remedy = old.since if old else time_now(), REMEDIES[name]
-                self._active[name] = Alarm(name=name, since=since, message=message, remedy=remedy)
+                alarm = Alarm(name=name, face=face, since=since, message=said, remedy=remedy)
+                self._active[name, face] = alarm
                 if old is None:
-                    log.warning("alarm %s: %s. %s", name, message.rstrip("."), remedy, extra=extra)
-                    self._publish(self._active[name])
+                    log.warning("alarm %s: %s. %s", name, said.rstrip("."), remedy, extra=extra)
+                    self._publish(alarm)
             elif old:
-                log.info("alarm %s is over", name, extra=extra)
-                self._publish(self._active.pop(name).model_copy(update={"active": False}))
+                log.info("alarm %s is over%s", name, f" on the {face}" if face else "", extra=extra)
+                self._publish(self._active.pop((name, face)).model_copy(update={"active": False}))

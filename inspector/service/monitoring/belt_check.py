@@ -1,7 +1,7 @@
 """Whether boards can be told from the belt: for the `belt` alarm, and for the doctor."""
 
 from inspector.acquisition.assembly.empty_view import EmptyView
-from inspector.protocol.messages import Fault, Verdict
+from inspector.protocol.messages import Fault, Result
 from inspector.vision.detectors.decor import Decor
 from inspector.vision.geometry.belt import TOO_ALIKE
 from inspector.vision.recipe import Recipe
@@ -30,9 +30,9 @@ class BeltCheck:
     def __init__(self, view: EmptyView) -> None:
         self._view, self._last_was_alike = view, False
 
-    def add(self, verdict: Verdict) -> None:
-        if verdict.fault in (None, Fault.NO_BOARD):
-            self._last_was_alike = verdict.reason.startswith(TOO_ALIKE)
+    def add(self, face: Result) -> None:
+        if face.fault in (None, Fault.NO_BOARD):
+            self._last_was_alike = face.reason.startswith(TOO_ALIKE)
 
     def problem(self, recipe: Recipe) -> str:
         if self._view.lost:

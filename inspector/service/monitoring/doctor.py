@@ -4,7 +4,7 @@ import os
 import shutil
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ from inspector.acquisition.basler import limits
 from inspector.acquisition.basler.gige import SOCKET_BUFFER_KB
 from inspector.acquisition.correction import load_correction
 from inspector.acquisition.snapshot import Visit, record_line1, visit_cameras
-from inspector.config import DEFAULT_BELT_GREY, Settings
+from inspector.config import DEFAULT_BELT_GREY, Settings, station_words
+from inspector.protocol.messages import Face
 from inspector.recipes.storage import load_line_recipe
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
@@ -36,36 +37,62 @@ def examine(settings: Settings) -> Iterator[Check]:
     yield (room := _memory(settings))
     if room.state == "fail":
         return  # the other checks would run out of it
-    visits = visit_cameras(settings, 3)
-    yield from _cameras(settings, visits)
+    visits, views, recipes = list[Visit](), {}, []
+    for face in settings.faces:
+        station = settings.station(face)
+        visits += (own := visit_cameras(station, 3))
+        views[face] = _empty_view(station, own)
+        yield from _of_face(settings, face, _station(station, own, views[face]))
     if settings.cameras.serials:
         yield from _network(settings, [visit for visit in visits if visit.facts])
         if settings.cameras.trigger == "line1":
             yield _line1(settings, visits)
-        yield from _optics(settings)
     yield _disk(settings)
-    view = _empty_view(settings, visits)
-    if view and settings.cameras.serials:
-        yield _belt(view)
-    recipe = Recipe()
-    for number, folder in {"": settings.line.recipe, **settings.recipes}.items():
+    for face in settings.faces:
+        numbered = settings.recipes if face == "top" else settings.bottom.recipes
+        checks, recipe = _recipes(settings.station(face), numbered, views[face])
+        yield from _of_face(settings, face, checks)
+        recipes.append(recipe)
+    yield _time_budget(settings, recipes)
+
+
+def _of_face(settings: Settings, face: Face, checks: Iterable[Check]) -> Iterator[Check]:
+    for each in checks:
+        name = f"{face}: {each.check}" if settings.faces[1:] else each.check
+        yield each.model_copy(update={"check": name, "remedy": station_words(each.remedy, face)})
+
+
+def _station(settings: Settings, visits: list[Visit], view: EmptyView | None) -> Iterator[Check]:
+    yield from _cameras(settings, visits)
+    if settings.cameras.serials:
+        yield from _optics(settings)
+        if view:
+            yield _belt(view)
+
+
+def _recipes(
+    settings: Settings, numbered: dict[str, str], view: EmptyView | None
+) -> tuple[list[Check], Recipe]:
+    """With the recipe that the station starts on."""
+    checks, recipe = [], Recipe()
+    for number, folder in {"": settings.line.recipe, **numbered}.items():
         check = f"recipe {number}".strip()
         try:
             loaded = load_line_recipe(Path(folder), settings.image.pitch) if folder else Recipe()
         except InputError as error:
-            yield checked(check, "it does not load", str(error), fail=True)
+            checks.append(checked(check, "it does not load", str(error), fail=True))
             continue
         recipe = recipe if number else loaded
         panel = not folder and settings.line.product == "panel"
         live = bool(settings.cameras.serials) and settings.line.mode == "live"
         remedy = 'Teach one and set line.recipe. Until then, set line.mode = "shadow".'
-        yield checked(check, loaded.name, remedy, panel, panel and live)
+        checks.append(checked(check, loaded.name, remedy, panel, panel and live))
         if view and view.seen_bare and (alike := too_alike(loaded, view)):
-            yield checked(f"{check} on the belt", alike, BELT_REMEDY, fail=True)
+            checks.append(checked(f"{check} on the belt", alike, BELT_REMEDY, fail=True))
         vouches = vouching_length_mm(loaded.rules.size, settings.strip_overlap_mm)
         if folder and settings.cameras.serials and not vouches:
-            yield _no_length(f"{check} length", settings)
-    yield _time_budget(settings, recipe)
+            checks.append(_no_length(f"{check} length", settings))
+    return checks, recipe
 
 
 def _empty_view(settings: Settings, visits: list[Visit]) -> EmptyView | None:
@@ -172,8 +199,8 @@ def _optics(settings: Settings) -> Iterator[Check]:
 def _memory(settings: Settings) -> Check:
     cameras = settings.cameras
     ring_bytes = RING_STRIPS * cameras.strip_rows * cameras.strip_width_px
-    images_bytes = board_images_bytes(settings.line.board_slots, settings.image_shape)
-    needed = _PROGRAM_BYTES + _CAMERA_BYTES * cameras.count + ring_bytes + images_bytes
+    station_bytes = _CAMERA_BYTES * cameras.count + ring_bytes
+    needed = _PROGRAM_BYTES + station_bytes * len(settings.faces) + board_images_bytes(settings)
     free = psutil.virtual_memory().available
     finding = f"about {needed / 1e9:.1f} GB is needed, and {free / 1e9:.1f} GB is free"
     remedy = f"Stop other programs. {LESS_MEMORY} Teaching needs 1.5 GB more."
@@ -195,7 +222,7 @@ def _disk(settings: Settings) -> Check:
     return checked("disk", finding, remedy, free < needed, free < _JOURNAL_BYTES / 10)
 
 
-def _time_budget(settings: Settings, recipe: Recipe) -> Check:
+def _scoring_s(settings: Settings, recipe: Recipe) -> float:
     inspector = Inspector(settings.image.pitch, Workers(settings.line.workers), recipe)
     inspector.warm_up()
     image, times_s = _sample_board(settings, recipe), []
@@ -203,9 +230,15 @@ def _time_budget(settings: Settings, recipe: Recipe) -> Check:
         started_s = time.monotonic()
         inspector.inspect(image)
         times_s.append(time.monotonic() - started_s)
-    scoring_s, mm_s = statistics.median(times_s), settings.belt.speed_m_s * 1000
+    return statistics.median(times_s)
+
+
+def _time_budget(settings: Settings, recipes: list[Recipe]) -> Check:
+    scoring_s = sum(_scoring_s(settings, recipe) for recipe in recipes)
+    mm_s = settings.belt.speed_m_s * 1000
     image_mm = settings.image.rows * settings.image.mm_per_px_along
-    gate_s = (settings.belt.gate_distance_mm - image_mm - 2 * settings.strip_mm) / mm_s
+    seen_mm = settings.last_station_mm + image_mm + 2 * settings.strip_mm
+    gate_s = (settings.belt.gate_distance_mm - seen_mm) / mm_s
     least_s = min(gate_s, image_mm / mm_s)
     finding = (
         f"the longest board is scored in {scoring_s:.2f} s; it has {gate_s:.2f} s to the gate, "

@@ -7,7 +7,7 @@ import numpy as np
 
 from inspector.acquisition.basler.limits import blur_px
 from inspector.config import DEFAULT_BELT_GREY, Settings
-from inspector.protocol.messages import AlarmName
+from inspector.protocol.messages import AlarmName, Face
 from inspector.records.journal.verdicts import Journal
 from inspector.runtime.arrays import Floats, Image
 from inspector.vision.geometry.belt import border_greys
@@ -39,7 +39,8 @@ def edge_sharpness(band: Image, margin_px: int) -> float:
 
 
 class Drift:
-    def __init__(self, settings: Settings, journal: Journal) -> None:
+    def __init__(self, settings: Settings, journal: Journal, face: Face = "top") -> None:
+        self._note = "sharpness" if face == "top" else f"{face} sharpness"
         self._settings, self._journal = settings, journal
         self._bands = [settings.cameras.band(at) for at in range(settings.cameras.count)]
         self._recipe, self._rollers = "", False
@@ -48,7 +49,7 @@ class Drift:
         self._belts: deque[list[float]] = deque(maxlen=_BOARDS)
         self._sharpness: list[deque[float]] = [deque(maxlen=_BOARDS) for _ in self._bands]
         # Kept across restarts, or a drift over weeks would never show.
-        self._best: dict[str, list[float]] = json.loads(journal.notes.get("sharpness", "{}"))
+        self._best: dict[str, list[float]] = json.loads(journal.notes.get(self._note, "{}"))
 
     def add(self, image: Image, recipe: str, tone_share: float) -> dict[AlarmName, str]:
         """Take a board that was wholly inspected. Returns each alarm's message, or an empty one."""
@@ -100,7 +101,7 @@ class Drift:
         best = [max(pair) for pair in zip(now, self._best.get(setup, now), strict=True)]
         if best != self._best.get(setup):
             self._best = dict([*self._best.items()][-99:]) | {setup: best}
-            self._journal.note("sharpness", json.dumps(self._best))
+            self._journal.note(self._note, json.dumps(self._best))
         for camera, (sharpness, most) in enumerate(zip(now, best, strict=True), 1):
             if 0 < sharpness < _SHARPNESS_SHARE * most:
                 return f"camera {camera} from the left is {1 - sharpness / most:.0%} less sharp"

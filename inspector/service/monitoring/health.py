@@ -4,9 +4,8 @@ import logging
 import time
 from dataclasses import dataclass
 
-from inspector.acquisition.supervision import Cameras
 from inspector.config import Settings
-from inspector.protocol.messages import LineFault, Order, Status, time_now
+from inspector.protocol.messages import AlarmName, LineFault, Order, Status, time_now
 from inspector.records.archive import Archive
 from inspector.records.journal.verdicts import Journal
 from inspector.service.changeover.runs import Changeover
@@ -15,10 +14,10 @@ from inspector.service.monitoring.alarms import Alarms
 from inspector.service.publisher import Publisher
 from inspector.service.scoring_queue import ScoringQueue
 from inspector.service.sockets import Sockets
+from inspector.service.station import Station
 from inspector.service.threads import ThreadWatch
 from inspector.service.tracking.odometer import Odometer
 from inspector.service.tracking.plcs import Plcs
-from inspector.service.tracking.travel import TravelCheck
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +30,13 @@ class Health:
     sockets: Sockets
     publisher: Publisher
     journal: Journal
-    cameras: Cameras
+    stations: list[Station]
     scoring: ScoringQueue
     changeover: Changeover
     plcs: Plcs
     archive: Archive
     odometer: Odometer
     alarms: Alarms
-    travel: TravelCheck
     threads: ThreadWatch
 
     def __post_init__(self) -> None:
@@ -68,6 +66,7 @@ class Health:
             replay=self.sockets.replay_endpoint,
             mode=self.settings.line.mode,
             recipe=self.changeover.name,
+            bottom_recipe=self.changeover.name_for("bottom") if self.stations[1:] else None,
             recipe_number=self.changeover.number,
             unreviewed=self.changeover.unreviewed,
             learning=self.changeover.learning,
@@ -75,7 +74,7 @@ class Health:
             next_order=self.changeover.next_order,
             simulated=self.publisher.simulated,
             declared_simulated=self.settings.line.simulated,
-            cameras=self.cameras.status(),
+            cameras=tuple(each for station in self.stations for each in station.cameras.status()),
             plcs=self.plcs.status(),
             alarms=self.alarms.active,
             belt_mm=round(max(0, self.odometer.furthest_mm() - self.settings.strip_mm), 1),
@@ -92,22 +91,21 @@ class Health:
     def _untaught(self) -> bool:
         return bar(self.settings, self.publisher.simulated, self.changeover.name) == "untaught"
 
-    @property
-    def _length_problem(self) -> str:
+    def _length_problem(self, station: Station) -> str:
         if self.changeover.learning:  # what the last recipe lacked says nothing of this one
             return ""
-        return self.travel.problem(self.changeover.inspector.recipe)
+        return station.travel.problem(self.changeover.inspectors[station.face].recipe)
 
     def _fault(self) -> LineFault | None:
         if self.scoring.stalled or self.threads.fatal:
             return "stalled"
-        if not self.cameras.all_grabbing:
+        if not all(station.cameras.all_grabbing for station in self.stations):
             return "camera"
         if self.changeover.problem:
             return "recipe"
         if self._untaught:
             return "untaught"
-        return "length" if self._length_problem else None
+        return "length" if any(map(self._length_problem, self.stations)) else None
 
     def _check(self) -> None:
         missed_s = self.publisher.unjournalled_s
@@ -117,14 +115,19 @@ class Health:
         blind = "no accept will reach the PLC: an untaught line cannot see a wrong decor"
         deaf = "the PLC says that the belt runs, but no trigger comes from the encoder"
         unlinked = (f"{plc.name} has no link" for plc in self.plcs.status() if not plc.connected)
+        for station in self.stations:
+            no_trigger = deaf if station.face == "top" and self.plcs.triggers_missing else ""
+            own: dict[AlarmName, str] = {
+                "camera": station.cameras.problem or no_trigger,
+                "length": self._length_problem(station),
+            }
+            self.alarms.update(own, station.named_face)
         self.alarms.update(
             {
-                "camera": self.cameras.problem or (deaf if self.plcs.triggers_missing else ""),
                 "recipe": self.changeover.problem,
                 "reload": self.changeover.reload_problem,
                 "learning": self.changeover.learning_problem,
                 "untaught": blind if self._untaught else "",
-                "length": self._length_problem,
                 "plc": ", ".join(unlinked),
                 "journal": (why and f"verdicts are not journalled in time: {why}{lost}")
                 or self.journal.incident,

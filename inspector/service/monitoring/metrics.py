@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter as Tally
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -12,7 +13,15 @@ from prometheus_client.metrics import disable_created_metrics
 from prometheus_client.registry import Collector
 
 from inspector import __version__
-from inspector.protocol.messages import AlarmName, CameraState, Fault, LineFault, Status, Verdict
+from inspector.protocol.messages import (
+    AlarmName,
+    CameraState,
+    Face,
+    Fault,
+    LineFault,
+    Status,
+    Verdict,
+)
 from inspector.service.monitoring.metrics_page import MetricsPage
 
 STAGES = "acquire", "queue", "score", "publish"
@@ -28,7 +37,7 @@ _METRES = 0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 7.5, 10, 15, 25, 50
 class Metrics:
     """With an empty address it counts, and serves nothing."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, faces: Sequence[Face] = ("top",)) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -38,7 +47,7 @@ class Metrics:
         histogram = partial(Histogram, namespace="inspector", registry=registry, buckets=_SECONDS)
         self._boards = counter("boards", "Boards given a verdict.", ["verdict", "grade"])
         self._faults = counter("board_faults", "Boards not wholly inspected.", ["fault"])
-        self._defects = counter("defects", "Defects found.", ["kind"])
+        self._defects = counter("defects", "Defects found.", ["kind", "face"])
         self._stages = histogram("stage_seconds", "A board's time in each stage.", ["stage"])
         self._latency = histogram("latency_seconds", "From a board's last frame to its verdict.")
         margin = "Belt travel left before the gate at a verdict; 0 if it came late."
@@ -48,9 +57,10 @@ class Metrics:
         for grade in _GRADES:
             self._boards.labels("accept", grade)
             self._boards.labels("reject", grade)
-        for family, values in (self._faults, Fault), (self._defects, _KINDS):
-            for value in values:
-                family.labels(value)
+        for fault in Fault:
+            self._faults.labels(fault)
+        for kind, face in product(_KINDS, faces):
+            self._defects.labels(kind, face)
         for stage in STAGES:
             self._stages.labels(stage)
         self._page = MetricsPage(address, registry) if address else None
@@ -60,10 +70,12 @@ class Metrics:
         self._boards.labels(verdict.verdict, grade).inc()
         if verdict.fault:
             self._faults.labels(verdict.fault).inc()
-        for kind, count in Tally(defect.kind for defect in verdict.defects).items():
+        for (kind, face), count in Tally(
+            (each.kind, each.face) for each in verdict.defects
+        ).items():
             if len(self._kinds) < MOST_KINDS:
                 self._kinds.add(kind)
-            self._defects.labels(kind if kind in self._kinds else "other").inc(count)
+            self._defects.labels(kind if kind in self._kinds else "other", face).inc(count)
         # A sum that could fall would look like a restart.
         for stage in stages_s.keys() & STAGES:
             self._stages.labels(stage).observe(max(0.0, stages_s[stage]))
@@ -97,8 +109,9 @@ class _LatestStatus(Collector):
 
 
 def _line(status: Status) -> Iterator[Metric]:
-    info = __version__, status.mode, status.recipe, str(status.simulated).lower(), 1
-    yield _gauges("info", "What the line is running.", "version mode recipe simulated", [info])
+    recipes, labels = (status.recipe, status.bottom_recipe or ""), "recipe bottom_recipe"
+    info = __version__, status.mode, *recipes, str(status.simulated).lower(), 1
+    yield _gauges("info", "What the line is running.", f"version mode {labels} simulated", [info])
     faults = ((fault, fault == status.fault) for fault in get_args(LineFault))
     yield _gauges("line_fault", "1 for the reason why the line is not ready.", "fault", faults)
     yield _gauge("learning", "1 while a decor is being learnt.", status.learning is not None)
@@ -107,6 +120,8 @@ def _line(status: Status) -> Iterator[Metric]:
     raised = {alarm.name for alarm in status.alarms if alarm.active}
     alarms = ((name, name in raised) for name in get_args(AlarmName))
     yield _gauges("alarm", "1 while the alarm is raised.", "alarm", alarms)
+    own = ((alarm.name, alarm.face, 1) for alarm in status.alarms if alarm.face)
+    yield _gauges("face_alarm", "1 while it is raised for one of two faces.", "alarm face", own)
     links = ((plc.name, plc.connected) for plc in status.plcs[:MOST_PLCS])
     yield _gauges("plc_connected", "1 while the adapter has a link to its PLC.", "adapter", links)
     # A gauge, since a belt position estimated between triggers can be corrected backwards.
@@ -121,18 +136,24 @@ def _cameras(status: Status) -> Iterator[Metric]:
         ("lost_frames", "Frames dropped or incomplete."),
         ("failures", "Times that the camera failed."),
     ):
-        totals = CounterMetricFamily(f"inspector_camera_{name}", text, labels=["camera"])
+        totals = CounterMetricFamily(f"inspector_camera_{name}", text, labels=["camera", "face"])
         for camera in cameras:
-            totals.add_metric([camera.serial], getattr(camera, name))
+            totals.add_metric([camera.serial, camera.face], getattr(camera, name))
         yield totals
-    states = ((one.serial, state, one.state == state) for one in cameras for state in CameraState)
-    yield _gauges("camera_state", "1 for the state that the camera is in.", "camera state", states)
+    states = (
+        (one.serial, one.face, state, one.state == state)
+        for one in cameras
+        for state in CameraState
+    )
+    yield _gauges(
+        "camera_state", "1 for the state that the camera is in.", "camera face state", states
+    )
     text = "From the trigger to the exposure, for the latest frame."
-    skews = ((each.serial, each.skew_ms / 1000) for each in cameras)
-    yield _gauges("camera_skew_seconds", text, "camera", skews)
+    skews = ((each.serial, each.face, each.skew_ms / 1000) for each in cameras)
+    yield _gauges("camera_skew_seconds", text, "camera face", skews)
     text = "Mean grey of the latest frame, from 0 to 255."
-    greys = ((each.serial, each.brightness) for each in cameras)
-    yield _gauges("camera_brightness", text, "camera", greys)
+    greys = ((each.serial, each.face, each.brightness) for each in cameras)
+    yield _gauges("camera_brightness", text, "camera face", greys)
 
 
 def _storage(status: Status) -> Iterator[Metric]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.config import Settings
-from inspector.protocol.messages import AlarmName, Fault, Verdict
+from inspector.protocol.messages import AlarmName, Defect, Fault, Verdict
 from inspector.vision.grading.rules import SHAPES
 
 _BOARDS = 8
@@ -24,39 +24,43 @@ class _Sighting(NamedTuple):
     frame_row_px: float
 
 
-class Patterns:
+class RejectsInARow:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._boards: deque[list[_Sighting]] = deque(maxlen=_BOARDS)
-        self._rejects = 0
+        self._most, self._rejects = settings.alarms.rejects_in_a_row, 0
 
     def add(self, verdict: Verdict) -> dict[AlarmName, str]:
-        """Each of these alarms' message; empty where all is well."""
         if verdict.fault == Fault.LEARNING:  # it says nothing of the board
             return {}
         self._rejects = self._rejects + 1 if verdict.verdict == "reject" else 0
         run = f"{self._rejects} boards in a row were rejected, the last for: {verdict.reason}"
-        if verdict.width_mm is not None:  # it was scored
-            self._boards.append(self._sightings(verdict))
-        lens, press = self._repeats()
-        in_a_row = self._rejects >= self._settings.alarms.rejects_in_a_row
-        return {"rejects": run if in_a_row else "", "lens": lens, "press": press}
+        return {"rejects": run if self._rejects >= self._most else ""}
 
-    def _sightings(self, verdict: Verdict) -> list[_Sighting]:
-        image = self._settings.image
-        top_row = verdict.belt_mm / image.mm_per_px_along - image.margin_px
-        return [
+
+class Repeats:
+    """On one face."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._boards: deque[list[_Sighting]] = deque(maxlen=_BOARDS)
+
+    def add(self, sequence: int, leading_row: int, defects: list[Defect]) -> dict[AlarmName, str]:
+        """Take a face that was scored. Gives each alarm's message; empty where all is well."""
+        top_row = leading_row - self._settings.image.margin_px
+        sightings = [
             _Sighting(
-                verdict.sequence,
+                sequence,
                 defect.x_mm,
                 defect.y_mm,
                 (x0 + x1) / 2,
                 (top_row + (y0 + y1) / 2) % self._settings.cameras.strip_rows,
             )
-            for defect in verdict.defects[:_STRONGEST]
+            for defect in defects[:_STRONGEST]
             if defect.shape in SHAPES
             for x0, y0, x1, y1 in [defect.box_px]
         ]
+        self._boards.append(sightings)
+        lens, press = self._repeats()
+        return {"lens": lens, "press": press}
 
     def _repeats(self) -> tuple[str, str]:
         seen = [sighting for board in self._boards for sighting in board]

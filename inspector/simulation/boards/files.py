@@ -18,7 +18,12 @@ from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectab
 log = logging.getLogger(__name__)
 
 _LEAST_PX = 96  # the assembler takes anything much smaller for debris
-_BESIDE_PX = 24
+_BESIDE_PX, _SPARE_ROWS = 24, 8
+
+
+def rows_to_lay(file_rows: int, margin_px: int) -> int:
+    """Those of a board image in which such a file is not shrunk."""
+    return file_rows + 4 * margin_px + _SPARE_ROWS
 
 
 def file_board(settings: Settings, path: Path, bit_depth: int | None = None) -> Board:
@@ -52,7 +57,7 @@ def file_board(settings: Settings, path: Path, bit_depth: int | None = None) -> 
 
     # Where its belt meets the line's, there must be no step within the board's image.
     extra_px = margin_px if whole_width or belt_grey not in (0, settings.simulated_belt_grey) else 0
-    room = np.array([rows - above - below - 2 * extra_px - 8, columns - 2 * beside_px])
+    room = np.array([rows - above - below - 2 * extra_px - _SPARE_ROWS, columns - 2 * beside_px])
     if (scale := float((room / pixels.shape).min())) < 1:
         log.warning("%s is larger than the cameras' view: shrunk to %.0f%%", path, 100 * scale)
         size = (int(pixels.shape[1] * scale), int(pixels.shape[0] * scale))

@@ -39,6 +39,7 @@ class Board:
     decor: str
     defects: tuple[LaidDefect, ...] = ()
     source: str | None = None
+    to_belt: Floats | None = None  # how a made board lies
 
     def mask(self) -> Image:
         mask = np.zeros_like(self.stretch)
@@ -51,22 +52,28 @@ class Board:
 Order = tuple[str, str, Stamp]  # kind, severity and shape of a defect to put on a board
 
 
+def largest_board_mm(settings: Settings) -> tuple[float, float]:
+    """The width and the length that the cameras can see whole."""
+    (rows, columns), pitch = settings.image_shape, settings.image.pitch
+    length_mm = 0.98 * (rows - 2 * settings.image.margin_px) * pitch.along
+    return (columns - 2 * _LEAST_BELT_PX) * pitch.across, length_mm
+
+
 def check_fit(settings: Settings) -> None:
     """Refuse simulated boards that the cameras could not see whole."""
-    rows, columns = settings.image_shape
-    wanted, pitch = settings.simulation, settings.image.pitch
-    for key, size_mm, most_mm in (
-        ("width", wanted.board_width_mm, (columns - 2 * _LEAST_BELT_PX) * pitch.across),
-        (
-            "length",
-            wanted.board_length_mm,
-            0.98 * (rows - 2 * settings.image.margin_px) * pitch.along,
+    wanted, (widest_mm, longest_mm) = settings.simulation, largest_board_mm(settings)
+    for key, size_mm, most_mm, remedy in (
+        ("board_width_mm", wanted.board_width_mm, widest_mm, "cameras.count"),
+        ("board_length_mm", wanted.board_length_mm, longest_mm, "image.longest_board_mm"),
+        *(
+            ("other_lengths_mm", mm, longest_mm, "image.longest_board_mm")
+            for mm in wanted.other_lengths_mm
         ),
     ):
         if size_mm > most_mm:
             raise InputError(
-                f"simulation.board_{key}_mm = {size_mm:g} does not fit in the board image. "
-                f"Use {int(most_mm)} or less."
+                f"simulation.{key} = {size_mm:g} does not fit in the board image. "
+                f"Use {int(most_mm)} or less, or raise {remedy}."
             )
 
 
@@ -78,16 +85,21 @@ def bare_belt(settings: Settings, rows: int) -> Image:
     return belt
 
 
-def belt_board(settings: Settings, number: int) -> Board:
-    """Board `number` of the seeded belt. Decors take turns; defects come at random."""
+def belt_board(settings: Settings, number: int, top: Board | None = None) -> Board:
+    """Board `number` of the seeded belt, or the underside of its `top`. Decors and lengths take
+    turns; defects come at random.
+    """
     wanted = settings.simulation
+    lengths_mm = [wanted.board_length_mm, *wanted.other_lengths_mm]
     random = np.random.default_rng([wanted.seed, number])
     orders = []
     if random.random() < wanted.defective_share:
         for _ in range(random.choice([1, 1, 2, 3])):
             kind, severity = str(random.choice(list(KINDS))), str(random.choice(list(SEVERITIES)))
             orders.append(order(kind, severity, settings, random))
-    return make_board(settings, wanted.decors[number % len(wanted.decors)], orders, random)
+    decor = wanted.decors[number % len(wanted.decors)]
+    length_mm = lengths_mm[number % len(lengths_mm)]
+    return make_board(settings, decor, orders, random, length_mm=length_mm, top=top)
 
 
 def order(kind: str, severity: str, settings: Settings, random: Generator) -> Order:
@@ -101,11 +113,14 @@ def make_board(
     orders: Iterable[Order],
     random: Generator,
     design: Image | None = None,
+    length_mm: float | None = None,
+    top: Board | None = None,
 ) -> Board:
     """`design` is one repeat of a print, in place of the decor's own."""
     pitch, wanted = settings.image.pitch, settings.simulation
-    size_px = np.round(np.divide((wanted.board_width_mm, wanted.board_length_mm), pitch))
-    to_belt, rows = _lay(size_px, settings, random)
+    size_mm = wanted.board_width_mm, length_mm or wanted.board_length_mm
+    size_px = np.round(np.divide(size_mm, pitch))
+    to_belt, rows = _from_below(top, size_px) if top else _lay(size_px, settings, random)
     surface = _cut(decor, design, size_px, settings, random)
     belt_grey = travelling_grey(settings)
     stretch = cv2.warpAffine(
@@ -113,9 +128,9 @@ def make_board(
     )
     defects = []
     for kind, severity, stamp in orders:
-        mask, top, left = _press(stamp.over_belt(belt_grey), stretch, size_px, to_belt, random)
+        mask, row, left = _press(stamp.over_belt(belt_grey), stretch, size_px, to_belt, random)
         x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
-        box = (left + x, top + y, left + x + width, top + y + height)
+        box = (left + x, row + y, left + x + width, row + y + height)
         if width:
             defects.append(LaidDefect(kind, severity, box, mask[y : y + height, x : x + width]))
     light = 1 + random.uniform(-_LIGHT_DRIFT, _LIGHT_DRIFT)
@@ -126,7 +141,7 @@ def make_board(
             stretch[open_to_rollers] = 0
     else:  # its cameras add the noise, frame by frame
         cv2.convertScaleAbs(stretch, stretch, light)
-    return Board(stretch, decor, tuple(defects))
+    return Board(stretch, decor, tuple(defects), to_belt=to_belt)
 
 
 def _lay(size_px: Floats, settings: Settings, random: Generator) -> tuple[Floats, int]:
@@ -139,6 +154,15 @@ def _lay(size_px: Floats, settings: Settings, random: Generator) -> tuple[Floats
     rows = int(np.ceil(np.abs(turn[1]) @ size_px)) + 2 * margin_px + 2  # and the edges' blur
     shift = np.array([columns / 2 + wander_px, rows / 2]) - turn @ size_px / 2
     return np.column_stack([turn, shift]), rows
+
+
+def _from_below(top: Board, size_px: Floats) -> tuple[Floats, int]:
+    """As `_lay`, for the same board in a mirror."""
+    assert top.to_belt is not None
+    rows, columns = top.stretch.shape
+    on_belt = np.array([[-1, 0, columns - 1], [0, 1, 0]])
+    on_board = np.array([[-1, 0, size_px[0] - 1], [0, 1, 0], [0, 0, 1]])
+    return on_belt @ np.vstack([top.to_belt, (0, 0, 1)]) @ on_board, rows
 
 
 def _cut(

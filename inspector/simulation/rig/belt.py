@@ -3,6 +3,7 @@
 import itertools
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ import numpy as np
 
 from inspector.acquisition.basler.emulator import FEED_FRAMES
 from inspector.config import Settings
+from inspector.protocol.messages import Face
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import printable
@@ -25,6 +27,7 @@ from inspector.simulation.rig.drive import Drive
 from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.simulation.rig.feed import map_frames
 from inspector.simulation.rig.optics import Optics
+from inspector.simulation.rig.stations import simulated_station
 from inspector.simulation.rig.views import camera_views
 
 
@@ -37,9 +40,11 @@ class Load:
     bit_depth: int | None = None  # of those files that have 16 bits and do not state it
     to_the_gate: bool = False  # start before the photo-eye, and run until the last board is sorted
     touching: frozenset[int] = frozenset()  # boards, from 0, with no gap before them
-    tamper: Callable[[int, int, Image], None] | None = None  # given trigger, camera and laid frame
+    tamper: Callable[[int, int, Image], None] | None = None  # given trigger, camera, frame
     travel: Mapping[int, float] = field(default_factory=dict)  # see Course
     encoder: bool = True  # the line is told that it has one
+    bottom_files: tuple[Path, ...] = ()  # one for each of `files`
+    mark: Callable[[int, Face, Image], None] | None = None  # given a board's number and stretch
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,11 @@ class Truth:
     decor: str
     source: str | None
     defects: tuple[LaidDefect, ...]  # boxes count from the stretch's first row
+    bottom: "Truth | None" = None
+
+    @property
+    def faces(self) -> dict[Face, "Truth"]:
+        return {"top": self, "bottom": self.bottom} if self.bottom else {"top": self}
 
 
 @dataclass(frozen=True)
@@ -93,21 +103,30 @@ def run_belt(
     cameras, course = settings.cameras, Course(settings, load.travel)
     drive = Drive(settings)
     rings = [map_frames(folder, cameras) for folder in folders]
-    optics = Optics(settings) if settings.simulation.rig == "imperfect" else None
+    stations = [simulated_station(settings, face) for face in settings.faces]
+    imperfect = settings.simulation.rig == "imperfect"
+    all_optics = [Optics(station) if imperfect else None for station in stations]
     random = np.random.default_rng([settings.simulation.seed, 0, 0, 4])
-    boards = _ahead(_boards(settings, load))
+    boards = _ahead(_boards(stations, load))
     boards = itertools.chain(list(itertools.islice(boards, 1)), boards)  # made before the start
-    stretches = _stretches(settings, load, boards, sensors, drive, course, news)
-    views = camera_views(settings, stretches, optics.border_px if optics else 0, course)
+    stretches = _stretches(settings, stations, load, boards, sensors, drive, course, news)
+    views = (
+        camera_views(station, own, optics.border_px if optics else 0, course)
+        for station, own, optics in zip(
+            stations, _apart(stretches, len(stations)), all_optics, strict=True
+        )
+    )
     started_s = due_s = stood_s = 0.0
     trigger = 0
-    for trigger, view in enumerate(views):
+    for trigger, in_view in enumerate(zip(*views, strict=False)):
         frames, leg = [ring[trigger % FEED_FRAMES] for ring in rings], drive.leg_after(trigger)
-        if optics:
-            optics.expose(view, frames, settings.strip_mm / 1000 / leg.period_s, random)
-        else:
-            for camera, frame in enumerate(frames):
-                frame[:] = view[:, cameras.first_column(camera) :][:, : cameras.width_px]
+        for at, (view, optics) in enumerate(zip(in_view, all_optics, strict=True)):
+            own = frames[at * cameras.count :][: cameras.count]
+            if optics:
+                optics.expose(view, own, settings.strip_mm / 1000 / leg.period_s, random)
+            else:
+                for camera, frame in enumerate(own):
+                    frame[:] = view[:, cameras.first_column(camera) :][:, : cameras.width_px]
         if trigger == 0:  # only now, with every kernel loaded
             start.recv()
             started_s = due_s = time.monotonic()
@@ -128,19 +147,22 @@ def run_belt(
     start.recv()  # an exit would look like a crash
 
 
-def _boards(settings: Settings, load: Load) -> Iterator[Board]:
+def _boards(stations: list[Settings], load: Load) -> Iterator[list[Board]]:
+    """Each as its faces, which have as many rows."""
     if not load.files:
-        numbers = itertools.islice(itertools.count(), load.count)
-        yield from (belt_board(settings, number) for number in numbers)
+        for number in itertools.islice(itertools.count(), load.count):
+            top = belt_board(stations[0], number)
+            yield [top, *(belt_board(station, number, top) for station in stations[1:])]
         return
-    files, wanted = list(load.files), load.count
-    while files and wanted != 0:  # round again, if more boards are wanted than there are files
-        for path in files[:]:
+    pairs = list(zip(*(load.files, load.bottom_files)[: len(stations)], strict=True))
+    wanted = load.count
+    while pairs and wanted != 0:  # round again, if more boards are wanted than there are files
+        for paths in pairs[:]:
             try:
-                yield replace(file_board(settings, path, load.bit_depth), source=printable(path))
+                yield _file_faces(stations, paths, load.bit_depth)
             except InputError as error:
                 logging.error("%s", error)
-                files.remove(path)
+                pairs.remove(paths)
                 continue
             if wanted is not None and (wanted := wanted - 1) == 0:
                 return
@@ -148,7 +170,23 @@ def _boards(settings: Settings, load: Load) -> Iterator[Board]:
             return
 
 
-def _ahead(boards: Iterator[Board]) -> Iterator[Board]:
+def _file_faces(
+    stations: list[Settings], paths: Iterable[Path], bit_depth: int | None
+) -> list[Board]:
+    faces = [
+        replace(file_board(station, path, bit_depth), source=printable(path))
+        for station, path in zip(stations, paths, strict=True)
+    ]
+    rows = max(len(face.stretch) for face in faces)
+    return [
+        replace(
+            face, stretch=np.vstack([face.stretch, bare_belt(station, rows - len(face.stretch))])
+        )
+        for station, face in zip(stations, faces, strict=True)
+    ]
+
+
+def _ahead(boards: Iterator[list[Board]]) -> Iterator[list[Board]]:
     """Make each board while the one before it passes."""
     with ThreadPoolExecutor(1) as maker:
         coming = maker.submit(next, boards, None)
@@ -157,40 +195,67 @@ def _ahead(boards: Iterator[Board]) -> Iterator[Board]:
             yield board
 
 
+def _apart(stretches: Iterator[list[Image]], count: int) -> list[Iterator[Image]]:
+    """Each station's own, at its own pace. `itertools.tee` would hold on to dozens of boards."""
+    queues = [deque[Image]() for _ in range(count)]
+
+    def own(queue: deque[Image]) -> Iterator[Image]:
+        while True:
+            for each, stretch in zip(queues, () if queue else next(stretches, ()), strict=False):
+                each.append(stretch)
+            if not queue:
+                return
+            yield queue.popleft()
+
+    return list(map(own, queues))
+
+
 def _stretches(
     settings: Settings,
+    stations: list[Settings],
     load: Load,
-    boards: Iterable[Board],
+    boards: Iterable[list[Board]],
     sensors: Sensors,
     drive: Drive,
     course: Course,
     news: Connection,
-) -> Iterator[Image]:
+) -> Iterator[list[Image]]:
+    """What passes each station, in order. More bare belt comes first at the later one."""
     mm_per_row, margin_px = settings.image.mm_per_px_along, settings.image.margin_px
-    gap = bare_belt(
-        settings, max(0, round(settings.simulation.gap_mm / mm_per_row) - 2 * margin_px)
-    )
+
+    def bare(rows: int, more_rows: Iterable[int] = (0, 0)) -> list[Image]:
+        return [
+            bare_belt(each, rows + more) for each, more in zip(stations, more_rows, strict=False)
+        ]
+
+    gap = bare(max(0, round(settings.simulation.gap_mm / mm_per_row) - 2 * margin_px))
+    apart_rows = round(settings.bottom.distance_mm / mm_per_row)
+    late_rows = max(-apart_rows, 0), max(apart_rows, 0)
     row = 2 * margin_px + (2 * settings.cameras.strip_rows if load.to_the_gate else 0)
-    yield bare_belt(settings, row)
-    start_mm = 0.0
-    for number, board in enumerate(boards):
+    yield bare(row, late_rows)
+    row, start_mm = row + late_rows[0], 0.0
+    for number, faces in enumerate(boards):
         touched = number + 1 in load.touching
         first = margin_px if number in load.touching else 0
-        stretch = board.stretch[first : -margin_px if touched else None]
+        stretches = [face.stretch[first : -margin_px if touched else None] for face in faces]
+        for face, stretch in zip(settings.faces, stretches, strict=True):
+            if load.mark:
+                load.mark(number, face, stretch)
         start_mm = (course.counted_row(row + margin_px) - margin_px) * mm_per_row
-        row += len(stretch)
+        row += len(stretches[0])
         end_mm = (course.counted_row(row - margin_px) + margin_px) * mm_per_row
-        news.send(Truth(start_mm, end_mm, board.decor, board.source, board.defects))
+        top, *below = (Truth(start_mm, end_mm, f.decor, f.source, f.defects) for f in faces)
+        news.send(replace(top, bottom=below[0]) if below else top)
         sensors.lay_edge(start_mm + margin_px * mm_per_row)
         drive.lay(number, (start_mm + end_mm) / 2)
-        yield stretch
+        yield stretches
         if not touched:
             yield gap
-            row += len(gap)
-    yield bare_belt(settings, 2 * margin_px)
+            row += len(gap[0])
+    yield bare(2 * margin_px, late_rows[::-1])
     if load.to_the_gate:
-        strip = bare_belt(settings, settings.cameras.strip_rows)
+        row, strips = row + late_rows[1], bare(settings.cameras.strip_rows)
         gate_mm = start_mm + settings.belt.gate_distance_mm
         while course.counted_row(row) * mm_per_row < gate_mm + 2 * settings.strip_mm:
-            yield strip
-            row += len(strip)
+            yield strips
+            row += len(strips[0])

@@ -16,7 +16,7 @@ from inspector.runtime.files import scratch_folder
 
 
 @contextmanager
-def feed_folders(cameras: CameraSettings) -> Iterator[list[Path]]:
+def feed_folders(cameras: CameraSettings, stations: int = 1) -> Iterator[list[Path]]:
     """A folder of BMP files for each camera.
 
     The files are links to this process's nameless memory, which the kernel frees even after
@@ -26,7 +26,7 @@ def feed_folders(cameras: CameraSettings) -> Iterator[list[Path]]:
     Pillow.new("L", (cameras.width_px, cameras.height_px)).save(blank, "BMP")
     with ExitStack() as stack:
         root = stack.enter_context(scratch_folder("feed"))
-        folders = [root / f"camera-{camera}" for camera in range(cameras.count)]
+        folders = [root / f"camera-{camera}" for camera in range(cameras.count * stations)]
         for folder in folders:
             folder.mkdir()
             for frame in range(FEED_FRAMES):
