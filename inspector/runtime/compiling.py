@@ -31,6 +31,11 @@ def inner_kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
 
 
+def inlined_kernel(function: Function) -> Function:
+    """For one that is called for each pixel: passing its arrays would cost more than its work."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False, inline="always")(function))
+
+
 def compiled_mark() -> Path:
     """A file in the kernels' cache, whose name changes with whatever makes Numba compile anew."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))

@@ -29,6 +29,8 @@ def read_grey(path: Path | str, bit_depth: int | None = None) -> Image:
             raise InputError(f"{path} has 32-bit or signed pixels. Save it with 8 or 16 bits.")
         if (white := _stated_white(picture)) > 255:
             return _deep_grey(picture, white, bit_depth, path)
+        if (picture.format, picture.mode) == ("BMP", "L"):
+            return _decoded_in_place(picture)
         ImageOps.exif_transpose(picture, in_place=True)
         if picture.has_transparency_data:
             return _cut_away(np.asarray(picture.convert("RGBA").convert("L")), picture)
@@ -41,6 +43,15 @@ def image_shape(path: Path | str) -> tuple[int, int]:
         # Pillow has turned a TIFF's size already.
         turned = picture.format != "TIFF" and picture.getexif().get(Tag.Orientation, 1) > 4
         return picture.size if turned else (picture.height, picture.width)
+
+
+def _decoded_in_place(picture: ImageFile) -> Image:
+    """Pillow hands its own pixels over in two copies, which take as long as reading a BMP."""
+    pixels = np.empty(picture.size[::-1], np.uint8)
+    picture.im = Pillow.fromarray(pixels).im
+    picture.load()
+    pixels.flags.writeable = False
+    return pixels
 
 
 def _stated_white(picture: ImageFile) -> int:

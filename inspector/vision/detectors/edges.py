@@ -15,6 +15,7 @@ from inspector.vision.geometry.registration import Placement
 from inspector.vision.geometry.silhouette import LEFT, RIGHT, TRAILING
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.geometry.template import Template
+from inspector.vision.kernels.quantiles import quantile
 
 _LEAST_DAMAGE_PX = 3
 _SOUND_PX = 2
@@ -47,9 +48,9 @@ class EdgeDamage(Channel):
             if (stretches := len(sound_px) // _STRETCH_PX) < 2:
                 return min(self.outline.roughness_px, _MOST_ROUGHNESS_PX)
             sound_px = sound_px[: stretches * _STRETCH_PX].reshape(stretches, -1)
-            local_px = np.quantile(sound_px.std(axis=1), 0.25)
+            local_px = quantile(sound_px.std(axis=1), 0.25)
             beyond_rounding_px = max(local_px**2 - 1 / 12, 0) ** 0.5
-            straightest_px = min(0.3, 3 * np.quantile(np.abs(depths_px), 0.2))
+            straightest_px = min(0.3, 3 * quantile(np.abs(depths_px), 0.2))
             roughness_px = max(roughness_px, float(straightest_px + 4 * beyond_rounding_px))
         return min(self.outline.roughness_px, roughness_px, _MOST_ROUGHNESS_PX)
 

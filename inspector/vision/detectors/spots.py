@@ -18,6 +18,7 @@ from inspector.vision.detectors.detector import (
     Prior,
 )
 from inspector.vision.detectors.view import BLACK_GREY, Cells, View
+from inspector.vision.kernels.quantiles import median
 
 _TONE_LEVEL = 3
 _BROAD_LEVEL = 5  # its cells are larger than anything that the self-test draws
@@ -53,9 +54,9 @@ class Tone(Detector):
     def respond(self, view: View) -> Iterator[Channel]:
         level = min(_TONE_LEVEL, len(view.plain.pyramid) - 1)
         cells = view.cells(level)
-        median = np.full_like(cells.mean, np.median(cells.mean))
-        for sign, response in _contrasts(cells, median):
-            growth = Growth(median, cells.noise_grey, extends=False)
+        usual = np.full_like(cells.mean, median(cells.mean))
+        for sign, response in _contrasts(cells, usual):
+            growth = Growth(usual, cells.noise_grey, extends=False)
             yield Channel(ChannelId(Tone, sign), response, level, growth)
 
     @staticmethod

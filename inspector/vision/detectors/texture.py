@@ -11,6 +11,7 @@ from inspector.vision.detectors import tiling
 from inspector.vision.detectors.detector import Channel, ChannelId, Detector, Prior
 from inspector.vision.detectors.mcd import Gaussian, fit_mcd
 from inspector.vision.detectors.view import GoodBoards, View
+from inspector.vision.kernels.quantiles import median, quantile
 from inspector.vision.kernels.tiles import TONE
 
 WIDESPREAD = "widespread"
@@ -33,7 +34,7 @@ class Texture(Detector):
     @classmethod
     def learn(cls, boards: GoodBoards, chosen: Sequence[int]) -> Self:
         typical, pooled = tiling.good_tiles(boards, chosen)
-        fit = fit_mcd(pooled, _GOOD_SUPPORT, tiling.floors(np.median(typical, axis=0)))
+        fit = fit_mcd(pooled, _GOOD_SUPPORT, tiling.floors(median(typical, axis=0)))
         return cls(boards.tile_px, boards.grey_step, fit.centre, fit.covariance)
 
     def respond(self, view: View) -> Iterator[Channel]:
@@ -83,8 +84,8 @@ def _fading(tones: Floats, grid: tiling.Grid) -> Floats:
     table[grid.on_board] = tones
     bends = np.concatenate([np.diff(table, 2, axis).ravel() for axis in (0, 1)])
     bends = np.abs(bends[~np.isnan(bends)])
-    usual = np.hypot(_LEAST_TONE_STEP, 2 * np.median(bends) if bends.size else np.inf)
-    return np.asarray(np.abs(tones - np.median(tones)) / usual)
+    usual = np.hypot(_LEAST_TONE_STEP, 2 * median(bends) if bends.size else np.inf)
+    return np.asarray(np.abs(tones - median(tones)) / usual)
 
 
 def _channels(
@@ -92,6 +93,6 @@ def _channels(
 ) -> Iterator[Channel]:
     """A lone odd tile must be very odd; a fifth of the board need only be clearly different."""
     odd = grid.to_cells(distances, view.surface)
-    shared = np.float32(np.quantile(distances, 1 - _WIDESPREAD_SHARE))
+    shared = np.float32(quantile(distances, 1 - _WIDESPREAD_SHARE))
     for variant, response in ("", odd), (WIDESPREAD, np.minimum(odd, shared)):
         yield Channel(ChannelId(detector, variant=variant), response, tile_px=grid.side_px)

@@ -13,6 +13,7 @@ from inspector.vision.detectors.view import GoodBoards, View
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.kernels import gldm, lbp, tiles
 from inspector.vision.kernels.bits import WORD
+from inspector.vision.kernels.quantiles import median, quantile
 
 TILE_PX = 60
 TONE_FLOOR_GREY = 4  # so that noise on black is no large share
@@ -83,7 +84,7 @@ def suited_tiles(surface: Surface) -> tuple[int, int]:
     corners = grid.corners_px
     corners = corners[np.linspace(0, len(corners) - 1, 61).astype(int)]
     spread = tiles.tile_features(surface.pixels, corners, grid.side_px, 1)[:, tiles.SPREAD]
-    return grid.side_px, max(1, round(float(np.median(spread))))
+    return grid.side_px, max(1, round(float(median(spread))))
 
 
 def _describe(pixels: Image, grid: Grid, step: int, workers: Workers) -> Floats:
@@ -103,10 +104,8 @@ def _shading(tones: Floats, grid: Grid) -> Floats | float:
     terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
     some = slice(None, None, len(tones) // _SAMPLE_TILES | 1)
     bowl = terms @ np.linalg.lstsq(terms[some], tones[some], rcond=None)[0]
-    smooth = (
-        np.quantile(np.abs(tones - bowl)[some], 0.9) < 0.15 * np.ptp(bowl) < 0.15 * _MOST_SHADING
-    )
-    return bowl - np.median(bowl) if smooth else 0.0
+    smooth = quantile(np.abs(tones - bowl)[some], 0.9) < 0.15 * np.ptp(bowl) < 0.15 * _MOST_SHADING
+    return bowl - median(bowl) if smooth else 0.0
 
 
 def floors(typical: Floats) -> Floats:
@@ -124,7 +123,7 @@ class Tiles(NamedTuple):
 def _tiles(surface: Surface, tile_px: int, step: int, workers: Workers) -> Tiles:
     grid = lay_grid(surface, min(tile_px, WORD))  # the kernels hold a row in one word
     features = _describe(surface.pixels, grid, step, workers)
-    return Tiles(grid, features, np.median(features[:: len(features) // _SAMPLE_TILES | 1], axis=0))
+    return Tiles(grid, features, median(features[:: len(features) // _SAMPLE_TILES | 1], axis=0))
 
 
 def tiles_of(view: View, tile_px: int, step: int) -> Tiles:

@@ -16,6 +16,7 @@ from inspector.vision.geometry.surface import Surface
 from inspector.vision.geometry.template import Plain, Template
 from inspector.vision.kernels.cells import cell_greys
 from inspector.vision.kernels.halving import pyramid_of
+from inspector.vision.kernels.quantiles import quantile
 
 BLACK_GREY = 48  # added to both sides of a ratio, or noise in the dark would look like contrast
 SAMPLE_CELLS = 2000  # enough for a quantile
@@ -72,7 +73,7 @@ class View(_Shared):
             darkest, brightest, mean = cell_greys(self.plain.pyramid[level])
             some = slice(None, None, mean.size // SAMPLE_CELLS | 1)
             ranges = brightest.ravel()[some] - darkest.ravel()[some]
-            noise = float(np.quantile(ranges, _QUIET_SHARE)) / _RANGE_PER_NOISE + _ROUNDING_GREY
+            noise = float(quantile(ranges, _QUIET_SHARE)) / _RANGE_PER_NOISE + _ROUNDING_GREY
             around = cv2.medianBlur(mean, 5) if level else cv2.blur(mean[::2, ::2], (3, 3))
             return Cells(darkest, brightest, mean, around, noise, self._visible(level))
 

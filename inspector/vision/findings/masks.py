@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from inspector.protocol.messages import MAP_CELL_PX, TOP_SCORE, map_shape
-from inspector.runtime.arrays import Flags, Floats, Image, Ints
+from inspector.runtime.arrays import Flags, Floats, Image, Ints, untouched_zeros
 from inspector.runtime.compiling import kernel
 from inspector.vision.detectors.detector import Channel
 from inspector.vision.detectors.edges import EdgeDamage
@@ -16,6 +16,7 @@ from inspector.vision.findings import region_growing
 from inspector.vision.findings.outlining import mask_outlines
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.kernels.halving import LEVELS
+from inspector.vision.kernels.quantiles import median
 
 _OUTLINED_CELLS = 2  # how far around its outline a labelled defect still disturbs other detectors
 _LEAST_SCORE = np.float32(1.00005)
@@ -37,7 +38,7 @@ def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
     surface, window = evidence.surface, evidence.surface.map_window
     grid = map_shape(surface.outline.shape)
     masks = Masks(
-        np.zeros(surface.outline.shape, np.uint8),
+        untouched_zeros(surface.outline.shape),
         np.zeros(grid, np.float32),
         np.zeros(grid, np.bool_),
         np.zeros(grid, np.float32),
@@ -196,7 +197,7 @@ def _grow_seeds(
     rims, _ = cv2.findContours(near, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     allowed = cv2.drawContours(near, rims, -1, (1,), cv2.FILLED)  # a large flaw shows at its rim
     pyramid = evidence.plain.pyramid
-    tone = float(np.median(pyramid[-1]))
+    tone = float(median(pyramid[-1]))
     noises = {each.level: each.growth.noise_grey for each in evidence.channels if each.growth}
     region_growing.grow(
         seeds[np.lexsort((-seeds["score"], seeds["on_line"]))],

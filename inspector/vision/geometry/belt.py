@@ -7,6 +7,7 @@ import numpy as np
 
 from inspector.config import BELT_MAX_GREY
 from inspector.runtime.arrays import Floats, Image
+from inspector.vision.kernels.quantiles import median
 
 LEAST_STEP_GREY = 6  # a board that differs less from the belt cannot be told from it
 TOO_ALIKE = (
@@ -63,7 +64,7 @@ def _belt_greys(coarse: Image) -> tuple[float | None, float]:
     borders = (seen[:, 0], seen[:, -1], seen[0], seen[-1])
     dark = [edge[edge <= BELT_MAX_GREY] for edge in borders]
     belts = [
-        float(np.median(part))
+        float(median(part))
         for part, edge in zip(dark, borders, strict=True)
         if part.size >= _MIN_BORDER_SHARE * edge.size
     ]

@@ -8,6 +8,7 @@ from inspector.runtime.arrays import Floats, Image
 from inspector.vision.geometry.belt import LEAST_STEP_GREY
 from inspector.vision.geometry.outline import Outline, edge_points, turned_views
 from inspector.vision.geometry.silhouette import LEADING, TRAILING, NotInspectable
+from inspector.vision.kernels.quantiles import median
 
 _MOST_STRETCHES = 6  # of each end, so that one camera of three fills at least one
 _LEAST_STRETCH_PX = 250
@@ -79,7 +80,7 @@ def _blurs_px(image: Image, outline: Outline, name: int, stretches: int) -> Floa
     profiles = view[lines[..., None], columns].mean(axis=1)
     if outline.dark_belt:
         spreads_px = _spreads_px(profiles, 4, 8).reshape(stretches, _PLACES)
-        return np.asarray(cosine * np.median(spreads_px, axis=1))
+        return np.asarray(cosine * median(spreads_px, axis=1))
     # Shadows and rollers slope too, so the step is measured close up, and where it outweighs them.
     near = profiles[:, _REACH_PX // 2 - _NEAR_PX : _REACH_PX // 2 + _NEAR_PX]
     spreads_px = _spreads_px(near, 1, 1)
@@ -88,7 +89,7 @@ def _blurs_px(image: Image, outline: Outline, name: int, stretches: int) -> Floa
     slope = np.abs(near[:, 0] - profiles[:, _REACH_PX // 2 - 2 * _NEAR_PX])
     clear = np.abs(near[:, -1] - near[:, 0]) >= np.maximum(_CLEAR_SLOPES * slope, LEAST_STEP_GREY)
     pairs = zip(np.split(spreads_px, stretches), np.split(clear, stretches), strict=True)
-    return np.array([cosine * np.median(px[ok]) if ok.sum() > 2 else np.nan for px, ok in pairs])
+    return np.array([cosine * median(px[ok]) if ok.sum() > 2 else np.nan for px, ok in pairs])
 
 
 def _spreads_px(profiles: Floats, belt_px: int, board_px: int) -> Floats:

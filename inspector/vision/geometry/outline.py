@@ -32,6 +32,7 @@ from inspector.vision.geometry.surround import (
     filled_rows,
     on_plain_dark_belt,
 )
+from inspector.vision.kernels.quantiles import median, quantile
 
 _STRAIGHT_PX = 0.6  # whole pixels stray this far from a line
 _LEAST_STRAIGHT_SHARE = 0.35
@@ -202,7 +203,7 @@ def _stepped_outline(image: Image, rough: Candidate, steps: dict[int, Step]) -> 
         points = edge_points(reach, name, shape)[reach < view.shape[1]]
         near = points[np.abs(step.side.depth_px(points)) <= _LEAST_REFIT_PX]
         sides[name] = line_through(near, step.side.inward) if len(near) > 8 else step.side
-        strays.append(np.quantile(np.abs(sides[name].depth_px(points)), _STRAY_QUANTILE))
+        strays.append(quantile(np.abs(sides[name].depth_px(points)), _STRAY_QUANTILE))
     edge, grey = Reach(*edges), float(surround.rows.mean() * surround.columns.mean())
     return Outline(shape, sides, edge, _inner(edge, blurs_px), grey, float(max(strays)), False)
 
@@ -225,7 +226,7 @@ def _outline_on_dark_belt(image: Image) -> Outline:
             side = line_through(near, side.inward) if len(near) > 8 else side
         side = sides[name] = _past_breaks(side, points, slack_px)
         strays_px = np.minimum(np.abs(side.depth_px(points)), 2 * slack_px)
-        strays.append(np.quantile(strays_px, _STRAY_QUANTILE))
+        strays.append(quantile(strays_px, _STRAY_QUANTILE))
 
     # Inside the sides anything unlike the belt is board. Outside them it must be plainly so.
     starts = reach_of(sides, (rows, columns), -1)
@@ -257,7 +258,7 @@ def _inner(edge: Reach, blurs_px: list[int]) -> Reach:
 def _past_breaks(side: Side, points: Floats, slack_px: float) -> Side:
     """A fit through a long, shallow break leans into it. If it does, take the outer line."""
     near = points[np.abs(side.depth_px(points)) <= 2 * slack_px]
-    if len(near) < 100 or np.quantile(np.abs(side.depth_px(near)), _STRAY_QUANTILE) <= _STRAIGHT_PX:
+    if len(near) < 100 or quantile(np.abs(side.depth_px(near)), _STRAY_QUANTILE) <= _STRAIGHT_PX:
         return side
     some = near[:: len(near) // 400 + 1]
     outer, _ = outer_line(some, side.inward)
@@ -318,14 +319,14 @@ def _blur_px(view: Image, reach: Ints, belt_grey: Floats | float) -> int:
     tones = np.median(profiles[:, most_px // 2 :], axis=1, keepdims=True)
     profiles, tones = profiles * np.sign(tones), np.abs(tones)
     risen = profiles >= _RISEN * tones
-    rise_px = int(np.quantile(risen.argmax(axis=1), _RISE_QUANTILE))
+    rise_px = int(quantile(risen.argmax(axis=1), _RISE_QUANTILE))
     # A rise that pauses is over: what follows is a dark strip of board, and must be inspected.
-    slopes = np.diff(np.median(profiles, axis=0), prepend=0)
+    slopes = np.diff(median(profiles, axis=0), prepend=0)
     steepest = int(np.argmax(slopes >= _STEEP * slopes.max()))
     paused = np.flatnonzero(np.r_[slopes[steepest:], -np.inf] < _PAUSED * slopes[steepest])
     rise_px = int(min(rise_px, steepest + paused[0]))
     if rise_px == 1:  # unless it is over by then, it was resampled, and rings for two more
-        return 2 if np.median(profiles[:, 1] - _SETTLED * tones[:, 0]) >= 0 else 4
+        return 2 if median(profiles[:, 1] - _SETTLED * tones[:, 0]) >= 0 else 4
     return 2 * rise_px + 1  # a soft edge goes on rising slowly for as long again
 
 

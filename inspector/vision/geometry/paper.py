@@ -9,6 +9,7 @@ from inspector.runtime.arrays import Floats, Image
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.geometry.warp import Warp, rotation_by
 from inspector.vision.kernels.cells import CELL_PX
+from inspector.vision.kernels.quantiles import median
 
 RUN_ON_PX = 512
 
@@ -74,7 +75,7 @@ def turn_of(surface: Surface) -> float:
     """The angle of a board's sides in its image."""
     inwards = [side.inward for side in surface.outline.sides.values()]
     turns = [(np.arctan2(dy, dx) + np.pi / 4) % (np.pi / 2) - np.pi / 4 for dx, dy in inwards]
-    return float(np.median(turns or [0]))
+    return float(median(turns or [0]))
 
 
 def size_px_of(surface: Surface) -> Floats:

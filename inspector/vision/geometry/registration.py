@@ -16,6 +16,7 @@ from inspector.vision.geometry.paper import Paper
 from inspector.vision.geometry.print_search import FIRST_ROW_PX, Guess, Odds, PrintSearch, known_at
 from inspector.vision.geometry.warp import AFFINE_TERMS, QUADRATIC_TERMS, TERMS, Warp, rotation_by
 from inspector.vision.kernels.halving import pyramid_of
+from inspector.vision.kernels.quantiles import median
 
 SAME_PRINT = 0.55  # likeness
 _BLOCKS = 1600  # every block of the paper gives its sharpest point across, and along
@@ -83,7 +84,7 @@ class _BoardMarks:
     @cached_property
     def say(self) -> Floats:
         """One knot must not outvote the rest: a defect may cover it."""
-        usual = np.median(self.steepness) if self.steepness.size else 1
+        usual = median(self.steepness) if self.steepness.size else 1
         return np.asarray(1 / (1 + (self.steepness / (_MOST_STEEPNESS * usual + 1e-6)) ** 2))
 
     def jacobian(self, free: int) -> Floats:
@@ -185,7 +186,7 @@ def _light(picture: Image, marks: _BoardMarks, weights: Floats, gain: float) -> 
     terms, errors = marks.terms[ratios > 0, :QUADRATIC_TERMS], ratios[ratios > 0] - gain
     light, rest = np.zeros((len(weights), 1)), errors
     for _ in range(3 if errors.size else 0):
-        trusted = terms / (1 + (rest / (2 * np.median(np.abs(rest)) + 1e-3)) ** 2)[:, None]
+        trusted = terms / (1 + (rest / (2 * median(np.abs(rest)) + 1e-3)) ** 2)[:, None]
         light[:QUADRATIC_TERMS, 0] = np.linalg.solve(
             trusted.T @ terms + 1e-3 * np.eye(QUADRATIC_TERMS), trusted.T @ errors
         )

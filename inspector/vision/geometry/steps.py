@@ -10,6 +10,7 @@ from inspector.runtime.compiling import inner_kernel, kernel
 from inspector.vision.geometry.belt import LEAST_STEP_GREY
 from inspector.vision.geometry.silhouette import LEFT, RIGHT, Side, outer_line
 from inspector.vision.geometry.surround import Candidate
+from inspector.vision.kernels.quantiles import median, quantile
 
 _PLACES, _LINES = 40, 6  # along a side; the lines of a place are averaged against noise
 _SHADOW_PX = 64  # the widest that is told from the board
@@ -51,7 +52,7 @@ def find_step(image: Image, rough: Candidate, side: Side, ends_px: Floats) -> St
     places = np.linspace(ends_px[0], ends_px[1], _PLACES + 4)[2:-2]
     greys, belt = _profiles(image, rough, places, side.inward, depths_px + 0.5)
     off = greys - belt
-    texture = 4 * float(np.median(np.abs(off[:, 3:10] - off[:, :7])))
+    texture = 4 * float(median(np.abs(off[:, 3:10] - off[:, :7])))
     least = max(LEAST_STEP_GREY - 1.0, texture)
     clear = np.maximum(max(least, rough.tolerance_grey), rough.surround.scuff_share * belt)
     from_belt = np.abs(off[:, 0]) <= np.maximum(clear[:, 0], np.abs(rough.grey - belt[:, 0]) / 3)
@@ -71,11 +72,11 @@ def find_step(image: Image, rough: Candidate, side: Side, ends_px: Floats) -> St
         inside = _at(greys, at + 5)
         outside = np.array([_at(greys, at - back) for back in range(3, _HIDDEN_PX + 3)])
         halves = outside.reshape(2, -1, _PLACES).mean(axis=1)
-        hidden = np.median(np.abs(halves - inside).max(axis=0)[on_line]) < LEAST_STEP_GREY - 1
-        grey = float(np.median(inside[on_line]))
-        grain = float(np.quantile(np.abs(inside[on_line] - grey), 0.75))
+        hidden = median(np.abs(halves - inside).max(axis=0)[on_line]) < LEAST_STEP_GREY - 1
+        grey = float(median(inside[on_line]))
+        grain = float(quantile(np.abs(inside[on_line] - grey), 0.75))
         rim = np.abs([_at(greys, at + depth) - inside for depth in range(_MOST_RIM_PX - 1)])
-        unsettled = np.quantile(rim[:, on_line], 0.75, axis=1) > max(least, 2 * grain)
+        unsettled = quantile(rim[:, on_line], 0.75, axis=1) > max(least, 2 * grain)
         rim_px = 2 + int(np.flatnonzero(unsettled).max(initial=0))
         found.append(
             Step(line, float(on_line.mean()), sharp, bool(hidden), grey, grain, least, rim_px)
@@ -108,9 +109,9 @@ def is_faint_board(image: Image, rough: Candidate, ends_px: Floats) -> bool:
     for name, side in rough.sides.items():
         places = np.linspace(ends_px[name, 0], ends_px[name, 1], _PLACES + 4)[2:-2]
         greys, belt = _profiles(image, rough, places, side.inward, np.arange(-reach_px, reach_px))
-        off = np.median(greys - belt, axis=0)
+        off = median(greys - belt, axis=0)
         steps = np.abs(off[6:] - off[:-6])
-        stepping += bool(max(_FAINT_STEP_GREY, 4 * np.median(steps)) <= steps.max() <= most_grey)
+        stepping += bool(max(_FAINT_STEP_GREY, 4 * median(steps)) <= steps.max() <= most_grey)
     return stepping >= 3
 
 

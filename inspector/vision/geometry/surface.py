@@ -7,12 +7,14 @@ import numpy as np
 
 from inspector.protocol.messages import MAP_CELL_PX, Fault
 from inspector.runtime.arrays import Flags, Image, Ints
-from inspector.runtime.compiling import inner_kernel, kernel
+from inspector.runtime.compiling import inlined_kernel, inner_kernel, kernel
 from inspector.runtime.errors import InputError
 from inspector.vision.geometry.outline import Outline, find_outline
 from inspector.vision.geometry.silhouette import NotInspectable
+from inspector.vision.kernels.bits import prefetch
 
 MIN_SIDE_PX = 32
+_AHEAD_ROWS = 8
 MIN_PIXELS = 64 * 64
 _SATURATED_GREY, _BLACK_GREY = 254, 3
 _SATURATED_SHARE, _BLACK_SHARE = 0.5, 0.9
@@ -112,7 +114,7 @@ def cut_surface(image: Image, outline: Outline) -> Surface:
     return Surface(outline, pixels, top, left, row_spans, column_spans)
 
 
-@kernel
+@inner_kernel
 def mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
     """Replace, in place, each pixel that is outside its row's span or its column's."""
     rows, columns = pixels.shape
@@ -121,6 +123,9 @@ def mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
         pixels[y, x] = pixels[mirrored_from(y, x, row_spans, column_spans)]
 
     for y in range(rows):
+        # Every row's ends are far from the last row's, where the processor does not look ahead.
+        prefetch(pixels, (y + _AHEAD_ROWS) * columns - 1)
+        prefetch(pixels, (y + _AHEAD_ROWS) * columns + 1)
         for x in range(row_spans[y, 0]):
             mend(y, x)
         for x in range(row_spans[y, 1], columns):
@@ -132,7 +137,7 @@ def mirror_outside(pixels: Image, row_spans: Ints, column_spans: Ints) -> None:
                     mend(y, x)
 
 
-@inner_kernel
+@inlined_kernel
 def mirrored_from(y: int, x: int, row_spans: Ints, column_spans: Ints) -> tuple[int, int]:
     """Reflect in the nearest edge, and again at a corner, until the place is on the surface."""
     for _ in range(6):

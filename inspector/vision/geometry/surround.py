@@ -10,6 +10,7 @@ from inspector.config import BELT_MAX_GREY
 from inspector.runtime.arrays import Floats, Image
 from inspector.vision.geometry.belt import LEAST_STEP_GREY, agreed_greys, border_greys
 from inspector.vision.geometry.silhouette import Side, fit_sides, large_pieces, without_dirt
+from inspector.vision.kernels.quantiles import median, quantile
 
 _LEAST_TOLERANCE_GREY = 2.0
 _TOLERANCE_PER_MOTTLE = 2.5  # times what nine cells in ten of the border stay within
@@ -47,7 +48,7 @@ class Surround:
     @property
     def dark(self) -> bool:
         """Beside the board, that is."""
-        return bool(np.quantile(self.rows, 0.9) * np.median(self.columns) <= BELT_MAX_GREY)
+        return bool(quantile(self.rows, 0.9) * median(self.columns) <= BELT_MAX_GREY)
 
     def turned(self) -> tuple[tuple[Floats, Floats], ...]:
         """The factors by line and by depth, for each of `turned_views`."""
@@ -117,7 +118,7 @@ def _read_beside(image: Image) -> Surround:
     gains = np.maximum([np.mean(left), np.mean(right)], 1)
     gains /= gains.mean()
     left, right = left / gains[0], right / gains[1]
-    rows = agreed_greys(left, right, np.median(left + right) / 2)
+    rows = agreed_greys(left, right, median(left + right) / 2)
     columns = np.linspace(gains[0], gains[1], image.shape[1], dtype=np.float32)
     both = (left + right) / 2
     if both.std() < _ROLLER_SPREADS * max(float((left - right).std()), 1):
@@ -171,7 +172,7 @@ def _standing_out(
     )
     limits = np.maximum(limits, surround.scuff_share * high)
     if (unlike := large_pieces(beyond > limits)).any():
-        grey = float(np.median(cells[::2, ::2][unlike[::2, ::2] > 0]))
+        grey = float(median(cells[::2, ::2][unlike[::2, ::2] > 0]))
         contrast = np.maximum(low - grey, grey - high)
         blind = contrast < 1.5 * limits
         blind &= blind.mean(axis=0) < _MOST_BLIND_SHARE  # that is a faint board on a plain belt
