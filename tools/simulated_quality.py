@@ -30,8 +30,9 @@ SETTINGS, WORKERS, MM_PER_PX = Settings(), Workers(), Pitch().across
 DECORS: tuple[DecorName, ...] = ("white", "grey", "dark", "oak", "walnut", "rustic", "timber")
 CONTRASTS = (5, 10, 15, 25, 45)
 PERFECT = OfflineRig(SETTINGS)
-PARTS = "panels", "paper", "standins", "real", "labelled", "grades"
+PARTS = "panels", "paper", "lengths", "standins", "real", "labelled", "grades"
 _PER_BOARD = 20
+_LENGTHS_MM = 600, 2000, 6000
 
 
 def clean_board(decor: DecorName, *seed: int, rig: OfflineRig = PERFECT) -> Image:
@@ -106,6 +107,8 @@ def main() -> None:
         decor_figures(rig, options.clean)
     if "paper" in parts:
         paper_figures(options.data, options.rig, options.clean)
+    if "lengths" in parts:
+        length_figures(options.clean // 5)
     if "standins" in parts:
         standin_figures()
     if "real" in parts:
@@ -148,6 +151,33 @@ def decor_figures(rig: OfflineRig, clean: int) -> None:
     print()
     for cells in [("Decor", "Contrast", *shapes(0)), *curves]:
         row(*cells)
+    print()
+
+
+def length_figures(boards: int) -> None:
+    """Timber that was taught on planks of 600 mm, without the learned detector."""
+
+    def plank(length_mm: int, *seed: int) -> Image:
+        settings = SETTINGS.changed(
+            cameras={"count": 1, "width_px": 640},
+            simulation={"board_width_mm": 230, "board_length_mm": length_mm},
+        )
+        return make_board(settings, "timber", [], default_rng([*seed, length_mm])).stretch
+
+    row("Teaching", "Stated", *(f"Over 1 at {length_mm} mm" for length_mm in _LENGTHS_MM))
+    for run in range(3):
+        samples = [Sample(str(seed), partial(plank, 600, seed, run, 104)) for seed in range(40)]
+        teaching = teach(samples, Pitch(), workers=WORKERS)
+        inspector = Inspector(recipe=Recipe("timber", teaching.model))
+
+        def flagged(length_mm: int, seed: int, inspector: Inspector = inspector) -> bool:
+            return inspector.inspect(plank(length_mm, seed, 105)).result.score > 1
+
+        shares = (
+            np.mean(WORKERS.map(partial(flagged, each), range(boards))) for each in _LENGTHS_MM
+        )
+        stated = " to ".join(f"{each:.1%}" for each in teaching.false_rejects)
+        row(run + 1, stated, *(f"{share:.0%}" for share in shares))
     print()
 
 

@@ -50,7 +50,7 @@ def fit_threshold(held_out: Floats, false_rejects: float) -> Threshold:
     if boards < _UNPROVEN_BOARDS[1]:  # all that three prove is that three in a row passed
         unproven = np.interp(boards, _UNPROVEN_BOARDS, (1 - 0.05 ** (1 / boards), 0))
         low, high = 0, max(high, unproven)
-    tail_sigmas = caution * rate / shape
+    tail_sigmas = caution / float(decays[0][0])  # the slowest decay that is likely
     return Threshold(float(start + above), (float(low), min(1.0, float(high))), tail_sigmas)
 
 

@@ -72,14 +72,19 @@ def less_print(pixels, picture, matrix, lights, slack, tone):
 
 
 def measure(mask, across, along):
-    """Area, box, centre of gravity and length."""
+    """Area, box, centre of gravity and the extent in each of eight directions."""
     y, x = np.nonzero(mask)
     if not len(x):
         return 0, (0, 0, 0, 0), (0, 0), 0
     angles = np.arange(8) * np.pi / 8
     extents = [np.ptp(x * across * np.cos(a) + y * along * np.sin(a)) for a in angles]
     box = x.min(), y.min(), x.max() + 1, y.max() + 1
-    return len(x), box, (x.mean() + 0.5, y.mean() + 0.5), max(extents) + across
+    return (
+        len(x),
+        box,
+        (x.mean() + 0.5, y.mean() + 0.5),
+        extents + np.hypot(across * np.cos(angles), along * np.sin(angles)),
+    )
 
 
 def gaussian(rows, variance_floor):

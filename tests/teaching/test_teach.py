@@ -13,6 +13,7 @@ from inspector.simulation.boards.noise import smooth_noise
 from inspector.teaching.threshold import fit_threshold
 from inspector.vision.geometry.registration import Register
 from inspector.vision.geometry.warp import Warp
+from inspector.vision.grading.rules import default_rules
 from inspector.vision.pipeline import Inspector
 from tests.support.helpers import (
     board,
@@ -282,6 +283,15 @@ def test_a_dark_strip_along_an_edge_is_not_taken_for_blur(width_px):
     pixels = surface(seed=20)
     pixels[:, :width_px] -= 45
     assert taught.inspect(on_belt(pixels)).result.verdict == "reject"
+
+
+def test_long_skewed_planks_pass_a_recipe_of_short_ones():
+    def plank(length_mm, seed):
+        wanted = {"board_width_mm": 230, "board_length_mm": length_mm}
+        return board("timber", seed, settings=small(simulation=wanted)).stretch
+
+    inspector = inspector_of(taught_on(plank(600, seed) for seed in range(30)), default_rules())
+    assert sum(inspector.inspect(plank(6000, seed)).result.score > 1 for seed in range(50, 66)) <= 2
 
 
 def test_a_fifth_of_bad_boards_does_not_blind_the_recipe():

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from inspector.vision.detectors import mcd
 from inspector.vision.findings import defects, masks, region_growing
-from inspector.vision.geometry import mending, outline, registration, surface, template
+from inspector.vision.geometry import mending, outline, registration, surface
+from inspector.vision.kernels import quantiles, subtraction
 from tests.support import naive_vision as naive
 
 SHAPE = 61, 83
@@ -104,7 +105,7 @@ def test_subtract_band(image, random, stretch, turn, shift_px):
         float,
     )
     lights, out = random.uniform(0.8, 1.3, (2, 3)), np.empty_like(pixels)
-    template._subtract_band(pixels, picture, matrices, lights, cells, out[0].copy(), 120.0, out)
+    subtraction.subtract_band(pixels, picture, matrices, lights, cells, out[0].copy(), 120.0, out)
     slack = naive.enlarged(cells, 4, pixels.shape)
     for block, matrix, light in zip(
         (np.s_[:, :384], np.s_[:, 384:]), matrices, lights, strict=True
@@ -120,7 +121,7 @@ def test_subtract_band(image, random, stretch, turn, shift_px):
 @pytest.mark.parametrize("fraction", [0.01, 0.5, 0.99])
 def test_run(fraction, drift):
     steps = sum(0 <= fraction + step * drift <= 1 for step in range(385))
-    assert template._run(np.float32(fraction), np.float32(drift)) == steps
+    assert subtraction._run(np.float32(fraction), np.float32(drift)) == steps
 
 
 def test_raise(image, random):
@@ -128,6 +129,25 @@ def test_raise(image, random):
     expected = np.maximum(total, response * np.float32(0.004))
     masks._raise(total, response, np.float32(0.004))
     assert_array_equal(total, expected)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_look_up_cells(random, way):
+    table, cells = random.integers(255, size=(30, 200), dtype=np.uint8), np.empty((24, 150), "u1")
+    matrices = np.array([[[way, 0, 400 + way * left], [0, way, 60]] for left in (-300, 84)], float)
+    matrices[..., 2] -= way < 0
+    subtraction.look_up_cells(table, matrices, 255, cells)
+    rows, columns = np.indices(cells.shape)
+    y, x = (first + way * at - (way < 0) for first, at in ((15, rows), (100 - way * 75, columns)))
+    assert_array_equal(cells, np.pad(table, 200, constant_values=255)[y + 200, x + 200])
+
+
+@pytest.mark.parametrize("share", [0, 0.35, 0.5, 1])
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_quantile(random, share, axis):
+    whole = random.integers(256, size=(7, 10), dtype=np.uint8)
+    for values in whole, whole / 3, np.where(whole > 240, np.nan, whole):
+        assert_allclose(quantiles.quantile(values, share, axis), np.quantile(values, share, axis))
 
 
 @pytest.mark.parametrize("pitch", [(0.53, 0.53), (0.2, 0.9)])

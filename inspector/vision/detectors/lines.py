@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+import cv2
 import numpy as np
 
 from inspector.runtime.arrays import Floats, Ints
@@ -34,7 +35,10 @@ class Lines(Detector):
     def respond(self, view: View) -> Iterator[Channel]:
         for level, pixels in enumerate(view.plain.pyramid[:_LEVELS]):
             ridges, cells = cell_ridges(pixels, view.workers), view.cells(level)
-            weights = (1 / RIDGE_LENGTH_PX) / (cells.mean + BLACK_GREY)
+            # Off the board nothing counts: beside a long, skewed board the mirrored rim is wide,
+            # and each step in its edge draws a line across that.
+            visible = cells.visible if level else _doubled(cells.visible, cells.mean.shape)
+            weights = (1 / RIDGE_LENGTH_PX) / (cells.mean + BLACK_GREY) * visible
             pooled = partial(_pooled, ridges, weights, cells, level)
             yield from view.workers.map(pooled, np.ndindex(ridges.shape[:2]))
 
@@ -55,11 +59,15 @@ class Lines(Detector):
         return min(thresholds)
 
 
+def _doubled(cells: Floats, shape: tuple[int, ...]) -> Floats:
+    doubled = cv2.resize(cells, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    return np.asarray(doubled[: shape[0], : shape[1]])
+
+
 def _pooled(
     ridges: Ints, weights: Floats, cells: Cells, level: int, which: tuple[int, ...]
 ) -> Channel:
     sign, direction = (DARK, BRIGHT)[which[0]], which[1]
     response = pool_paths(ridges[which], weights, STEPS[direction], 1 if level else 2)
-    response *= cells.visible
     growth = Growth(cells.around, cells.noise_grey, extends=sign == DARK, on_line=True)
     return Channel(ChannelId(Lines, sign, level, _DIRECTIONS[direction]), response, level, growth)

@@ -95,24 +95,29 @@ class PrintContrast:
 
 def _standing_out(smooth: Image, tone: float, on_board: Flags | None = None) -> Image:
     """[dark or bright][length and way], for all but a rim of `_RIM_PX`."""
-    inner, found = np.s_[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX], []
+
+    def thinner_than(line: Image, light: Image, rim_px: int = 0) -> Image:
+        """Only along the line is the whole rim needed."""
+        kept = slice(_RIM_PX - rim_px, rim_px - _RIM_PX)
+        before, after = (np.s_[kept, :], np.s_[:, kept])[:: 1 if len(line) == 1 else -1]
+        return cv2.morphologyEx(light[before], cv2.MORPH_TOPHAT, line)[after]
+
+    found = []
     for light, usual in (255 - smooth, 255 - tone), (smooth, tone):
         # Sound paper between two knots is no bright mark, so each must differ from the tone too.
-        most = cv2.addWeighted(light, 2, light, 0, -2 * usual)
+        inner = light[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX]
+        most = cv2.addWeighted(inner, 2, inner, 0, -2 * usual)
         if on_board is not None:  # what the edge cuts may be the rim of something wide
-            light = np.where(on_board, light, 255)
+            light = light | on_board.view(np.uint8) - np.uint8(1)
         ways = []
         for line in (np.ones((1, length_px), np.uint8) for length_px in _LENGTHS_PX):
-            across, along = (
-                np.minimum(cv2.morphologyEx(light, cv2.MORPH_TOPHAT, way), most)
-                for way in (line, line.T)
-            )
+            across, along = (np.minimum(thinner_than(way, light), most) for way in (line, line.T))
             ways += [across, along, np.minimum(across, along)]
         # The tip of a knot is as thin as a scratch, but not as long.
         for short, long in _SCRATCH, (_SCRATCH[0].T, _SCRATCH[1].T):
-            thin = cv2.morphologyEx(light, cv2.MORPH_TOPHAT, short)
-            ways.append(cv2.morphologyEx(thin, cv2.MORPH_OPEN, long))
-        found.append([way[inner] for way in ways])
+            thin = cv2.morphologyEx(thinner_than(short, light, long.size), cv2.MORPH_OPEN, long)
+            ways.append(thin[long.size : -long.size, long.size : -long.size])
+        found.append(ways)
     return np.array(found)
 
 

@@ -21,7 +21,8 @@ from inspector.vision.kernels.quantiles import median
 SAME_PRINT = 0.55  # likeness
 _BLOCKS = 1600  # every block of the paper gives its sharpest point across, and along
 _LANDMARKS, _LEAST_LANDMARKS = 1800, 60  # on one board
-_STEPS = 3
+_STEPS, _SETTLED_PX = 3, 0.05  # of a level's own pixels
+_BENT_LEVEL = 2  # coarser ones fit only an affine warp
 _PAPER_TURNS_DEGREES = 0.7, -0.7, 1.4, -1.4  # against the board; each search captures about half
 _WELL_PLACED = 0.9
 _CHANCE_SIGMAS = 5.5
@@ -64,7 +65,10 @@ class _Landmarks:
         across, along = (
             np.abs(at - warp.middle_px[axis]) < inner_px[axis] for axis, at in enumerate((x, y))
         )
-        mark, repeat = (each[:_LANDMARKS] for each in np.nonzero(across & along))
+        mark, repeat = (
+            each[: _LANDMARKS if self.level <= _BENT_LEVEL else _LANDMARKS // 3]
+            for each in np.nonzero(across & along)
+        )
         terms = warp.terms(np.column_stack([x[mark], y[mark, repeat]]))
         return _BoardMarks(self.level, terms, self.greys[mark], guess.way * self.slopes[mark])
 
@@ -143,11 +147,16 @@ class Register:
             for landmarks in self._landmarks[-guess.level :]:
                 marks = landmarks.under(warp, guess, self._repeat_px)
                 picture = pyramid[marks.level]
-                jacobian = marks.jacobian(self._terms if marks.level <= 2 else AFFINE_TERMS)
+                jacobian = marks.jacobian(
+                    self._terms if marks.level <= _BENT_LEVEL else AFFINE_TERMS
+                )
                 if marks.level == 1 < guess.level:  # uneven light would pull the warp aside
                     light = _light(picture, marks, weights, gain)
                 for _ in range(_STEPS * (2 if marks.level == guess.level else 1)):
+                    before = weights.copy()
                     gain = _step(picture, marks, jacobian, weights, light / light[0])
+                    if np.abs(weights - before).max() < _SETTLED_PX * (1 << marks.level):
+                        break
             likeness, light = (
                 _likeness(picture, marks, weights),
                 _light(picture, marks, weights, gain),

@@ -19,7 +19,7 @@ from inspector.vision.geometry.registration import Placement, Register
 from inspector.vision.geometry.surface import Surface, cut_surface, mirror_outside
 from inspector.vision.kernels.cells import CELL_PX, cell_shape
 from inspector.vision.kernels.halving import pyramid_of
-from inspector.vision.kernels.subtraction import BLOCK_PX, subtract_band
+from inspector.vision.kernels.subtraction import BLOCK_PX, look_up_cells, subtract_band
 
 UNSEEN = 128  # added to the tolerance of cells that no taught board showed
 ANY_GREY = 255  # the tolerance of an unseen cell of which nothing at all is assumed
@@ -72,14 +72,8 @@ class Template:
         return cv2.flip(self.paper.long_picture, -1)
 
     @cached_property
-    def _allowed(self) -> Image:
-        return self.paper.run_on(
-            np.where(self.tolerance == ANY_GREY, ANY_GREY, self.tolerance % UNSEEN)
-        )
-
-    @cached_property
-    def _unseen(self) -> Image:
-        return self.paper.run_on(1 - self.paper.seen)
+    def _long_tolerance(self) -> Image:
+        return self.paper.run_on(self.tolerance)
 
     @cached_property
     def _contrast(self) -> PrintContrast:
@@ -152,9 +146,10 @@ class Template:
             top = corners_px[band.start, 1]
             rows = np.s_[top : top + BLOCK_PX]
             cells = np.empty(cell_shape(pixels[rows].shape), np.uint8)
-            _look_up(self._allowed, matrices[band], CELL_PX, cv2.INTER_LINEAR, ANY_GREY, cells)
-            new = unseen[top // MAP_CELL_PX : (top + BLOCK_PX) // MAP_CELL_PX]
-            _look_up(self._unseen, matrices[band], MAP_CELL_PX, cv2.INTER_NEAREST, 1, new)
+            look_up_cells(self._long_tolerance, matrices[band], ANY_GREY, cells)
+            new = cv2.dilate(cells, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2] >= UNSEEN
+            unseen[top // MAP_CELL_PX : (top + BLOCK_PX) // MAP_CELL_PX] = new
+            cells &= (cells == ANY_GREY).view(np.uint8) * np.uint8(UNSEEN) + np.uint8(UNSEEN - 1)
             slack = np.empty(cells.shape[1] * CELL_PX, np.uint8)
             subtract_band(
                 pixels[rows],
@@ -172,15 +167,3 @@ class Template:
             self._contrast.add_marks(surface, shown, placement.gain, tone, plain)
         mirror_outside(plain, surface.row_spans, surface.column_spans)
         return plain, unseen.view(np.bool_)
-
-
-def _look_up(
-    table: Image, matrices: Floats, cell_px: int, interpolation: int, beyond: int, out: Image
-) -> None:
-    """Fill one band's cells of `cell_px` from a table of the template's own cells."""
-    linear, columns = matrices[..., :2], BLOCK_PX // cell_px
-    origins = matrices[..., 2] + linear.sum(axis=2) * (cell_px - 1) / 2 - (CELL_PX - 1) / 2
-    to_table = np.dstack([linear * cell_px, origins]) / CELL_PX
-    for left, matrix in zip(range(0, out.shape[1], columns), to_table, strict=True):
-        block, flags = out[:, left : left + columns], interpolation | cv2.WARP_INVERSE_MAP
-        cv2.warpAffine(table, matrix, block.shape[::-1], block, flags, borderValue=(beyond,))

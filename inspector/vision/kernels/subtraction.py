@@ -9,6 +9,35 @@ from inspector.vision.kernels.cells import CELL_PX
 
 BLOCK_PX = 384  # within which the warp is as good as affine
 _AHEAD_ROWS = 4
+_RUN_CELLS = 32  # within which it is as good as a shift, to a third of a cell
+
+
+@inner_kernel
+def look_up_cells(table: Image, matrices: Floats, beyond: int, cells: Image) -> None:
+    """Give each cell of one band of blocks the value of the picture's nearest cell."""
+    middle, per_block = (CELL_PX - 1) / 2, BLOCK_PX // CELL_PX
+    for row in range(len(cells)):
+        for first in range(0, cells.shape[1], _RUN_CELLS):
+            matrix, run = matrices[first // per_block], cells[row, first : first + _RUN_CELLS]
+            x, y = (first % per_block + _RUN_CELLS // 2) * CELL_PX + middle, row * CELL_PX + middle
+            way = 1 if matrix[0, 0] > 0 else -1
+            column = int(
+                np.floor((matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] + 0.5) / CELL_PX)
+            )
+            line = int(
+                np.floor((matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] + 0.5) / CELL_PX)
+            )
+            start, reach = column - way * (_RUN_CELLS // 2), _RUN_CELLS // 2
+            if not 0 <= line < len(table):
+                run[:] = beyond
+            elif reach <= column < table.shape[1] - reach and way > 0:
+                source = table[line, start:]
+                for at in range(len(run)):
+                    run[at] = source[at]
+            else:
+                for at in range(len(run)):
+                    inside = 0 <= start + way * at < table.shape[1]
+                    run[at] = table[line, np.uint64(start + way * at)] if inside else beyond
 
 
 @inner_kernel
