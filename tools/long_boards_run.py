@@ -1,4 +1,4 @@
-"""See tools/long-boards. The service runs as a process of its own, on imperfect, calibrated rigs."""
+"""See tools/long-boards. The service is a process of its own, on imperfect, calibrated rigs."""
 
 import argparse
 import logging
@@ -119,7 +119,10 @@ def run(boards: int, length_mm: float, speed_m_s: float) -> bool:
     print(f"boards: {boards}; verdicts: {len(verdicts)}; right, on the right face: {right}")
     print(f"faults: {[each.reason for each in verdicts if each.fault]}; {finished}")
     print(f"latency: {np.median(latencies_ms):.0f} ms median, {max(latencies_ms):.0f} ms at worst")
-    for name, memory, cpu_s in ("the line", own_bytes, own_s), ("with the simulator", all_bytes, all_s):
+    for name, memory, cpu_s in (
+        ("the line", own_bytes, own_s),
+        ("with the simulator", all_bytes, all_s),
+    ):
         print(
             f"{name}: {np.median(memory) / 1e6:.0f} MB median, {memory.max() / 1e6:.0f} MB at most "
             f"(PSS); {np.ptp(cpu_s) / np.ptp(times_s):.2f} cores"

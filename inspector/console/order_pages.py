@@ -18,6 +18,7 @@ _LEARNING_BOARDS = 30
 _LABELS = {
     "number": "Order number",
     "decor": "Decor",
+    "bottom_decor": "Underside, if another",
     "width_mm": "Width, mm",
     "length_mm": "Length, mm",
     "from_board_id": "From board",
@@ -73,6 +74,8 @@ def _order(form: dict[str, str]) -> NewOrder:
         except ValueError as error:
             raise InputError(f"“{_LABELS[key]}”: {error}") from None
     values = {key: form.get(key, "") for key in ("number", "decor")}
+    if form.get("bottom_decor", "").strip():
+        values["bottom_decor"] = form["bottom_decor"]
     first = {"from_board_id": numbers.pop("from_board_id", None)}
     try:
         return NewOrder.model_validate(values | first | {"size": numbers or None})

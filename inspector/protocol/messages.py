@@ -138,6 +138,9 @@ class Result(Message):
     pieces: tuple[Piece, ...] | None = Field(default=None, exclude_if=_is_none)
     bottom_recipe: str | None = Field(default=None, exclude_if=_is_none)
     bottom_rules: str | None = Field(default=None, exclude_if=_is_none)
+    bottom_corners_px: tuple[tuple[float, float], ...] | None = Field(
+        default=None, exclude_if=_is_none
+    )
 
     @model_validator(mode="after")
     def _no_accept_with_a_fault(self) -> Self:

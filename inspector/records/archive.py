@@ -67,7 +67,7 @@ class Archive:
         self._keep_all_until_s = time.monotonic() + _KEEP_ALL_S
 
     def offer(self, verdict: Verdict, images: Mapping[Face, Image]) -> None:
-        """Takes a copy of each face that was seen. If saving lags, clean boards give way."""
+        """The images must stay as they are. If saving lags, clean boards give way."""
         if not self._settings.images_gb:
             return
         is_lasting = self._is_lasting(verdict)
@@ -78,8 +78,7 @@ class Archive:
                         self._complain("images come faster than they can be saved")
                     return
                 self._waiting.remove(clean)
-            copies = {face: image.copy() for face, image in images.items()}
-            self._waiting.append(_Waiting(verdict, copies, is_lasting))
+            self._waiting.append(_Waiting(verdict, dict(images), is_lasting))
             self._changed.notify()
 
     def close(self) -> None:

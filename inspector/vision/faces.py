@@ -30,6 +30,7 @@ def join_faces(top: Inspection, bottom: Inspection, mirrored: bool = True) -> Re
     joined = {
         "bottom_recipe": lower.recipe,
         "bottom_rules": lower.rules,
+        "bottom_corners_px": lower.corners_px,
         "verdict": worse.verdict,
         "fault": worse.fault,
         "grade": None if worse.fault else max(grades),

@@ -68,10 +68,13 @@ def test_alarms_follow_the_status():
     metrics = Metrics("")
     value = metrics.registry.get_sample_value
     line = {"ready": True, "fault": None, "mode": "live", "recipe": "oak", "simulated": False}
-    for alarms in [Alarm.model_construct(name="press")], []:
+    for alarms in [Alarm.model_construct(name="press", face="bottom")], []:
         metrics.status(Status.model_construct(cameras=(), alarms=alarms, **line))
         assert value("inspector_alarm", {"alarm": "press"}) == len(alarms)
         assert value("inspector_alarm", {"alarm": "lens"}) == 0
+        assert (value("inspector_face_alarm", {"alarm": "press", "face": "bottom"}) or 0) == len(
+            alarms
+        )
 
 
 def test_an_unusable_address_is_refused_with_a_remedy():
@@ -130,7 +133,7 @@ def test_a_real_prometheus_answers_every_dashboard_query_from_the_demo(tmp_path)
         return series and all(math.isfinite(float(each["value"][1])) for each in series)
 
     queries = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
-    demo = ["demo", "--metrics", line, "--plc", "modbus", "--speed", "2", "--boards", "200"]
+    demo = ["demo", "--metrics", line, "--plc", "modbus", "--both-faces", "--boards", "200"]
     # Debian's build defaults to the system's own configuration and data.
     options = "--config.file=prometheus.yml", "--storage.tsdb.path=data"
     prometheus = ["prometheus", *options, f"--web.listen-address={server}"]
@@ -141,7 +144,7 @@ def test_a_real_prometheus_answers_every_dashboard_query_from_the_demo(tmp_path)
             until(lambda: process.poll() is not None or all(map(has_data, queries)), 60)
         assert [query for query in queries if not has_data(query)] == []
         until(lambda: has_data("inspector_plc_connected == 1"))
-        assert has_data("inspector_camera_frames_total > 0")
+        assert has_data('inspector_camera_frames_total{face="bottom"} > 0')
         assert has_data("inspector_camera_brightness > 0")
         (variable,) = DASHBOARD["templating"]["list"]
         match, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()

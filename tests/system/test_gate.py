@@ -10,7 +10,7 @@ from inspector.simulation.plc.ports import loopback_target
 from tests.support.helpers import board, run, until
 from tests.support.scripted_plc import ScriptedPlc, adapter
 from tests.support.services import receive, service
-from tools.chaos_run import audit, run_chaos
+from tools.chaos_run import audit, run_chaos, tags_of
 
 
 def test_the_demo_reports_where_each_board_ended_up(tmp_path):
@@ -26,6 +26,16 @@ def test_a_short_chaos_run():
     assert len(figures["blows"]) >= 4
     assert len(figures["mishaps"]) == 5
     assert figures["passed"] >= 10
+
+
+def test_a_short_chaos_run_with_two_stations_never_joins_faces_of_different_boards():
+    run = run_chaos("modbus", None, boards=50, seed=1, calm_s=25, bottom_mm=1500)
+    wrongs, figures = audit(run)
+    assert not any(wrongs.values()), wrongs
+    assert figures["verdicts with both faces"] >= 5
+    joined = next(each for each in run.journal.values() if tags_of(each)[1:])
+    run.journal[joined.board_id] = joined.model_copy(update={"bottom_rules": "board 999"})
+    assert audit(run)[0]["faces of different boards joined"] == 1
 
 
 def test_the_plc_changes_the_recipe_and_an_unknown_one_is_a_fault(tmp_path):

@@ -173,6 +173,20 @@ def test_a_rejected_plank_lists_its_pieces_and_shows_them():
     assert rows > 1 and lit.sum() / rows > 100  # the plank's width, in each row
 
 
+def test_a_plank_with_a_fault_is_cropped_from_a_wide_image_and_so_is_a_bottom():
+    def width_px(picture):
+        lit = ((picture.min(axis=2) > 140) & (picture.max(axis=2) < 180)).mean(axis=1) > 0.5
+        return lit.sum() / max(np.count_nonzero(np.diff(lit.astype(int)) == 1), 1)
+
+    left, right = (
+        np.pad(plank(), ((0, 0), at), constant_values=18) for at in ((300, 2900), (2900, 300))
+    )
+    joined = join_faces(inspect(left), inspect(right))
+    assert width_px(annotate(right, joined, face="bottom")) > 100
+    left[1000:1900, :1200] = 0
+    assert width_px(annotate(left, Inspector().refuse(left.shape, "missing_frame", "").result)) > 80
+
+
 def test_without_cutting_there_is_no_list():
     result = inspect(plank(), rules_of("max_count = 0")).result
     assert "pieces" not in json.loads(result.model_dump_json())

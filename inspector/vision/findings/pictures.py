@@ -16,6 +16,8 @@ _SLENDEREST = 4.5  # length over width; a more slender board is shown lying, in 
 _PLANK_PX, _MOST_ROWS = 130, 8  # how wide such a board is shown, if that many rows will do
 _ABOVE_PX, _BELOW_PX = 42, 28  # room for labels beside each row
 _BELT_SHARE = 0.08  # of a plank's width, kept around it
+_SAMPLED_ROWS = 200
+_PLANK_STEP_GREY, _PLANK_SHARE = 15, 0.1  # a plank's column is this far off the belt, this often
 _LINE_PX, _LABEL_PX = 22, 13
 _MOST_LABELS = 25  # in a row
 _WASTE_SHARE = 0.55  # of its brightness
@@ -29,6 +31,8 @@ def annotate(image: Image, result: Result, truth: Flags | None = None, face: Fac
     """A small RGB picture in true proportions: the verdict in words above the board, a box around
     each defect of this face, and the pieces to cut, with the waste between them darkened.
     """
+    if face == "bottom":
+        result = result.model_copy(update={"corners_px": result.bottom_corners_px})
     view = _view(image, result)
     whole = cv2.cvtColor(view.of(image), cv2.COLOR_GRAY2RGB)
     if truth is not None:
@@ -98,6 +102,8 @@ def _view(image: Image, result: Result) -> _View:
             belt_px = _BELT_SHARE * (sides_px / 2 * stretch).min() / stretch
             low = np.maximum(corners.min(axis=0) - belt_px, 0).round()
             high = np.minimum(corners.max(axis=0) + belt_px, high).round()
+    else:
+        low[0], high[0] = _plank_columns(image[: high[1]])
     size_px = np.maximum(high - low, 1)
     true = size_px * stretch
     if lying := bool(true.max() > _SLENDEREST * true.min()):
@@ -110,6 +116,20 @@ def _view(image: Image, result: Result) -> _View:
             size_px = np.maximum(size_px // shrink * shrink, 1)
     shown_px = np.maximum(np.floor(size_px * stretch * scale + 1e-6), 1)
     return _View(low, size_px, shown_px, lying, lying and bool(true[1] > true[0]))
+
+
+def _plank_columns(image: Image) -> tuple[int, int]:
+    """Of a slender board that has no outline, with some belt. For any other, all of them."""
+    rows, columns = image.shape
+    some = image[:: max(rows // _SAMPLED_ROWS, 1)].astype(np.int16)
+    belt = some[:, [0, -1]].max(axis=1, keepdims=True)
+    seen = (some > 0) & (belt > 0)  # a lost frame is black
+    differs = (seen & (np.abs(some - belt) > _PLANK_STEP_GREY)).sum(axis=0)
+    plank = np.flatnonzero(differs > _PLANK_SHARE * seen.sum(axis=0))
+    if not plank.size or rows < _SLENDEREST * (width_px := int(plank[-1] + 1 - plank[0])):
+        return 0, columns
+    belt_px = max(round(2 * _BELT_SHARE * width_px), _LINE_PX)
+    return max(plank[0] - belt_px, 0), min(plank[-1] + 1 + belt_px, columns)
 
 
 def piece_corners(result: Result) -> list[tuple[Piece, Floats]]:
