@@ -7,7 +7,6 @@ from inspector.console.backend import Backend, Number, OwnForm, TheBackend
 from inspector.console.board_pages import picture
 from inspector.console.drafts import Draft
 from inspector.console.recipe_pages import to_page_of
-from inspector.records.journal.tallies import recipe_name
 from inspector.runtime.errors import InputError
 
 router = APIRouter(include_in_schema=False)
@@ -22,13 +21,13 @@ def find_draft(backend: Backend, number: int) -> Draft:
 
 @router.get("/changes/{number}")
 def change(request: Request, backend: TheBackend, number: Number) -> Response:
-    draft, running = find_draft(backend, number), backend.line.running
+    draft, versions = find_draft(backend, number), backend.line.running_versions
     return backend.page(
         request,
         "change.html",
         draft=draft,
-        running=running,
-        is_running=recipe_name(running or "") == draft.recipe,
+        running=versions.get(draft.recipe, backend.line.running),
+        is_running=draft.recipe in versions,
     )
 
 

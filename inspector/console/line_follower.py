@@ -11,6 +11,7 @@ from inspector.client import NO_ANSWER, Client, Delivery
 from inspector.config import PublishSettings
 from inspector.protocol.messages import Status, Verdict
 from inspector.protocol.requests import Answer, Command, NewOrder, OrderReceipt, SetOrder
+from inspector.records.journal.tallies import recipe_name
 from inspector.runtime.errors import InputError, LineError
 
 _MISSED_BEATS = 4
@@ -45,6 +46,12 @@ class LineFollower:
     def running(self) -> str | None:
         """The recipe with its version, or None while the line is silent."""
         return self.status.recipe if self.status and self.silent_s is None else None
+
+    @property
+    def running_versions(self) -> dict[str, str]:
+        """By name, for the top and then for the bottom. Empty while the line is silent."""
+        both = (self.running, self.status.bottom_recipe) if self.status and self.running else ()
+        return {recipe_name(version): version for version in both if version}
 
     def command(self, command: Command) -> None:
         self._ask(command, _PATIENCE_S)

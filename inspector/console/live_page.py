@@ -8,8 +8,9 @@ from fastapi.responses import Response
 from inspector.console.backend import Backend, TheBackend
 from inspector.console.board_pictures import BoardPictures
 from inspector.protocol.messages import Verdict
+from inspector.recipes.catalogue import catalogue
+from inspector.recipes.reviews import is_unreviewed
 from inspector.records.journal.reader import Search
-from inspector.records.journal.tallies import recipe_name
 from inspector.records.reports.quality import quality
 from inspector.runtime.errors import LineError
 from inspector.vision.cutting.yields import CutYield
@@ -45,9 +46,14 @@ def live(request: Request, backend: TheBackend) -> Response:
         tiles=[tiles.get(at) for at in range(_TILES)],
         shift=shift,
         status=status,
-        recipe=status and recipe_name(status.recipe),
+        unreviewed=_unreviewed(backend) if status and status.unreviewed else [],
         silent_s=backend.line.silent_s,
     )
+
+
+def _unreviewed(backend: Backend) -> list[str]:
+    known = catalogue(backend.settings)
+    return [at for at in backend.line.running_versions if at in known and is_unreviewed(known[at])]
 
 
 def _newest_first(backend: Backend, stored: list[Verdict]) -> list[Verdict]:

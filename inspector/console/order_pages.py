@@ -74,11 +74,10 @@ def _order(form: dict[str, str]) -> NewOrder:
         except ValueError as error:
             raise InputError(f"“{_LABELS[key]}”: {error}") from None
     values = {key: form.get(key, "") for key in ("number", "decor")}
-    if form.get("bottom_decor", "").strip():
-        values["bottom_decor"] = form["bottom_decor"]
-    first = {"from_board_id": numbers.pop("from_board_id", None)}
+    below, first = form.get("bottom_decor", "").strip(), numbers.pop("from_board_id", None)
+    optional = {"bottom_decor": below or None, "from_board_id": first, "size": numbers or None}
     try:
-        return NewOrder.model_validate(values | first | {"size": numbers or None})
+        return NewOrder.model_validate(values | optional)
     except ValidationError as error:
         problem = error.errors()[0]
         why = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")

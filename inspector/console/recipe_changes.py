@@ -57,6 +57,8 @@ class RecipeChanges:
         if not self._settings.records.images_gb:
             raise InputError("Teaching needs the archive. Set records.images_gb above 0.")
         check_target(folder_for(self._settings, recipe))
+        if recipe.endswith("-bottom") and "bottom" in self._settings.faces:
+            face = "bottom"  # the line takes a recipe of such a name for undersides
         self._line.command(Command(keep_all=True))
         with self._lock:
             shown = "boards" if face == "top" else "undersides"
@@ -122,7 +124,7 @@ class RecipeChanges:
             if draft.wanted and not draft.improves and is_unreviewed(folder):
                 mark_reviewed(folder, user)  # nothing is left of what the line learnt
             draft = self._done(draft, version, user)
-        if recipe_name(self._line.running or "") == draft.recipe:
+        if draft.recipe in self._line.running_versions:
             self._wait_for(version)
         return draft
 
@@ -152,7 +154,9 @@ class RecipeChanges:
     def _wait_for(self, version: str) -> None:
         """So that the page that follows can say that the line runs it."""
         end_s = time.monotonic() + _SWITCH_S
-        while self._line.running not in (version, None) and time.monotonic() < end_s:
+        while (running := self._line.running_versions) and time.monotonic() < end_s:
+            if version in running.values():
+                return
             time.sleep(0.05)
 
     def _idle(self, number: int) -> Draft:

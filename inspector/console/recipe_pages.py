@@ -4,20 +4,22 @@ from contextlib import suppress
 from itertools import islice
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 
 from inspector.console import rules_form
-from inspector.console.backend import Backend, OwnForm, TheBackend
+from inspector.console.backend import Backend, Number, OwnForm, TheBackend
 from inspector.console.draft_teaching import MOST_BOARDS
 from inspector.console.drafts import Draft
 from inspector.console.rules_edits import differences, edited_text
 from inspector.recipes.catalogue import catalogue, decor_codes
+from inspector.recipes.kept_boards import kept_samples
 from inspector.recipes.reviews import is_unreviewed, mark_reviewed, review_of
 from inspector.recipes.storage import RULES, newest_model, recipe_kinds, version_numbers
 from inspector.recipes.versions import edited_by_hand, history
 from inspector.records.corrections import FACES
 from inspector.records.journal.tallies import recipe_name
+from inspector.records.previews import small_picture
 from inspector.records.training_set import recipes_images
 from inspector.runtime.errors import InputError, LineError
 from inspector.runtime.typed_toml import read_toml, toml_text
@@ -47,7 +49,7 @@ def _recipes_page(
         400 if error else 200,
         recipes={name: max(version_numbers(folder), default=0) for name, folder in known.items()},
         unreviewed={name for name, folder in known.items() if is_unreviewed(folder)},
-        running=recipe_name(backend.line.running or ""),
+        running=list(backend.line.running_versions),
         drafts=list(islice(backend.changes.drafts.all(), 30)),
         faces=backend.settings.faces,
         boards=(LEAST_BOARDS, MOST_BOARDS),
@@ -98,11 +100,12 @@ def _recipe_page(
         "recipe.html",
         400 if error else 200,
         name=name,
-        running=recipe_name(backend.line.running or "") == name,
+        running=name in backend.line.running_versions,
         versions=list(history(folder).items()),
         edited=edited_by_hand(folder),
         codes=codes,
         review=review,
+        kept=len(kept_samples(folder)),
         self_test=self_test,
         marked=len({each.board_id for each in marked}),
         kinds=list(dict.fromkeys([*SHAPES, *recipe_kinds(folder)])),
@@ -116,6 +119,14 @@ def _recipe_page(
 @router.get("/recipes/{name}")
 def recipe(request: Request, backend: TheBackend, name: str) -> Response:
     return _recipe_page(request, backend, name)
+
+
+@router.get("/recipes/{name}/boards/{number}.jpg")
+def kept_board(backend: TheBackend, name: str, number: Number) -> Response:
+    """The recipe's own copy: it shows the face that was learnt, and outlasts the archive's."""
+    if not 0 < number <= len(kept := kept_samples(backend.recipe_folder(name))):
+        raise HTTPException(404, f"{name} has kept no such board.")
+    return Response(small_picture(kept[number - 1].read()), media_type="image/jpeg")
 
 
 @router.post("/recipes/{name}/rules")

@@ -136,14 +136,18 @@ def test_live_fits_a_tablet_with_both_faces_a_cut_list_and_long_names(page, plan
     result = join_faces(*(plant.running.inspect(image) for image in images.values()))
     pieces = [Piece(from_mm=at, to_mm=at + 70, grade="A", value=2) for at in (0, 95)]
     board = plant.publish(result.model_copy(update={"pieces": pieces}), images, order=ORDER)
-    cameras = [CameraStatus(serial=f"2173450{at}", state="grabbing", pid=1) for at in range(6)]
+    cameras = [
+        CameraStatus(serial=f"2173450{at}", state="grabbing", pid=1, face=face)
+        for at, face in enumerate(["top"] * 3 + ["bottom"] * 3)
+    ]
     alarm = Alarm(name="press", since=time_now(), message="a defect repeats", remedy="Clean it.")
     plant.status = {"recipe": f"{LONG}@12", "order": ORDER, "unreviewed": True}
-    plant.status |= {"cameras": tuple(cameras), "alarms": (alarm,)}
+    plant.status |= {"cameras": tuple(cameras), "alarms": (alarm,), "bottom_recipe": "grey@1"}
     expect(page.locator("#order")).to_contain_text(ORDER.number)
     expect(page.locator("#crops")).to_contain_text("2 pieces worth 4")
     expect(page.locator("#picture figcaption")).to_have_text(["Top", "Bottom"])
-    expect(page.locator("#health")).to_contain_text("Camera 2 21734501")
+    expect(page.locator("#health")).to_contain_text("Bottom 2 21734504")
+    expect(page.locator("#recipe")).to_contain_text("Below: grey@1")
     page.photograph("live")
     page.set_viewport_size({"width": 768, "height": 1024})
     assert page.locator("#picture").bounding_box()["height"] > 250
@@ -153,6 +157,8 @@ def test_live_fits_a_tablet_with_both_faces_a_cut_list_and_long_names(page, plan
     expect(page.locator("[data-face=bottom] .found .number")).to_have_text(["1"])
     expect(page.locator("polygon.piece")).to_have_count(2)
     page.photograph("board-faces")
+    visit("/recipes")
+    expect(page.get_by_role("row", name="grey 1")).to_contain_text("Running below")
 
 
 def test_a_long_plank_is_readable_on_live(page, plant, visit):
@@ -235,6 +241,8 @@ def test_a_learnt_recipe_is_reviewed_and_its_boards_released(page, plant, visit)
     page.photograph("recipes")
     page.follow(LONG)
     expect(page.locator("#self-test")).to_contain_text("Finds dark spots")
+    expect(page.locator("#review img")).to_have_count(10)
+    expect(page.locator("#review img").first).to_have_js_property("naturalWidth", 110)
     page.photograph("recipe-unreviewed")
     page.send("I have reviewed it")
     assert not is_unreviewed(folder)
