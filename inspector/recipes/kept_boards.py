@@ -1,27 +1,26 @@
 """The good boards that a version was taught on, kept so that it can be taught again with more."""
 
 import shutil
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from inspector.recipes.version_folders import version_numbers
 from inspector.runtime.images import png_bytes, printable, read_grey
+from inspector.teaching.good_boards import Teaching
 from inspector.teaching.samples import Sample
+from inspector.teaching.sizes import some_of_each_size
 
 BOARDS = "boards"
 _MOST_PIXELS = 500e6  # 24 full boards, in about 200 MB
 _VERSIONS = 3  # the newest ones keep their boards
 
 
-def keep_boards(version: Path, samples: Sequence[Sample]) -> None:
-    """If there are too many, an even choice of them."""
+def keep_boards(version: Path, teaching: Teaching) -> None:
+    """If there are too many, some of each size."""
     (version / BOARDS).mkdir()
-    count = min(len(samples), max(1, int(_MOST_PIXELS / samples[0].read().size)))
-    for number, at in enumerate(np.linspace(0, len(samples) - 1, count).astype(int), 1):
-        (version / BOARDS / f"{number:04}.png").write_bytes(png_bytes(samples[at].read()))
+    count = max(1, int(_MOST_PIXELS / teaching.samples[0].read().size))
+    for number, at in enumerate(some_of_each_size(teaching.sizes, count), 1):
+        (version / BOARDS / f"{number:04}.png").write_bytes(png_bytes(teaching.samples[at].read()))
 
 
 def kept_samples(folder: Path) -> list[Sample]:

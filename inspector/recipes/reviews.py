@@ -15,6 +15,7 @@ class Review(Message):
     decor: str  # as it was asked for
     learnt_at: str
     board_ids: tuple[int, ...]  # that were offered to the teaching
+    lone_board_ids: tuple[int, ...] = ()  # no other board showed part of their paper
     summary: tuple[str, ...]  # what the teaching said of its result
     reviewed_by: str | None = None
     reviewed_at: str | None = None

@@ -94,7 +94,7 @@ def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None 
                 save_model(classifier, draft / _CLASSIFIER)
             (draft / _SUMS).write_text(_sums(draft), "utf-8")
             save_signature(model, draft)
-            keep_boards(draft, teaching.samples)
+            keep_boards(draft, teaching)
         drop_old_boards(folder)
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror}. Use another folder.") from error

@@ -11,7 +11,7 @@ from inspector.runtime.workers import ALONE, Workers
 from inspector.teaching.few_boards import ENOUGH_BOARDS
 from inspector.teaching.few_boards import LEAST_BOARDS as LEAST_BOARDS
 from inspector.teaching.network.training import Progress, Training, add_network, can_train
-from inspector.teaching.prints.layout import lacks_paper
+from inspector.teaching.prints.coverage import lacks_paper, lone_boards
 from inspector.teaching.repeated_defects import RepeatedDefect
 from inspector.teaching.samples import LeftOut, Sample
 from inspector.teaching.screening import Screened, screen
@@ -52,6 +52,7 @@ class Teaching:
     sizes: list[BoardSize]
     left_out: dict[str, str]  # boards that are not good, and why
     unreadable: list[str]
+    lone: list[str]  # boards with paper that no other showed, so they are their own reference
     false_rejects_asked: float
     false_rejects: tuple[float, float]
     warnings: list[str]
@@ -134,6 +135,11 @@ def teach(
             "These boards do not show the whole of their print's repeat, and a board of other "
             "paper will get the fault untaught_surface. Add more boards."
         )
+    if lone := [sample.name for sample in lone_boards(copies, pitch)] if copies else []:
+        warnings.append(
+            f"Part of the print was seen on one board only, on {', '.join(lone)}. A defect there "
+            "would be taken for the design, so look those boards over, or add more."
+        )
     warnings += [line for detector in model.detectors for line in detector.warnings(usual)]
     return Teaching(
         model,
@@ -141,6 +147,7 @@ def teach(
         sizes,
         boards.left_out,
         boards.unreadable,
+        lone,
         false_rejects,
         threshold.false_rejects,
         warnings + advice,

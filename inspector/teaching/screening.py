@@ -18,9 +18,10 @@ from inspector.teaching.few_boards import (
     too_marked,
 )
 from inspector.teaching.prints.copies import Copies
-from inspector.teaching.prints.layout import lacks_paper, layout_of
+from inspector.teaching.prints.coverage import lacks_paper
+from inspector.teaching.prints.layout import layout_of
 from inspector.teaching.prints.press_marks import press_marks
-from inspector.teaching.prints.roll import find_roll
+from inspector.teaching.prints.roll import MOST_COPIES, find_roll
 from inspector.teaching.repeated_defects import (
     RepeatedDefect,
     around_mm,
@@ -30,6 +31,7 @@ from inspector.teaching.repeated_defects import (
 from inspector.teaching.samples import LeftOut, Sample
 from inspector.teaching.self_test.probes import Responses, respond_to_probes
 from inspector.teaching.self_test.weighing import held_out_sigmas, weigh
+from inspector.teaching.sizes import some_of_each_size
 from inspector.teaching.survey import Survey, survey_all
 from inspector.teaching.threshold import outlier_limit
 from inspector.vision.detectors.decor import LEAST_ALIKE, Decor
@@ -134,7 +136,8 @@ def screen(
     loads = [each.load for each in good]
     boards = replace(aids, surfaces=loads, tile_px=int(tile_px), grey_step=int(step))
     progress("Looking for a print")
-    fitter = Fitter(good, boards, scoring, copies := find_roll(good, workers))
+    some = some_of_each_size([each.size for each in surveys.values()], MOST_COPIES)
+    fitter = Fitter(good, boards, scoring, copies := find_roll([good[at] for at in some], workers))
     if few and copies and lacks_paper(copies, pitch):
         need(len(good) + 1, "these boards do not show the whole of their print's repeat. It needs")
     if not copies and 2 * sum(each.plain for each in surveys.values()) <= len(good):

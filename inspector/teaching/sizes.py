@@ -1,6 +1,8 @@
 """Which sizes the good boards come in."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from inspector.vision.grading.grades import BoardSize
 from inspector.vision.grading.rules import MOST_SIZES, AllowedSize
 
 _PLANK_SLENDERNESS = 6  # length over width; the slenderest usual panel, 4100 x 1300 mm, has 3.2
+_SIZE_STEP_MM = 40
 _MOST_LONE_SIZES = 4  # a decor has a few sizes, and each may have been shown just once
 _MOST_PLANK_LENGTHS = 3  # timber comes in steps of 300 mm, so random lengths repeat too
 
@@ -26,6 +29,20 @@ def sizes_shown(boards: Sequence[BoardSize], tolerance_mm: float) -> list[Allowe
         # A width that one or two random planks show would otherwise be tied to their lengths.
         sizes = [(width_mm, None) for width_mm, _ in sizes]
     return [AllowedSize(width_mm=w, length_mm=n) for w, n in dict.fromkeys(sizes) if w or n]
+
+
+def some_of_each_size(boards: Sequence[BoardSize], count: int) -> list[int]:
+    """The numbers of this many boards, in order: a few of every size, and the rest evenly."""
+    alike = defaultdict(list)
+    for at, board in sorted(enumerate(boards), key=lambda each: -each[1].width_mm):
+        alike[round(board.width_mm / _SIZE_STEP_MM), round(board.length_mm / _SIZE_STEP_MM)].append(
+            at
+        )
+    turns = [at for turn in list(zip_longest(*alike.values()))[:3] for at in turn if at is not None]
+    chosen = turns[: (count + 1) // 2]
+    rest = [at for at in range(len(boards)) if at not in chosen]
+    places = np.linspace(0, len(rest) - 1, min(len(rest), count - len(chosen))).astype(int)
+    return sorted(chosen + [rest[at] for at in places])
 
 
 _Groups = list[tuple[float | None, list[BoardSize]]]

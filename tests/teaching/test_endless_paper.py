@@ -122,8 +122,7 @@ def test_only_a_decor_in_register_can_be_displaced():
 def roll(top_px, seed, rows=900):
     """A sheet of a repeat of 700 px."""
     grain = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(700, 400)), None, 2, sigmaY=6)
-    paper = (140 + 12 * grain / grain.std()).take(range(top_px, top_px + rows), 0, mode="wrap")
-    return on_belt(surface(paper, paper.shape, seed))
+    return cut(140 + 12 * grain / grain.std(), top_px, rows, seed)
 
 
 def test_sheets_that_creep_along_the_repeat_are_not_taken_to_be_in_register():
@@ -143,25 +142,20 @@ def test_a_part_of_a_design_that_repeats_sooner_is_not_its_repeat():
     paper = roll(0, 0, 700)[40:-40, 40:-40].copy()
     paper[350:, :300] = paper[:350, :300]
 
-    def image(top_px):
-        rows = paper.take(range(top_px, top_px + 1000), 0, mode="wrap")
-        return on_belt(surface(rows, rows.shape, top_px))
-
-    assert taught_on(map(image, (0, 250, 420))).model.template.paper.repeat_px == 700
+    assert (
+        taught_on(cut(paper, at, 1000) for at in (0, 250, 420)).model.template.paper.repeat_px
+        == 700
+    )
 
 
 def test_a_printed_knot_of_the_belts_grey_at_the_edge_is_no_chip():
     paper = roll(0, 0, 700)[40:-40, 40:-40].copy()
     cv2.circle(paper, (200, 350), 25, (20,), cv2.FILLED)
 
-    def image(top_px):
-        rows = paper.take(range(top_px, top_px + 900), 0, mode="wrap")
-        return on_belt(surface(rows, rows.shape, top_px))
-
-    teaching, cut = taught_on(map(image, (0, 250, 500))), image(350)
-    assert judge(teaching, cut).grade == "A"
-    cv2.circle(cut, (120, 40), 25, (18,), cv2.FILLED)
-    assert [defect.shape for defect in judge(teaching, cut).defects] == ["edge"]
+    teaching, image = taught_on(cut(paper, at) for at in (0, 250, 500)), cut(paper, 350)
+    assert judge(teaching, image).grade == "A"
+    cv2.circle(image, (120, 40), 25, (18,), cv2.FILLED)
+    assert [defect.shape for defect in judge(teaching, image).defects] == ["edge"]
 
 
 @pytest.mark.parametrize("name", ["white", "oak"])
@@ -198,6 +192,59 @@ def test_any_number_of_plain_boards_teaches(boards):
     teaching = taught_on(surface(seed=seed) for seed in range(boards))
     assert teaching.self_test.passed
     assert judge(teaching, surface(seed=20)).grade == "A"
+
+
+def cut(paper, top_px, rows=900, seed=0):
+    taken = paper.take(range(top_px, top_px + rows), 0, mode="wrap")
+    return on_belt(surface(taken, taken.shape, [top_px, seed]))
+
+
+def terrazzo():
+    paper, random = np.full((700, 500), 205, np.float32), np.random.default_rng(0)
+    for x, y, radius in random.integers((0, 8, 2), (500, 692, 6), (200, 3)).tolist():
+        cv2.circle(paper, (x, y), radius, (140,), cv2.FILLED)
+    return cv2.GaussianBlur(paper, None, 0.8)
+
+
+def stripes():
+    across = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(1, 500)), (0, 1), 3)
+    return np.repeat(150 + 18 * across / across.std(), 700, axis=0)
+
+
+@pytest.mark.parametrize("paper", [terrazzo, stripes])
+def test_a_quiet_ground_and_mere_stripes_are_prints_too(paper):
+    teaching, image = taught_on(cut(paper(), at) for at in (0, 250, 420)), cut(paper(), 90, 1500)
+    assert judge(teaching, image).grade == "A"
+    image[1300:1306, 200:206] -= 45
+    assert [defect.box_px for defect in judge(teaching, image).defects] == [(200, 1300, 206, 1306)]
+
+
+def test_a_stamp_on_three_plain_boards_is_no_print():
+    def stamped(seed):
+        pixels = on_belt(surface(170, (500, 400), seed))
+        return cv2.putText(pixels, "A 1180", (80, 130), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 60, 4)
+
+    teaching = taught_on(map(stamped, range(3)))
+    assert (teaching.model.template, bool(teaching.repeated_defects)) == (None, True)
+
+
+def test_sheets_that_creep_along_a_longer_repeat_ask_for_more():
+    with pytest.raises(TooFewBoards):
+        taught_on(roll(675 * at, at, 660) for at in range(3))
+
+
+def test_boards_that_are_their_own_only_reference_are_named():
+    assert taught("timber", SHORT_MM).lone == []
+    teaching = taught_on(roll(top_px, top_px, 400) for top_px in (0, 230, 460))
+    assert teaching.lone == ["0", "1", "2"]
+    assert "seen on one board only" in teaching.warnings[0]
+
+
+def test_one_wide_board_among_many_keeps_its_paper():
+    paper = terrazzo()
+    images = [cut(paper[:, 150:350], 37 * at, 720) for at in range(26)]
+    images[13] = cut(paper, 100)
+    assert judge(taught_on(images), cut(paper, 300)).grade == "A"
 
 
 def test_natural_timber_needs_ten():

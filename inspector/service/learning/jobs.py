@@ -8,7 +8,7 @@ from typing import NamedTuple
 from inspector.config import Settings
 from inspector.protocol.messages import Face, Fault, time_now
 from inspector.recipes.catalogue import CODES
-from inspector.recipes.reviews import Review, write_review
+from inspector.recipes.reviews import Review, review_of, write_review
 from inspector.recipes.storage import check_target, existing_rules, load_line_recipe, save_recipe
 from inspector.recipes.version_folders import RULES, version_numbers
 from inspector.runtime.errors import InputError, writing
@@ -43,8 +43,7 @@ def teach_decor(
     if version_numbers(folder):  # a person was quicker
         return None
     samples = [
-        Sample(f"board {each.board_id}", partial(kept.image, each, each.face_for(folder)))
-        for each in boards
+        Sample(_name(each), partial(kept.image, each, each.face_for(folder))) for each in boards
     ]
     try:
         check_target(folder)
@@ -67,6 +66,10 @@ def teach_decor(
     return None
 
 
+def _name(board: KeptBoard) -> str:
+    return f"board {board.board_id}"
+
+
 def _save(teaching: Teaching, folder: Path, boards: list[KeptBoard]) -> None:
     """In such an order that the recipe is never found without its mark of being unreviewed."""
     decor = boards[0].faces[boards[0].face_for(folder)].decor
@@ -74,6 +77,7 @@ def _save(teaching: Teaching, folder: Path, boards: list[KeptBoard]) -> None:
         decor=decor,
         learnt_at=time_now(),
         board_ids=tuple(board.board_id for board in boards),
+        lone_board_ids=tuple(each.board_id for each in boards if _name(each) in teaching.lone),
         summary=(*teaching.summary(), *teaching.warnings),
     )
     if version_numbers(folder):
@@ -105,9 +109,14 @@ def judge(
 
     def scored(board: KeptBoard, face: Face, inspector: Inspector) -> Scored:
         try:
-            return score(inspector, kept.image(board, face))
+            found = score(inspector, kept.image(board, face))
+            review = review_of(board.faces[face].recipe)
         except InputError as error:
             return refused(inspector, settings.image_shape, Fault.SCORING_ERROR, str(error))
+        if found.result.verdict == "accept" and review and board.board_id in review.lone_board_ids:
+            reason = "no other board showed part of its paper, so a person must look it over"
+            return found._replace(result=found.result.with_fault(Fault.UNTAUGHT_SURFACE, reason))
+        return found
 
     results = []
     for board in boards:

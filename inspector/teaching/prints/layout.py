@@ -12,7 +12,7 @@ from inspector.vision.geometry.template import MOST_SHIFT_MM, SHIFT_MM, Layout
 
 _IN_PLACE_SHARE = 0.7  # the others are displaced, and no good boards
 _BY_CHANCE = 0.003
-_EVEN_STEPS_MM = 1.5
+_EVEN_STEPS_MM = 1.2
 _DOUBT_BOARDS = 3, 10  # from a whole shift of doubt to none
 
 
@@ -24,31 +24,30 @@ def layout_of(copies: Copies, pitch: Pitch) -> Layout:
     )
     central = np.median(np.abs(apart_mm).max(axis=2), axis=1).argmin()
     offsets_mm = apart_mm[central][np.abs(apart_mm[central]).max(axis=1) <= 1.5 * MOST_SHIFT_MM]
-    in_register = len(offsets_mm) >= _IN_PLACE_SHARE * len(poses) and not (
-        repeat_px and _by_chance(offsets_mm[:, 1], len(poses), repeat_px * pitch.along)
+    in_register = not (
+        len(offsets_mm) < _IN_PLACE_SHARE * len(poses)
+        or _creeps(offsets_mm[:, 1])
+        or (repeat_px and _by_chance(offsets_mm[:, 1], len(poses), repeat_px * pitch.along))
     )
-    x, y = poses[central].corner_px + (offsets_mm.min(axis=0) + offsets_mm.max(axis=0)) / 2 / pitch
-    turn = float(np.median([each.turn for each in poses]))
-    pose = Pose((float(x), float(y)), turn, poses[central].size_px)
+    size_px, turn = poses[central].size_px, float(np.median([each.turn for each in poses]))
+    middle_px = poses[central].middle_px(np.array(size_px))
+    middle_px += (offsets_mm.min(axis=0) + offsets_mm.max(axis=0)) / 2 / pitch
+    x, y = middle_px - Pose((0, 0), turn).middle_px(np.array(size_px))
+    pose = Pose((float(x), float(y)), turn, size_px)
     doubt_mm = float(np.interp(len(poses), _DOUBT_BOARDS, (SHIFT_MM, 0)))
     return Layout(pose, copies.endless, in_register, doubt_mm)
 
 
-def lacks_paper(copies: Copies, pitch: Pitch) -> bool:
-    """The boards begin at different places on the roll, and do not reach round its repeat."""
-    longest_px = max(len(copy.pixels) for copy in copies.copies)
-    further_mm = (copies.shape[0] - longest_px) * pitch.along
-    return (
-        not copies.endless
-        and further_mm > 2 * MOST_SHIFT_MM
-        and not layout_of(copies, pitch).in_register
-    )
-
-
 def _by_chance(places_mm: Floats, boards: int, repeat_mm: float) -> bool:
-    """A few sheets of endless paper can begin close together. Where a sheet is nearly a whole
-    number of repeats long, each begins one even step after the last.
-    """
-    near, steps_mm = len(places_mm), np.diff(places_mm)
+    """A few sheets of endless paper can begin close together."""
+    near = len(places_mm)
     chance = comb(boards, near) * near * (np.ptp(places_mm) / repeat_mm) ** (near - 1)
-    return bool(chance > _BY_CHANCE or np.ptp(steps_mm) < _EVEN_STEPS_MM < np.abs(steps_mm).min())
+    return bool(chance > _BY_CHANCE)
+
+
+def _creeps(places_mm: Floats) -> bool:
+    """Where a sheet is nearly a whole number of repeats long, each begins one even step on."""
+    steps_mm = np.diff(places_mm)
+    return bool(
+        steps_mm.size > 1 and np.ptp(steps_mm) < _EVEN_STEPS_MM < np.abs(steps_mm).min() / 3
+    )

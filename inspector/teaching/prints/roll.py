@@ -3,24 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
-from inspector.runtime.arrays import Floats
+from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import Workers
 from inspector.teaching.prints.copies import Copies, Copy
 from inspector.teaching.samples import Sample
 from inspector.vision.geometry.paper import Paper, turn_of
-from inspector.vision.geometry.registration import Placement, Register
+from inspector.vision.geometry.print_search import Guess
+from inspector.vision.geometry.registration import SAME_PRINT, Placement, Register
 from inspector.vision.geometry.warp import Warp, rotation_by
 from inspector.vision.kernels.cells import CELL_PX
-from inspector.vision.kernels.halving import pyramid_of
+from inspector.vision.kernels.halving import halve, pyramid_of
 
-_MOST_BOARDS = 24  # more add memory and no detail
+MOST_COPIES = 24  # more add memory and no detail
 _CANDIDATES = 3
 _LEAST_SHARE = 0.6  # of the boards show the print
 _LEAST_SIDE_PX = 128
 _MOST_ROWS = 30_000  # 16 m at the usual pitch
 _MOST_REPEATS = 8  # on one board. A multiple of a shorter repeat serves as well
+_MOST_MISFIT = 3.0  # times that of two boards: fine lines are nearly alike at any step
+_COVERED_QUANTILE, _LEAST_ENERGY = 0.7, 0.04  # of the picture's parts, and of the liveliest
 _MOST_SLANT = 0.04  # of the roll's direction in the picture
 _AS_ALIKE = (
     0.06  # a true repeat is this near to the likeness of two boards; part of a design is not
@@ -31,7 +35,6 @@ Placements = dict[Sample, Placement]
 
 def find_roll(samples: Sequence[Sample], workers: Workers) -> Copies | None:
     """None unless most boards show parts of one pattern."""
-    samples = samples[:: -(-len(samples) // _MOST_BOARDS)]
     for first in samples[:_CANDIDATES]:
         if min(first.load().pixels.shape) < _LEAST_SIDE_PX:
             continue
@@ -43,8 +46,19 @@ def find_roll(samples: Sequence[Sample], workers: Workers) -> Copies | None:
                     break
                 copies = _laid(placements, copies.shape[0] if copies.endless else None, workers)
             else:
-                return copies
+                return (
+                    copies if copies.endless or _covers_the_paper(copies.paper().picture) else None
+                )
     return None
+
+
+def _covers_the_paper(picture: Image) -> bool:
+    """A stamp or a press mark on plain boards matches too, but only in one place."""
+    grey = halve(picture).astype(np.float32)
+    energy = cv2.resize(
+        (grey - cv2.blur(grey, (15, 15))) ** 2, (4, 4), interpolation=cv2.INTER_AREA
+    )
+    return bool(np.quantile(energy, _COVERED_QUANTILE) > _LEAST_ENERGY * energy.max())
 
 
 def _pieced_together(first: Sample, samples: Sequence[Sample], workers: Workers) -> Copies | None:
@@ -85,13 +99,19 @@ def _repeat(register: Register, paper: Paper, board_px: int, likeness: float) ->
         right, down = x - middle_px[0], y[:, None] - middle_px[1]
         return np.asarray((down >= least_px) & (np.abs(right) <= _MOST_SLANT * down + 16))
 
-    steps = []
-    for guess in register.search.guesses(pyramid, 0.0, further_on):
-        if guess.way > 0 and (found := register.fit(pyramid, guess)).found:
-            overlap_px = (guess.middle_px + middle_px)[None] / 2
-            steps.append((found.likeness, (overlap_px - found.to_surface(overlap_px))[0]))
-    least = max([likeness - _AS_ALIKE, *(each - _AS_ALIKE / 3 for each, _ in steps)])
-    return min((step for each, step in steps if each >= least), key=lambda s: s[1], default=None)
+    def step_of(guess: Guess) -> tuple[float, Floats]:
+        found, overlap_px = register.fit(pyramid, guess), (guess.middle_px + middle_px)[None] / 2
+        return found.likeness, (overlap_px - found.to_surface(overlap_px))[0]
+
+    least = max(SAME_PRINT, likeness - _AS_ALIKE, 1 - _MOST_MISFIT * (1.005 - likeness))
+    # Stripes repeat after any length. Only they may do so nearly as well as the boards agree.
+    for stripes, wanted in (False, least), (True, max(least, likeness - _AS_ALIKE / 6)):
+        guesses = register.search.guesses(pyramid, 0.0, further_on, stripes)
+        steps = [step_of(guess) for guess in guesses if guess.way > 0]
+        wanted = max([wanted, *(each - (1.02 - each) / 2 for each, _ in steps)])
+        if true := [step for each, step in steps if each >= wanted and step[1] > least_px / 2]:
+            return min(true, key=lambda step: step[1])
+    return None
 
 
 def _placed(

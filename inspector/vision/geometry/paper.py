@@ -54,12 +54,15 @@ class Pose:
         x, y = middle - rotation_by(turn) @ size_px / 2
         return Pose((float(x), float(y)), turn, (float(width), float(length)))
 
+    def middle_px(self, size_px: Floats) -> Floats:
+        return np.asarray(self.corner_px + rotation_by(self.turn) @ size_px / 2)
+
     def shift_from(self, usual: "Pose", repeat_px: int | None) -> Floats:
         """In pixels (x, y). A sheet of another size may be lined up at either end or centred."""
-        grown_px = np.subtract(self.size_px, usual.size_px) if self.size_px and usual.size_px else 0
-        shifts_px = (
-            np.subtract(self.corner_px, usual.corner_px) + np.array([[0], [0.5], [1]]) * grown_px
-        )
+        own_px = np.array(self.size_px)
+        usual_px = np.array(usual.size_px or self.size_px)
+        shift_px = self.middle_px(own_px) - usual.middle_px(usual_px)
+        shifts_px = shift_px + np.array([[-0.5], [0], [0.5]]) * (own_px - usual_px)
         shifts_px = nearest_repeat(shifts_px, repeat_px)
         return np.asarray(shifts_px[np.abs(shifts_px).argmin(axis=0), [0, 1]])
 

@@ -13,7 +13,8 @@ from inspector.vision.geometry.warp import rotation_by
 FIRST_ROW_PX = 128  # of the repeat that is used: filters then find paper on both sides of it
 _PAPER_PIXELS, _BOARD_PIXELS = 15_000, 4_000  # at the least, on the level of the search
 _LEAST_OVERLAP = 0.5, 0.05  # of the smaller width, and of the smaller length
-_PEAKS, _PEAK_PX = 3, 4
+_SHORT_SHARE = 0.4
+_PEAKS, _PEAK_PX = 4, 4
 _SPECTRA, _SIZE_STEP_PX = 8, 16  # boards of nearly one size share a spectrum
 
 Odds = Callable[[Floats, Floats], Floats]  # of a board's middle lying at each x and y
@@ -32,10 +33,12 @@ class PrintSearch:
         """`pyramid` is of the paper's long picture."""
         self.level = min(_level_for(paper.picture, _PAPER_PIXELS), len(pyramid) - 1)
         self._paper, self._pyramid = paper, pyramid
-        self._spectra: dict[tuple[int, int, int], Floats] = {}
+        self._spectra: dict[tuple[int, int, int, bool], Floats] = {}
 
-    def guesses(self, pyramid: list[Image], turn: float, odds: Odds | None = None) -> list[Guess]:
-        """The best first."""
+    def guesses(
+        self, pyramid: list[Image], turn: float, odds: Odds | None = None, stripes: bool = False
+    ) -> list[Guess]:
+        """The best first. Mere `stripes` have nothing but what the search otherwise discounts."""
         level = min(self.level, _level_for(pyramid[0], _BOARD_PIXELS), len(pyramid) - 1)
         repeat_px, known = self._paper.repeat_px, np.array(self._pyramid[level].shape[::-1])
         pixel_px = np.full(2, float(1 << level))
@@ -48,7 +51,7 @@ class PrintSearch:
         room = known + -(-(size - least) // _SIZE_STEP_PX) * _SIZE_STEP_PX
         columns, rows = (cv2.getOptimalDFTSize(int(each)) for each in room)
         rows = int(known[1]) if repeat_px else rows
-        spectrum = self._spectrum(level, rows, columns)
+        spectrum = self._spectrum(level, rows, columns, stripes)
 
         # The board's first pixel is put on each of the paper's. The far ones stand for before it.
         firsts = [np.arange(count) for count in (columns, rows)]
@@ -80,9 +83,10 @@ class PrintSearch:
                 match[np.ix_((row + around) % rows, (column + around) % columns)] = 0
         return sorted(guesses, key=lambda guess: -guess.sigmas)
 
-    def _spectrum(self, level: int, rows: int, columns: int) -> Floats:
+    def _spectrum(self, level: int, rows: int, columns: int, stripes: bool) -> Floats:
         """Flattened, or straight grain would match anywhere along itself."""
-        if (found := self._spectra.get((level, rows, columns))) is not None:
+        key = level, rows, columns, stripes
+        if (found := self._spectra.get(key)) is not None:
             return found
         paper, detail = self._paper, _detail(self._pyramid[level])
         detail *= known_at(paper, detail.shape)
@@ -91,10 +95,11 @@ class PrintSearch:
             detail = _resampled(detail, squeeze / (1 << level), (detail.shape[1], rows))
         waves = np.fft.fft2(detail, (rows, columns))
         power = cv2.blur(np.fft.fftshift(np.abs(waves) ** 2), (7, 7))
-        waves /= np.fft.ifftshift(power) + np.median(power) + 1e-9
+        if not stripes:
+            waves /= np.fft.ifftshift(power) + np.median(power) + 1e-9
         found = np.asarray(cv2.dft(np.fft.ifft2(waves).real.astype(np.float32)))
         # A new dict, since boards may be searched on several threads.
-        self._spectra = dict([*self._spectra.items(), ((level, rows, columns), found)][-_SPECTRA:])
+        self._spectra = dict([*self._spectra.items(), (key, found)][-_SPECTRA:])
         return found
 
 
@@ -109,9 +114,13 @@ def _level_for(pixels: Image, least_pixels: int) -> int:
 
 
 def _weights(firsts: Ints, size: int, known: int, least: float) -> Floats:
-    """Along one axis. A sum of chance products grows with the root of their number."""
+    """Along one axis. A sum of chance products grows with the root of their number. Long
+    grain is nearly one value in a short overlap, so that counts for less still.
+    """
     overlaps = np.minimum(firsts + size, known) - np.maximum(firsts, 0)
-    return np.asarray((overlaps >= least) / np.sqrt(np.maximum(overlaps, 1)))
+    return np.asarray(
+        (overlaps >= least) / np.sqrt(np.maximum(overlaps, 1) + _SHORT_SHARE * min(size, known))
+    )
 
 
 def _straightened(pyramid: list[Image], level: int, turn: float, pixel_px: Floats) -> Floats:

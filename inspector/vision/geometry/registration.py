@@ -21,14 +21,14 @@ from inspector.vision.kernels.quantiles import median
 SAME_PRINT = 0.55  # likeness
 _BLOCKS = 1600  # every block of the paper gives its sharpest point across, and along
 _LANDMARKS, _LEAST_LANDMARKS = 1800, 60  # on one board
-_STEPS, _SETTLED_PX = 3, 0.05  # of a level's own pixels
+_MOST_STEPS, _SETTLED_PX = 12, 0.04  # of a level's own pixels
 _BENT_LEVEL = 2  # coarser ones fit only an affine warp
 _PAPER_TURNS_DEGREES = 0.7, -0.7, 1.4, -1.4  # against the board; each search captures about half
-_WELL_PLACED = 0.9
+_WELL_PLACED = 0.96
 _CHANCE_SIGMAS = 5.5
 _RIVAL_SHARE = 0.7  # of the best guess: a peak that falls between pixels loses this much
 _CLEARLY_BETTER = 0.02  # in likeness
-_MOST_STEEPNESS = 4.0  # times the usual landmark's
+_STRONG_LANDMARKS = 50
 _MOST_UNEVEN_LIGHT = 0.15
 _BEND_STIFFNESS = 0.002  # keeps the warp straight where the print says nothing
 _DAMPING = 1e-4  # keeps a step solvable where the print says nothing at all
@@ -86,10 +86,15 @@ class _BoardMarks:
         return np.asarray(np.abs(self.slopes).sum(axis=1) * (1 << self.level) / 2)
 
     @cached_property
+    def strong(self) -> float:
+        """The steepness of the design's features, which may be few veins on a quiet ground. No
+        landmark counts for more: a defect may cover the one knot that is steeper still.
+        """
+        return float(np.sort(self.steepness)[-_STRONG_LANDMARKS:][:1].sum()) + 1e-6
+
+    @cached_property
     def say(self) -> Floats:
-        """One knot must not outvote the rest: a defect may cover it."""
-        usual = median(self.steepness) if self.steepness.size else 1
-        return np.asarray(1 / (1 + (self.steepness / (_MOST_STEEPNESS * usual + 1e-6)) ** 2))
+        return np.asarray(1 / (1 + (self.steepness / self.strong) ** 2))
 
     def jacobian(self, free: int) -> Floats:
         """A row for each of this many of the warp's terms, across and then along."""
@@ -111,13 +116,18 @@ class Register:
 
     def place(self, pyramid: list[Image], turn: float, odds: Odds | None = None) -> Placement:
         """`turn` is the likeliest angle from the paper to this image."""
-        guesses = self.search.guesses(pyramid, turn, odds)
-        best = self._best(pyramid, guesses, None)
-        if best.likeness < _WELL_PLACED:
-            turns = turn + np.radians(_PAPER_TURNS_DEGREES)
-            others = [self.search.guesses(pyramid, each, odds)[0] for each in turns]
-            if (other := max(others, key=lambda guess: guess.sigmas)).sigmas > guesses[0].sigmas:
-                return self._best(pyramid, [other], best)
+        best = None
+        for stripes in False, True:
+            guesses = self.search.guesses(pyramid, turn, odds, stripes)
+            best = self._best(pyramid, guesses, best)
+            if best.likeness < _WELL_PLACED:
+                turns = turn + np.radians(_PAPER_TURNS_DEGREES)
+                others = [self.search.guesses(pyramid, each, odds, stripes)[0] for each in turns]
+                if (other := max(others, key=lambda each: each.sigmas)).sigmas > guesses[0].sigmas:
+                    best = self._best(pyramid, [other], best)
+            if best.found:
+                break
+        assert best
         return best
 
     def _best(
@@ -152,7 +162,7 @@ class Register:
                 )
                 if marks.level == 1 < guess.level:  # uneven light would pull the warp aside
                     light = _light(picture, marks, weights, gain)
-                for _ in range(_STEPS * (2 if marks.level == guess.level else 1)):
+                for _ in range(_MOST_STEPS):
                     before = weights.copy()
                     gain = _step(picture, marks, jacobian, weights, light / light[0])
                     if np.abs(weights - before).max() < _SETTLED_PX * (1 << marks.level):
@@ -273,9 +283,11 @@ def _likeness(picture: Image, marks: _BoardMarks, weights: Floats) -> float:
     slopes = np.stack(
         [_sample(picture, points + d) - _sample(picture, points - d) for d in np.eye(2)], 1
     )
-    inside = np.isfinite(slopes).all(axis=1)
+    # In teaching, the board may be a picture of paper, whose unseen parts are perfectly flat.
+    inside = np.isfinite(slopes).all(axis=1) & slopes.any(axis=1)
     if np.count_nonzero(inside) < _LEAST_LANDMARKS:
         return 0.0
     ours, theirs = slopes[inside], marks.slopes[inside]
     lengths = np.linalg.norm(ours, axis=1) * np.linalg.norm(theirs, axis=1)
-    return float(np.mean((ours * theirs).sum(axis=1) / (lengths + 1e-9)))
+    counts = np.minimum(marks.steepness[inside], marks.strong) ** 2 + 1e-9
+    return float(np.average((ours * theirs).sum(axis=1) / (lengths + 1e-9), weights=counts))
