@@ -206,7 +206,9 @@ def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
     def board_at(belt_mm: float) -> int:
         return bisect.bisect(starts_mm, belt_mm) - 1
 
-    seen = [verdict for verdict in run.journal.values() if verdict.fault != "not_seen"]
+    seen = [
+        verdict for verdict in run.journal.values() if not verdict.reason.startswith("announced")
+    ]
     accepted = {board_at(each.belt_mm) for each in seen if each.verdict == "accept"}
     paired = [verdict for verdict in seen if verdict.plc_board_id]
     passed = {board_at(each.edge_mm) for each in run.at_gate if each.passed}

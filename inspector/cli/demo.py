@@ -40,10 +40,10 @@ def run_demo(
     if settings.line.recipe and not load.files and len(settings.simulation.decors) > 1:
         output.aside.print("A recipe rejects every decor but its own: choose that with --decor.")
     compile_once(simulator=True)
-    demo = Demo(settings, pictures)
+    demo, count = Demo(settings, pictures), settings.cameras.count
     with demo.line(load, inspector) as service, ExitStack() as stack:
         output.aside.print(
-            f"A simulated line: {settings.cameras.count} emulated cameras"
+            f"A simulated line: {count} emulated camera{'s' if count > 1 else ''}"
             f"{' for each face' if settings.faces[1:] else ''}, belt at "
             f"{settings.belt.speed_m_s:g} m/s, verdicts on {service.endpoint}"
         )

@@ -230,7 +230,8 @@ def _scoring_s(settings: Settings, recipe: Recipe) -> float:
         started_s = time.monotonic()
         inspector.inspect(image)
         times_s.append(time.monotonic() - started_s)
-    return statistics.median(times_s)
+    # A print's sample is only as long as its repeat.
+    return statistics.median(times_s) * max(settings.image.rows / len(image), 1)
 
 
 def _time_budget(settings: Settings, recipes: list[Recipe]) -> Check:
