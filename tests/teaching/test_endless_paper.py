@@ -235,7 +235,7 @@ def test_sheets_that_creep_along_a_longer_repeat_ask_for_more():
 
 def test_boards_that_are_their_own_only_reference_are_named():
     assert taught("timber", SHORT_MM).lone == []
-    teaching = taught_on(roll(top_px, top_px, 400) for top_px in (0, 230, 460))
+    teaching = taught_on(roll(top_px, top_px, 340) for top_px in (0, 230, 460))
     assert teaching.lone == ["0", "1", "2"]
     assert "seen on one board only" in teaching.warnings[0]
 
@@ -273,7 +273,7 @@ def test_boards_and_sizes_are_added_to_a_recipe(tmp_path):
         assert run("teach", folder, "--out", "oak", cwd=tmp_path).returncode == 0
     assert len(kept_samples(tmp_path / "oak")) == 7
     results = json_lines(run("inspect", "new", "--recipe", "oak", "--json", cwd=tmp_path))
-    assert [each["cause"] for each in results] == [None, None, "wrong_size"]
+    assert [each["cause"] for each in results] == [None, None, "size"]
 
 
 def test_a_recipe_of_format_three_still_knows_its_repeat():

@@ -10,6 +10,7 @@ from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import Workers
 from inspector.teaching.prints.copies import Copies, Copy
 from inspector.teaching.samples import Sample
+from inspector.vision.detectors.view import BLACK_GREY
 from inspector.vision.geometry.paper import Paper, turn_of
 from inspector.vision.geometry.print_search import Guess
 from inspector.vision.geometry.registration import SAME_PRINT, Placement, Register
@@ -25,10 +26,11 @@ _MOST_ROWS = 30_000  # 16 m at the usual pitch
 _MOST_REPEATS = 8  # on one board. A multiple of a shorter repeat serves as well
 _MOST_MISFIT = 3.0  # times that of two boards: fine lines are nearly alike at any step
 _COVERED_QUANTILE, _LEAST_ENERGY = 0.7, 0.04  # of the picture's parts, and of the liveliest
+_STRIPES_ALIKE, _LONG_OVERLAP = 0.005, 0.2
+_LEAST_LIKENESS = 0.75  # of most boards. Pieces of one woven cloth mostly reach less
+_MOST_NOISE = 0.075  # of the grey, between copies. A sensor gives a third of this
 _MOST_SLANT = 0.04  # of the roll's direction in the picture
-_AS_ALIKE = (
-    0.06  # a true repeat is this near to the likeness of two boards; part of a design is not
-)
+_AS_ALIKE = 0.06  # a true repeat is this near the boards' likeness; part of a design is not
 
 Placements = dict[Sample, Placement]
 
@@ -46,19 +48,22 @@ def find_roll(samples: Sequence[Sample], workers: Workers) -> Copies | None:
                     break
                 copies = _laid(placements, copies.shape[0] if copies.endless else None, workers)
             else:
-                return (
-                    copies if copies.endless or _covers_the_paper(copies.paper().picture) else None
-                )
+                return copies if _is_a_print(copies) else None
     return None
 
 
-def _covers_the_paper(picture: Image) -> bool:
-    """A stamp or a press mark on plain boards matches too, but only in one place."""
+def _is_a_print(copies: Copies) -> bool:
+    """Woven cloth repeats too, but not exactly. A stamp on plain boards does, in just one place."""
+    picture = copies.paper().picture
+    if copies.variation(picture)[1] > _MOST_NOISE * (picture[::7, ::7].mean() + BLACK_GREY):
+        return False
     grey = halve(picture).astype(np.float32)
     energy = cv2.resize(
         (grey - cv2.blur(grey, (15, 15))) ** 2, (4, 4), interpolation=cv2.INTER_AREA
     )
-    return bool(np.quantile(energy, _COVERED_QUANTILE) > _LEAST_ENERGY * energy.max())
+    return copies.endless or bool(
+        np.quantile(energy, _COVERED_QUANTILE) > _LEAST_ENERGY * energy.max()
+    )
 
 
 def _pieced_together(first: Sample, samples: Sequence[Sample], workers: Workers) -> Copies | None:
@@ -75,10 +80,11 @@ def _pieced_together(first: Sample, samples: Sequence[Sample], workers: Workers)
         added = (
             _placed(register, waiting, copies, workers) if copies.shape[0] < _MOST_ROWS / 2 else {}
         )
-        if not (likenesses := [each.likeness for each in (placements | added).values()][1:]):
+        likenesses = [each.likeness for each in (placements | added).values()][1:]
+        if (likeness := float(np.median(likenesses or [0]))) < _LEAST_LIKENESS:
             return None
         longest_px = max(len(copy.pixels) for copy in copies.copies)
-        step_px = _repeat(register, paper, longest_px, float(np.median(likenesses)))
+        step_px = _repeat(register, paper, longest_px, likeness)
         if step_px is not None:
             repeat_px = CELL_PX * round(np.linalg.norm(step_px) / CELL_PX)
             to_old = rotation_by(-np.arctan2(*step_px)) * (1, np.linalg.norm(step_px) / repeat_px)
@@ -103,11 +109,16 @@ def _repeat(register: Register, paper: Paper, board_px: int, likeness: float) ->
         found, overlap_px = register.fit(pyramid, guess), (guess.middle_px + middle_px)[None] / 2
         return found.likeness, (overlap_px - found.to_surface(overlap_px))[0]
 
-    least = max(SAME_PRINT, likeness - _AS_ALIKE, 1 - _MOST_MISFIT * (1.005 - likeness))
-    # Stripes repeat after any length. Only they may do so nearly as well as the boards agree.
-    for stripes, wanted in (False, least), (True, max(least, likeness - _AS_ALIKE / 6)):
+    least = max(SAME_PRINT, likeness - _AS_ALIKE, 1 - _MOST_MISFIT * (1.015 - likeness))
+    # Stripes repeat after any length, but a short overlap would tell their direction badly.
+    for stripes, wanted, overlap_px in (
+        (False, least, _LONG_OVERLAP * board_px),
+        (True, max(least, likeness - _STRIPES_ALIKE), 0),
+        (False, least, 0),
+    ):
         guesses = register.search.guesses(pyramid, 0.0, further_on, stripes)
-        steps = [step_of(guess) for guess in guesses if guess.way > 0]
+        last_px = middle_px[1] + len(paper.picture) - overlap_px
+        steps = [step_of(each) for each in guesses if each.way > 0 and each.middle_px[1] < last_px]
         wanted = max([wanted, *(each - (1.02 - each) / 2 for each, _ in steps)])
         if true := [step for each, step in steps if each >= wanted and step[1] > least_px / 2]:
             return min(true, key=lambda step: step[1])

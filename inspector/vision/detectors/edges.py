@@ -20,7 +20,9 @@ from inspector.vision.kernels.quantiles import quantile
 _LEAST_DAMAGE_PX = 3
 _SOUND_PX = 2
 _LIKE_BELT_SHARE = 0.25  # of the way from the belt's grey to the print's
-_NEAR_END_PX = np.array([-2, 0, 2, 5, 8])[:, None, None]  # inwards; the rim itself may be unseen
+_NEAR_END_PX = np.array([-8, -5, -2, 0, 2, 5, 8])[
+    :, None, None
+]  # inwards; the rim itself may be unseen
 _STRETCH_PX = 32
 _MOST_ROUGHNESS_PX = 1.5
 

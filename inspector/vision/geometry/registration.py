@@ -116,18 +116,24 @@ class Register:
 
     def place(self, pyramid: list[Image], turn: float, odds: Odds | None = None) -> Placement:
         """`turn` is the likeliest angle from the paper to this image."""
-        best = None
-        for stripes in False, True:
-            guesses = self.search.guesses(pyramid, turn, odds, stripes)
-            best = self._best(pyramid, guesses, best)
-            if best.likeness < _WELL_PLACED:
-                turns = turn + np.radians(_PAPER_TURNS_DEGREES)
-                others = [self.search.guesses(pyramid, each, odds, stripes)[0] for each in turns]
-                if (other := max(others, key=lambda each: each.sigmas)).sigmas > guesses[0].sigmas:
-                    best = self._best(pyramid, [other], best)
-            if best.found:
-                break
-        assert best
+        best = self._searched(pyramid, turn, odds, False)
+        if best.likeness < _WELL_PLACED:
+            # Woven cloth is much alike in many places too, but less than printed stripes are.
+            striped = self._searched(pyramid, turn, odds, True)
+            if striped.likeness >= _WELL_PLACED:
+                return striped
+        return best
+
+    def _searched(
+        self, pyramid: list[Image], turn: float, odds: Odds | None, stripes: bool
+    ) -> Placement:
+        guesses = self.search.guesses(pyramid, turn, odds, stripes)
+        best = self._best(pyramid, guesses[: 1 if stripes else None], None)
+        if best.likeness < _WELL_PLACED:
+            turns = turn + np.radians(_PAPER_TURNS_DEGREES)
+            others = [self.search.guesses(pyramid, each, odds, stripes)[0] for each in turns]
+            if (other := max(others, key=lambda each: each.sigmas)).sigmas > guesses[0].sigmas:
+                return self._best(pyramid, [other], best)
         return best
 
     def _best(
