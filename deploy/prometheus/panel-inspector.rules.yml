@@ -40,11 +40,24 @@ groups:
           summary: "Boards are rejected uninspected: {{ $labels.fault }}"
           runbook: docs/runbook.md#inspectorboardfaults
 
+      # A board that is diverted for learning says nothing about the product.
+      - record: line:learning_boards:increase15m
+        expr: |
+          sum by (line) (increase(inspector_board_faults_total{fault="learning"}[15m]))
+          or 0 * sum by (line) (inspector_boards_total)
+
+      - record: line:other_boards:increase15m
+        expr: |
+          sum by (line) (increase(inspector_boards_total[15m]))
+            - line:learning_boards:increase15m
+
       - alert: InspectorRejectRate
         expr: |
-          sum by (line) (increase(inspector_boards_total{verdict="reject"}[15m]))
-            / sum by (line) (increase(inspector_boards_total[15m])) > 0.2
-          and sum by (line) (increase(inspector_boards_total[15m])) >= 20
+          (
+            sum by (line) (increase(inspector_boards_total{verdict="reject"}[15m]))
+              - line:learning_boards:increase15m
+          ) / line:other_boards:increase15m > 0.2
+          and line:other_boards:increase15m >= 20
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -80,6 +80,13 @@ tests:
         values: 0+10x60
       - series: 'inspector_boards_total{job="panel-inspector",line="a",verdict="reject"}'
         values: 0+1x19 29+10x40
+      # Line b diverts as many boards, but for learning.
+      - series: 'inspector_boards_total{job="panel-inspector",line="b",verdict="accept"}'
+        values: 0+10x60
+      - series: 'inspector_boards_total{job="panel-inspector",line="b",verdict="reject"}'
+        values: 0+11x60
+      - series: 'inspector_board_faults_total{job="panel-inspector",line="b",fault="learning"}'
+        values: 0+10x60
     alert_rule_test:
       - {alertname: InspectorRejectRate, eval_time: 19m, exp_alerts: []}
       - alertname: InspectorRejectRate
