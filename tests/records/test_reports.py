@@ -7,10 +7,11 @@ import pytest
 
 from inspector.config import PlantSettings
 from inspector.records.journal.reader import Reader, Search
-from inspector.records.reports.files import html_report
+from inspector.records.reports.files import csv_table, html_report
 from inspector.records.reports.periods import Calendar, Period
 from inspector.records.reports.quality import quality
 from tests.support.helpers import run
+from tests.support.verdicts import defect
 from tools.made_up_journal import made_up, write_journal
 
 START = datetime(2026, 10, 24, tzinfo=UTC)  # Prague's clocks go back on the 25th
@@ -69,10 +70,25 @@ def test_nothing_is_counted_twice_and_the_heat_map_finds_the_place(records):
     assert figures.places[12][2] == max(map(max, figures.places))
 
 
+def test_each_face_has_its_own_heat_map(tmp_path):
+    def board(board_id, face, **more):
+        spot = BOARDS[0].model_copy(update={"board_id": board_id, **more})
+        size = {"width_mm": 120, "length_mm": 160}
+        return spot.model_copy(update=size | {"defects": (defect(face=face, x_mm=15, y_mm=25),)})
+
+    both = {"bottom_recipe": "white@1"}
+    boards = board(1, "top"), board(2, "bottom", **both), board(3, "bottom", **both)
+    write_journal(tmp_path, boards)
+    figures = quality(Reader(tmp_path), PRAGUE, Period(START, START + timedelta(1)))
+    assert (figures.places[2][1], figures.bottom_places[2][1]) == (1, 2)
+    assert "3,2,2,bottom" in csv_table(figures, "places").decode()
+    assert html_report(figures, PRAGUE).count('class="chart heat"') == 2
+
+
 def test_simulated_boards_do_not_count_beside_real_ones_and_kinds_are_no_formulas(tmp_path):
     spotted = next(board for board in BOARDS if board.defects)
-    defect = spotted.defects[0].model_copy(update={"kind": "=1+1"})
-    real = spotted.model_copy(update={"simulated": False, "board_id": 999, "defects": (defect,)})
+    formula = spotted.defects[0].model_copy(update={"kind": "=1+1"})
+    real = spotted.model_copy(update={"simulated": False, "board_id": 999, "defects": (formula,)})
     write_journal(tmp_path, [*BOARDS[:50], real])
     done = run(
         "report", "--records", ".", "--from", "2026-10-23", "--to", "2026-10-25", cwd=tmp_path

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple
 from datetime import datetime
+from functools import reduce
 
 import numpy as np
 
@@ -22,10 +23,17 @@ Statement = tuple[str, Sequence[object]]
 
 
 def add_cells(first: bytes, second: bytes) -> bytes:
-    """For SQLite. An empty value stands for all zeros."""
-    if not (first and second):
-        return first or second
-    return (np.frombuffer(first, CELL) + np.frombuffer(second, CELL)).astype(CELL).tobytes()
+    """For SQLite. Each has a grid for the top, then one for the bottom. A missing one is zeros."""
+    size = max(len(first), len(second))
+    cells, more = (np.frombuffer(each.ljust(size, b"\0"), CELL) for each in (first, second))
+    return (cells + more).astype(CELL).tobytes()
+
+
+def face_grids(cells: Sequence[bytes]) -> list[list[list[int]]]:
+    """Their sum for the top, and for the bottom if any has one."""
+    total = reduce(add_cells, filter(None, cells), np.zeros(GRID, CELL).tobytes())
+    grids: list[list[list[int]]] = np.frombuffer(total, CELL).reshape(-1, *GRID).tolist()
+    return grids
 
 
 def recipe_name(recipe: str) -> str:
@@ -66,10 +74,13 @@ def tally_rows(verdict: Verdict) -> list[Statement]:
 
 def _cells(verdict: Verdict) -> bytes:
     """Counts the board once in each cell, so that one ruined board cannot colour a whole map."""
-    places = [(each.y_mm, each.x_mm) for each in verdict.defects if each.shape in SHAPES]
+    defects = [each for each in verdict.defects if each.shape in SHAPES]
+    places = [(each.y_mm, each.x_mm) for each in defects]
     if not (places and verdict.length_mm and verdict.width_mm):
         return b""
     shares = np.divide(places, (verdict.length_mm, verdict.width_mm))
-    cells = np.zeros(GRID, CELL)
-    cells[tuple((shares * GRID).astype(int).clip(0, np.subtract(GRID, 1)).T)] = 1
+    rows, columns = (shares * GRID).astype(int).clip(0, np.subtract(GRID, 1)).T
+    faces = [int(each.face == "bottom") for each in defects]
+    cells = np.zeros((2 if verdict.bottom_recipe or any(faces) else 1, *GRID), CELL)
+    cells[faces, rows, columns] = 1
     return cells.tobytes()

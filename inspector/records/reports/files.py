@@ -68,9 +68,14 @@ def csv_table(quality: Quality, table: str) -> bytes:
         rows = ((_inert(each.kind), each.boards, each.defects) for each in quality.kinds)
     else:
         heading = ["row_from_leading_edge", "column_from_left", "boards"]
+        faces: dict[tuple[str, ...], list[list[int]]] = {(): quality.places}
+        if quality.bottom_places:
+            heading.append("face")
+            faces = {("top",): quality.places, ("bottom",): quality.bottom_places}
         rows = (
-            (row, column, boards)
-            for row, cells in enumerate(quality.places, 1)
+            (row, column, boards, *face)
+            for face, places in faces.items()
+            for row, cells in enumerate(places, 1)
             for column, boards in enumerate(cells, 1)
         )
     counted: Sequence[Yield] = quality.yields if table == "yield" else quality.orders

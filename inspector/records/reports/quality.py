@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.protocol.messages import Message, Order
 from inspector.records.journal.reader import Reader
-from inspector.records.journal.tallies import CELL, GRID, SLOT_S
+from inspector.records.journal.tallies import SLOT_S, face_grids
 from inspector.records.reports.periods import Calendar, Period, Shift
 from inspector.runtime.errors import InputError
 from inspector.vision.cutting.yields import CutYield
@@ -66,6 +66,7 @@ class Quality(Message):
     orders: list[OrderYield] = []  # noqa: RUF012 (pydantic copies it); as they ran
     kinds: list[Kind]  # the commonest first
     places: list[list[int]]  # boards with a defect there; rows from the leading edge
+    bottom_places: list[list[int]] | None = None  # with two faces; as seen through the top
 
 
 def quality(
@@ -95,7 +96,7 @@ def quality(
     sums = np.zeros((len(starts), len(_COUNTS)))
     steps = np.searchsorted([each.timestamp() for each in starts], table[:, 0] * SLOT_S, "right")
     np.add.at(sums, steps - 1, table[:, 1:])
-    cells = np.frombuffer(b"".join(row[-2] for row in rows), CELL).reshape(-1, *GRID)
+    places, *below = face_grids([row[-2] for row in rows])
     return Quality(
         start=start,
         end=stop,
@@ -108,7 +109,8 @@ def quality(
         yields=list(map(_yield, starts, sums.tolist())),
         orders=_orders(reader, calendar, f"{within} AND simulated = ?", (*asked, simulated)),
         kinds=[Kind(kind=kind, boards=boards, defects=defects) for kind, boards, defects in kinds],
-        places=cells.sum(axis=0).tolist(),
+        places=places,
+        bottom_places=below[0] if below else None,
     )
 
 
