@@ -13,6 +13,7 @@ from inspector.vision.grading.rules import SHAPES
 
 _MOST_MARKS = 200
 _SAME_PLACE_SHARE = 0.5
+_SAME_SIZE_SHARE = 0.2
 
 Mistake = Literal["false_reject", "missed_defect", "wrong_kind", "false_defect", "confirmed"]
 _OF_A_DEFECT = "wrong_kind", "false_defect", "confirmed"
@@ -60,15 +61,14 @@ class Correction(Message):
         return {mark.defect: mark for mark in self.marks if mark.defect is not None}
 
     def with_mark(self, claim: Claim, verdict: Verdict, user: str) -> Self:
-        """It takes the place of any mark on the same thing."""
+        """It takes the place of the mark that it names, or else of one on the same thing."""
         claim = _checked(claim, verdict)
         if claim.replaces:
             self._check_has(claim.replaces)
-        old = next(
-            (m for m in self.marks if m.id == claim.replaces),
-            next((m for m in self.marks if _is_same_thing(m, claim)), None),
-        )
-        others = [m for m in self.marks if m is not old and not _is_same_thing(m, claim)]
+        same = (m for m in self.marks if _is_same_thing(m, claim))
+        nearest = max(same, key=lambda m: _shared_share(m.box_px, claim.box_px), default=None)
+        old = next((m for m in self.marks if m.id == claim.replaces), nearest)
+        others = [m for m in self.marks if m is not old]
         if len(others) >= _MOST_MARKS:
             raise InputError(f"A board takes {_MOST_MARKS} marks at most. Delete one first.")
         if {"false_reject", "missed_defect"} <= {each.mistake for each in (*others, claim)}:
@@ -103,12 +103,20 @@ def shared_px(a: Box, b: Box) -> int:
     return area_px((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
 
 
+def _shared_share(a: Box | None, b: Box | None) -> float:
+    """Of the larger box."""
+    return shared_px(a, b) / max(area_px(a), area_px(b), 1) if a and b else 0.0
+
+
 def _is_same_thing(mark: Mark, claim: Claim) -> bool:
-    """No hand draws the same box twice. But a crack inside a stain is a defect of its own."""
+    """No hand draws the same box twice. But a crack inside a stain is a defect of its own, and so
+    is a short scratch inside the box of a long one.
+    """
     if not (mark.box_px and claim.box_px):
         return (mark.defect, mark.box_px) == (claim.defect, claim.box_px)
     smaller_px, larger_px = sorted(map(area_px, (mark.box_px, claim.box_px)))
     least_px = _SAME_PLACE_SHARE * (smaller_px if mark.kind == claim.kind else larger_px)
+    least_px = max(least_px, _SAME_SIZE_SHARE * larger_px)
     return mark.face == claim.face and shared_px(mark.box_px, claim.box_px) >= least_px
 
 

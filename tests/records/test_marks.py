@@ -43,6 +43,15 @@ def test_drawing_a_defect_again_moves_its_mark():
     assert len(marked(drawn(BOXES[0]), drawn(BOXES[0], face="bottom")).marks) == 2
 
 
+def test_a_new_mark_never_takes_the_place_of_several_or_of_a_much_smaller_one():
+    assert len(marked(*map(drawn, BOXES), drawn((0, 0, 200, 60))).marks) == 4
+    halves = drawn((0, 100, 50, 150)), drawn((50, 100, 120, 150))
+    assert [m.box_px[2] for m in marked(*halves, drawn((0, 100, 121, 150))).marks] == [50, 121]
+    nested = marked(drawn((100, 100, 160, 160)), drawn((110, 110, 140, 140), "crack"))
+    renamed = drawn(nested.marks[0].box_px, "crack", replaces=nested.marks[0].id)
+    assert len(nested.with_mark(renamed, BOARD, "bob").marks) == 2
+
+
 def test_a_finding_has_one_mark_at_a_time():
     confirmed = marked(Claim(mistake="confirmed", defect=0))
     renamed = confirmed.with_mark(Claim(mistake="confirmed", defect=0, kind="glue"), BOARD, "bob")
