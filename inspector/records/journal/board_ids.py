@@ -14,7 +14,7 @@ from inspector.runtime.files import move, sync
 _BLOCK = 10_000
 _RESERVATION = "next-board-id.format-1."
 _RESERVATIONS = "next-board-id.format-*"  # a later format must still end in the number
-_NAMED_BY_BOARD = ("images/*/*", "previews/*", "corrected/*")
+_NAMED_BY_BOARD = ("images/*/*", "previews/*", "corrected/*", "released/*")
 _FIRST_CLOCK_ID = 10**12  # the Unix time in milliseconds passed it in 2001; no count gets there
 
 
@@ -87,6 +87,9 @@ class BoardIds:
 
 
 def _last_pictured(folder: Path) -> int:
-    names = (path.name for pattern in _NAMED_BY_BOARD for path in folder.glob(pattern))
+    # Small pictures are too many to list at each start, but their folders count in thousands.
+    thousands = (path.name for path in folder.glob("previews/*") if path.name.isdecimal())
+    patterns = *_NAMED_BY_BOARD, f"previews/{max(thousands, key=int, default=0)}/*"
+    names = (path.name for pattern in patterns for path in folder.glob(pattern))
     numbers = (re.fullmatch(r"([0-9]{1,15})(-[0-9]+)?\.(png|jpg|json)", name) for name in names)
     return max((int(number[1]) for number in numbers if number), default=0)
