@@ -9,18 +9,20 @@ from fastapi import Path as PathParameter
 from fastapi.responses import HTMLResponse
 
 from inspector.config import Settings
+from inspector.console.board_pictures import BoardPictures
 from inspector.console.guard import is_token_of, login_link
 from inspector.console.line_follower import LineFollower
 from inspector.console.marking import Marking
 from inspector.console.proxies import visitor
 from inspector.console.recipe_changes import RecipeChanges
 from inspector.console.users import TooManyTries, Users
-from inspector.protocol.messages import Verdict
+from inspector.protocol.messages import Face, Verdict
 from inspector.recipes.catalogue import catalogue
 from inspector.records.corrections import Corrections
 from inspector.records.journal.reader import MOST_ID, Reader
 from inspector.records.learning_boards import as_judged
 from inspector.records.marks import Claim, Correction
+from inspector.records.previews import tallness
 from inspector.records.reports.files import templates
 from inspector.records.reports.periods import Calendar
 
@@ -58,6 +60,9 @@ class Backend:
         if verdict := self.reader.board(board_id) or next(heard, None):
             return verdict
         raise HTTPException(404, f"There is no board {board_id}. Search for it in the history.")
+
+    def pictures(self, board: Verdict, mapped: tuple[Face, ...] = ()) -> BoardPictures:
+        return BoardPictures(board, self.corrections, tallness(self.settings.image.pitch), mapped)
 
     def recipe_folder(self, name: str) -> Path:
         if folder := catalogue(self.settings).get(name):

@@ -9,12 +9,11 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import FileResponse, Response
 
 from inspector.console.backend import Backend, Number, TheBackend
-from inspector.console.board_pictures import BoardPictures
 from inspector.console.queries import AskedSearch
 from inspector.protocol.messages import Face, Verdict
-from inspector.records.corrections import FACES
+from inspector.records.corrections import FACES, is_whole
 from inspector.records.journal.tallies import recipe_name
-from inspector.records.learning_boards import as_judged, release_of
+from inspector.records.learning_boards import as_judged, is_to_look_over, may_release, release_of
 from inspector.records.marks import Correction
 from inspector.records.previews import crop_path, foremost, preview_path
 from inspector.vision.cutting.yields import CutYield
@@ -85,7 +84,10 @@ def board_page(
         passed=passed,
         recipe=recipe_name(board.recipe),
         release=release_of(backend.records, board_id),
-        pictures=BoardPictures(board, backend.corrections, mapped),
+        may_release=may_release(board, correction),
+        to_look_over=is_to_look_over(board),
+        is_whole=is_whole(board),
+        pictures=backend.pictures(board, mapped),
         deliveries=backend.reader.deliveries(board_id),
         cut=CutYield.of(board),
         counts=counts,
@@ -122,6 +124,11 @@ def _map_png(backend: Backend, board_id: int, face: Face) -> bytes:
 @router.get("/boards/{board_id}/image.png")
 def image(backend: TheBackend, board_id: Number, face: Face = "top") -> Response:
     return picture(backend.corrections.image(board_id, face))
+
+
+@router.get("/boards/{board_id}/image.jpg")
+def lossy_image(backend: TheBackend, board_id: Number, face: Face = "top") -> Response:
+    return picture(backend.corrections.best_image(board_id, face))
 
 
 @router.get("/boards/{board_id}/preview.jpg")

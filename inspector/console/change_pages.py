@@ -4,9 +4,9 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import Response
 
 from inspector.console.backend import Backend, Number, OwnForm, TheBackend
-from inspector.console.board_pages import picture
 from inspector.console.drafts import Draft
 from inspector.console.recipe_pages import to_page_of
+from inspector.records.previews import in_proportion
 from inspector.runtime.errors import InputError
 
 router = APIRouter(include_in_schema=False)
@@ -33,7 +33,11 @@ def change(request: Request, backend: TheBackend, number: Number) -> Response:
 
 @router.get("/changes/{number}/boards/{board_id}.jpg")
 def collected_board(backend: TheBackend, number: Number, board_id: Number) -> Response:
-    return picture(backend.changes.drafts.board(number, board_id, "jpg"))
+    try:
+        small = backend.changes.drafts.board(number, board_id, "jpg").read_bytes()
+    except FileNotFoundError:
+        raise HTTPException(404, f"Change {number} has no picture of that board.") from None
+    return Response(in_proportion(small, backend.settings.image.pitch), media_type="image/jpeg")
 
 
 @router.post("/changes/{number}")

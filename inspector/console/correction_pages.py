@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from inspector.console.backend import Number, OwnForm, TheBackend
 from inspector.console.board_pages import LISTED, board_page, view_query
 from inspector.recipes.catalogue import catalogue
+from inspector.records.corrections import is_whole
 from inspector.records.journal.tallies import recipe_name
 from inspector.records.marks import Claim
 from inspector.records.training_set import marked_images, zipped
@@ -64,7 +65,7 @@ def corrections(
     by_recipe = Counter(
         recipe_name(board.recipe)
         for board, _ in marked
-        if board.board_id in usable and not board.fault
+        if board.board_id in usable and is_whole(board)
     )
     return backend.page(
         request,

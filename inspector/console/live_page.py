@@ -6,7 +6,6 @@ from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
 from inspector.console.backend import Backend, TheBackend
-from inspector.console.board_pictures import BoardPictures
 from inspector.protocol.messages import Verdict
 from inspector.recipes.catalogue import catalogue
 from inspector.recipes.reviews import is_unreviewed
@@ -39,9 +38,9 @@ def live(request: Request, backend: TheBackend) -> Response:
         request,
         "live.html",
         board=board,
-        pictures=board and BoardPictures(board, backend.corrections),
+        pictures=board and backend.pictures(board),
         cut=board and CutYield.of(board),
-        reject=reject and BoardPictures(reject, backend.corrections),
+        reject=reject and backend.pictures(reject),
         age_s=board and (datetime.now(UTC) - datetime.fromisoformat(board.time)).total_seconds(),
         tiles=[tiles.get(at) for at in range(_TILES)],
         shift=shift,

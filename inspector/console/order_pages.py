@@ -6,10 +6,18 @@ from pydantic import ValidationError
 
 from inspector.console.backend import Backend, Number, OwnForm, TheBackend
 from inspector.console.typed_numbers import typed_number
+from inspector.protocol.messages import Verdict
 from inspector.protocol.requests import NewOrder, OrderReceipt
 from inspector.recipes.catalogue import catalogue
 from inspector.records.journal.reader import Search
-from inspector.records.learning_boards import as_judged, release, release_of
+from inspector.records.learning_boards import (
+    Release,
+    as_judged,
+    is_to_look_over,
+    may_release,
+    release,
+    release_of,
+)
 from inspector.runtime.errors import InputError, LineError
 
 router = APIRouter(include_in_schema=False)
@@ -43,11 +51,14 @@ def _page(
         typed=typed or {},
         error=error,
         receipt=receipt,
-        diverted=[
-            (as_judged(backend.reader, board), release_of(backend.records, board.board_id))
-            for board in diverted
-        ],
+        diverted=[_diverted(backend, board) for board in diverted],
     )
+
+
+def _diverted(backend: Backend, board: Verdict) -> tuple[Verdict, Release | None, bool, bool]:
+    judged, correction = as_judged(backend.reader, board), backend.corrections.of(board.board_id)
+    released = release_of(backend.records, board.board_id)
+    return judged, released, may_release(judged, correction), is_to_look_over(judged)
 
 
 @router.get("/orders")
@@ -88,7 +99,8 @@ def _order(form: dict[str, str]) -> NewOrder:
 def release_board(
     request: Request, backend: TheBackend, board_id: Number, form: OwnForm
 ) -> Response:
-    release(backend.reader, backend.board(board_id), request.state.user)
+    board, correction = backend.board(board_id), backend.corrections.of(board_id)
+    release(backend.reader, board, correction, request.state.user, "looked_over" in form)
     return RedirectResponse(
         "/orders" if form.get("back") == "orders" else f"/boards/{board_id}", 303
     )

@@ -19,7 +19,7 @@ from inspector.recipes.storage import RULES, newest_model, recipe_kinds, version
 from inspector.recipes.versions import edited_by_hand, history
 from inspector.records.corrections import FACES
 from inspector.records.journal.tallies import recipe_name
-from inspector.records.previews import small_picture
+from inspector.records.previews import in_proportion, small_picture
 from inspector.records.training_set import recipes_images
 from inspector.runtime.errors import InputError, LineError
 from inspector.runtime.typed_toml import read_toml, toml_text
@@ -126,7 +126,8 @@ def kept_board(backend: TheBackend, name: str, number: Number) -> Response:
     """The recipe's own copy: it shows the face that was learnt, and outlasts the archive's."""
     if not 0 < number <= len(kept := kept_samples(backend.recipe_folder(name))):
         raise HTTPException(404, f"{name} has kept no such board.")
-    return Response(small_picture(kept[number - 1].read()), media_type="image/jpeg")
+    small = in_proportion(small_picture(kept[number - 1].read()), backend.settings.image.pitch)
+    return Response(small, media_type="image/jpeg")
 
 
 @router.post("/recipes/{name}/rules")

@@ -1,4 +1,4 @@
-"""Boards' images, losslessly, and their previews. Nothing here can hold a verdict up."""
+"""Boards' images and their previews. Nothing here can hold a verdict up."""
 
 import os
 import threading
@@ -7,17 +7,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspector.config import RecordSettings
+from inspector.config import Pitch, RecordSettings
 from inspector.protocol.messages import Face, Verdict
 from inspector.records.archive_budget import RECENT_FOLDER, ArchiveBudget, Group
-from inspector.records.previews import picture_name, previews
+from inspector.records.previews import jpeg, picture_name, previews
 from inspector.runtime.arrays import Image
 from inspector.runtime.images import png_bytes
 
+CORRECTED_FOLDER = "corrected"
 _WAITING_BYTES = 130_000_000  # six full images
 _TIDY_S = 60.0
 _KEEP_ALL_S = 5.0
 _TROUBLE_SHOWN_S = 30.0
+# A lossless image costs six times the CPU of a JPEG, and wears the disk five times as much.
+_LOSSLESS_BYTES_PER_S = 20e9 / 86_400
+_LOSSLESS_AT_ONCE_BYTES = 1e9
+_MARKING_S = 86_400
+_SQUARE = Pitch()
 
 
 def image_path(records: Path, board_id: int, face: Face = "top", recent: bool = False) -> Path:
@@ -31,8 +37,18 @@ def find_image(records: Path, board_id: int, face: Face = "top") -> Path | None:
     return next((path for path in places if path.exists()), None)
 
 
+def find_lossy_image(records: Path, board_id: int, face: Face = "top") -> Path | None:
+    """It can be looked at, but nothing is learnt from it or tried on it."""
+    path = _lossy_path(records, board_id, face)
+    return path if path.exists() else None
+
+
+def _lossy_path(records: Path, board_id: int, face: Face) -> Path:
+    return image_path(records, board_id, face, recent=True).with_suffix(".jpg")
+
+
 def archived_boards(records: Path) -> list[int]:
-    """The IDs of the boards that have an image, the newest first."""
+    """The IDs of the boards that have a lossless image, the newest first."""
     names = (path.stem for path in records.glob("images/*/*.png"))
     return sorted({int(name) for name in names if name.isdecimal()}, reverse=True)
 
@@ -45,9 +61,37 @@ class _Waiting:
     has_previews: bool = False
 
 
+class _LosslessAllowance:
+    """Paces the lossless images of recent clean boards, except while people mark boards: those
+    with a missed defect are among them, and are wanted for learning.
+    """
+
+    def __init__(self, records: Path) -> None:
+        self._marks = records / CORRECTED_FOLDER
+        self._left_bytes, self._since_s = _LOSSLESS_AT_ONCE_BYTES, time.monotonic()
+
+    def allows(self) -> bool:
+        now_s = time.monotonic()
+        earned_bytes = (now_s - self._since_s) * _LOSSLESS_BYTES_PER_S
+        self._left_bytes = min(self._left_bytes + earned_bytes, _LOSSLESS_AT_ONCE_BYTES)
+        self._since_s = now_s
+        return self._left_bytes > 0 or self._people_mark()
+
+    def spend(self, size_bytes: int) -> None:
+        if self._left_bytes > 0:
+            self._left_bytes -= size_bytes
+
+    def _people_mark(self) -> bool:
+        try:
+            return abs(time.time() - self._marks.stat().st_mtime) < _MARKING_S
+        except OSError:
+            return False
+
+
 class Archive:
-    def __init__(self, records: Path, settings: RecordSettings) -> None:
-        self._records, self._settings = records, settings
+    def __init__(self, records: Path, settings: RecordSettings, pitch: Pitch = _SQUARE) -> None:
+        self._records, self._settings, self._pitch = records, settings, pitch
+        self._lossless = _LosslessAllowance(records)
         self._waiting: list[_Waiting] = []
         self._changed = threading.Condition()
         self._closing = False
@@ -128,14 +172,29 @@ class Archive:
         return board
 
     def _save_next_part(self, board: _Waiting) -> None:
-        verdict, is_recent = board.verdict, not board.is_lasting
+        verdict = board.verdict
         if not board.has_previews:
             board.has_previews = True
             group = Group.DEFECT_PREVIEWS if verdict.defects else Group.OTHER_PREVIEWS
-            self.budget.store(group, dict(previews(self._records, verdict, board.images)))
-        elif board.is_lasting or self._settings.recent_boards:
+            files = dict(previews(self._records, verdict, board.images, self._pitch))
+        elif board.is_lasting:
+            group, files = Group.IMAGES, self._lossless_files(board)
+        elif not self._settings.recent_boards:
+            return
+        elif self._lossless.allows():
+            group, files = Group.RECENT_IMAGES, self._lossless_files(board)
+            self._lossless.spend(sum(map(len, files.values())))
+        else:
+            group = Group.RECENT_IMAGES
             files = {
-                image_path(self._records, verdict.board_id, face, is_recent): png_bytes(image)
+                _lossy_path(self._records, verdict.board_id, face): jpeg(image)
                 for face, image in board.images.items()
             }
-            self.budget.store(Group.RECENT_IMAGES if is_recent else Group.IMAGES, files)
+        self.budget.store(group, files)
+
+    def _lossless_files(self, board: _Waiting) -> dict[Path, bytes]:
+        board_id, is_recent = board.verdict.board_id, not board.is_lasting
+        return {
+            image_path(self._records, board_id, face, is_recent): png_bytes(image)
+            for face, image in board.images.items()
+        }

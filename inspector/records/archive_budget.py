@@ -70,7 +70,7 @@ class ArchiveBudget:
                 folder = preview_path(self._records, board_id_of(path)).parent
                 folder.mkdir(exist_ok=True)
                 path.replace(folder / path.name)
-        for files in self._by_board("images/*/*.png"):
+        for files in self._by_board("images/*/*.[pj][np]g"):
             is_recent = Path(next(iter(files))).parent.name == RECENT_FOLDER
             self._count_found(Group.RECENT_IMAGES if is_recent else Group.IMAGES, files)
         for files in self._by_board("previews/*/*.jpg"):

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import get_args
 
 from inspector.protocol.messages import Face, Verdict
-from inspector.records.archive import find_image
+from inspector.records.archive import CORRECTED_FOLDER, find_image, find_lossy_image
 from inspector.records.journal.reader import Reader
 from inspector.records.journal.tallies import recipe_name
-from inspector.records.learning_boards import judged_board
+from inspector.records.learning_boards import is_to_look_over, judged_board
 from inspector.records.marks import Claim, Correction
 from inspector.records.previews import picture_name
 from inspector.runtime.errors import InputError
@@ -20,10 +20,15 @@ from inspector.runtime.files import sync, write_whole
 FACES: tuple[Face, ...] = get_args(Face)
 
 
+def is_whole(board: Verdict) -> bool:
+    """With a fault, its images may not be."""
+    return not board.fault or is_to_look_over(board)
+
+
 def faces_judged_by(board: Verdict, recipe: str) -> list[Face]:
-    """None if the board has a fault: its images may not be whole."""
+    """None unless the board is whole."""
     judges = zip(FACES, (board.recipe, board.bottom_recipe), strict=True)
-    return [face for face, by in judges if by and recipe_name(by) == recipe and not board.fault]
+    return [face for face, by in judges if by and recipe_name(by) == recipe and is_whole(board)]
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Corrections:
 
     @property
     def _folder(self) -> Path:
-        return self.records / "corrected"
+        return self.records / CORRECTED_FOLDER
 
     def _kept_image(self, board_id: int, face: Face) -> Path:
         return self._folder / f"{picture_name(board_id, face)}.png"
@@ -43,6 +48,12 @@ class Corrections:
         """The board's lossless image, wherever it still is."""
         kept = self._kept_image(board_id, face)
         return kept if kept.exists() else find_image(self.records, board_id, face)
+
+    def best_image(self, board_id: int, face: Face = "top") -> Path | None:
+        """To look at: it has full resolution, but may be lossy."""
+        kept = self._kept_image(board_id, face).with_suffix(".jpg")
+        lossy = kept if kept.exists() else find_lossy_image(self.records, board_id, face)
+        return self.image(board_id, face) or lossy
 
     def images(self, board_id: int) -> dict[Face, Path]:
         return {face: path for face in FACES if (path := self.image(board_id, face))}
@@ -75,9 +86,9 @@ class Corrections:
     def add(self, verdict: Verdict, claim: Claim, user: str) -> Correction:
         correction = self.of(verdict.board_id).with_mark(claim, verdict, user)
         self._write(correction)
-        for face, image in self.images(verdict.board_id).items():
+        for image in filter(None, (self.best_image(verdict.board_id, face) for face in FACES)):
             with suppress(FileExistsError, FileNotFoundError):
-                os.link(image, kept := self._kept_image(verdict.board_id, face))
+                os.link(image, kept := self._folder / image.name)
                 sync(kept)  # the archive does not wait for the disk
                 sync(self._folder)
         return correction
@@ -88,8 +99,9 @@ class Corrections:
             return correction
         (self._folder / f"{board_id}.json").unlink()
         for face in FACES:
-            if find_image(self.records, board_id, face):  # never the last copy
-                self._kept_image(board_id, face).unlink(missing_ok=True)
+            for find in find_image, find_lossy_image:
+                if image := find(self.records, board_id, face):  # never the last copy
+                    (self._folder / image.name).unlink(missing_ok=True)
         sync(self._folder)
         return correction
 

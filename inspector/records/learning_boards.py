@@ -5,8 +5,12 @@ from typing import Literal
 
 from inspector.protocol.messages import Fault, Message, Result, Verdict, time_now
 from inspector.records.journal.reader import Reader
+from inspector.records.marks import Correction
 from inspector.runtime.errors import InputError
 from inspector.runtime.files import write_whole
+
+# Journals hold these words, and `is_to_look_over` knows a board by them.
+TO_LOOK_OVER = "no other board showed part of its paper, so a person must look it over"
 
 
 class Release(Message):
@@ -34,13 +38,29 @@ def release_of(records: Path, board_id: int) -> Release | None:
     return Release.read(path) if (path := _path(records, board_id)).exists() else None
 
 
-def release(reader: Reader, board: Verdict, user: str) -> None:
+def is_to_look_over(judged: Result) -> bool:
+    """It was seen whole and nothing was found, but part of it was compared only with itself."""
+    return (judged.fault, judged.reason) == (Fault.UNTAUGHT_SURFACE, TO_LOOK_OVER)
+
+
+def may_release(judged: Result, correction: Correction) -> bool:
+    return (
+        judged.verdict == "accept" or is_to_look_over(judged)
+    ) and correction.is_good is not False
+
+
+def release(
+    reader: Reader, board: Verdict, correction: Correction, user: str, looked_over: bool = False
+) -> None:
     """The first release stands."""
-    if board.fault != Fault.LEARNING or as_judged(reader, board).verdict != "accept":
+    judged = as_judged(reader, board)
+    if board.fault != Fault.LEARNING or not may_release(judged, correction):
         raise InputError(
             f"Board {board.board_id} cannot be released: only a board that was diverted for "
-            "learning, and then judged good, can."
+            "learning, was then judged good, and has no mark of a missed defect can."
         )
+    if is_to_look_over(judged) and not looked_over:
+        raise InputError(f"Look board {board.board_id} over first, and say so on its page.")
     if not (path := _path(reader.folder, board.board_id)).exists():
         write_whole(path, Release(user=user, time=time_now()).model_dump_json().encode())
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from inspector.config import MOST_IMAGE_ROWS, Pitch
 from inspector.protocol.messages import Defect, Face, Verdict
 from inspector.runtime.arrays import Image
 
@@ -32,25 +33,34 @@ def foremost(defects: Sequence[Defect], strongest: int = _STRONGEST_CROPS) -> li
     return sorted({*range(min(strongest, len(defects))), *first_of_kind.values()})
 
 
-def crop_box(box_px: tuple[int, int, int, int], image_px: tuple[int, int]) -> tuple[int, int, int]:
-    """Left, top and side of a square that shows a defect with its surroundings."""
-    x0, y0, x1, y1 = box_px
-    side = min(max(_LEAST_CROP_PX, (x1 - x0) * 3 // 2, (y1 - y0) * 3 // 2), *image_px)
+def tallness(pitch: Pitch) -> float:
+    """How many times longer than wide a pixel is on the board."""
+    return pitch.along / pitch.across
+
+
+def crop_box(
+    box_px: tuple[int, int, int, int], image_px: tuple[int, int], tallness: float
+) -> tuple[int, int, int, int]:
+    """Left, top, columns and rows of a square of the board, with a defect and its surroundings."""
+    (x0, y0, x1, y1), (width, height) = box_px, image_px
+    side = max(_LEAST_CROP_PX, 1.5 * (x1 - x0), 1.5 * (y1 - y0) * tallness)
+    side = min(side, width, height * tallness)
+    columns, rows = max(int(side), 1), max(int(side / tallness), 1)
     left, top = np.clip(
-        ((x0 + x1 - side) // 2, (y0 + y1 - side) // 2), 0, np.subtract(image_px, side)
+        ((x0 + x1 - columns) // 2, (y0 + y1 - rows) // 2), 0, (width - columns, height - rows)
     )
-    return int(left), int(top), side
+    return int(left), int(top), columns, rows
 
 
 def previews(
-    records: Path, verdict: Verdict, images: Mapping[Face, Image]
+    records: Path, verdict: Verdict, images: Mapping[Face, Image], pitch: Pitch
 ) -> Iterator[tuple[Path, bytes]]:
     """The crops come first, so that whoever finds a face's picture finds them too."""
     filled = {face: image[: verdict.image_px[1]] for face, image in images.items()}
     for number in foremost(verdict.defects):
         defect = verdict.defects[number]
         if (image := filled.get(defect.face)) is not None:
-            yield crop_path(records, verdict.board_id, number), _jpeg(_crop(image, defect))
+            yield crop_path(records, verdict.board_id, number), jpeg(_crop(image, defect, pitch))
     for face, image in filled.items():
         yield preview_path(records, verdict.board_id, face), small_picture(image)
 
@@ -61,14 +71,26 @@ def small_picture(image: Image) -> bytes:
     small = image[: height * SHRINK, : width * SHRINK]
     for factor in 2, 1:  # halving is OpenCV's fast path
         small = cv2.resize(small, (width * factor, height * factor), interpolation=cv2.INTER_AREA)
-    return _jpeg(small)
+    return jpeg(small)
 
 
-def _crop(image: Image, defect: Defect) -> Image:
-    left, top, side = crop_box(defect.box_px, (image.shape[1], image.shape[0]))
-    square, shown = image[top : top + side, left : left + side], min(side, _MOST_CROP_PX)
+def in_proportion(picture: bytes, pitch: Pitch) -> bytes:
+    """The JPEG file with square pixels, for a page that shows it as it is."""
+    if pitch.across == pitch.along:
+        return picture
+    pixels = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_GRAYSCALE)
+    if pixels is None:
+        return picture
+    rows = min(max(round(len(pixels) * tallness(pitch)), 1), MOST_IMAGE_ROWS)
+    return jpeg(cv2.resize(pixels, (pixels.shape[1], rows), interpolation=cv2.INTER_AREA))
+
+
+def _crop(image: Image, defect: Defect, pitch: Pitch) -> Image:
+    image_px = image.shape[1], image.shape[0]
+    left, top, columns, rows = crop_box(defect.box_px, image_px, tallness(pitch))
+    square, shown = image[top : top + rows, left : left + columns], min(columns, _MOST_CROP_PX)
     return cv2.resize(square, (shown, shown), interpolation=cv2.INTER_AREA)
 
 
-def _jpeg(pixels: Image) -> bytes:
+def jpeg(pixels: Image) -> bytes:
     return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from inspector.config import Settings
 from inspector.protocol.messages import Bar, Fault, Result
+from inspector.records.learning_boards import TO_LOOK_OVER
 from inspector.service.tracking.announcements import Pairing
 from inspector.service.tracking.travel import Travel
 from inspector.vision.recipe import UNTAUGHT
@@ -35,6 +36,16 @@ def decide(inspected: Result, travel: Travel, pairing: Pairing, barred: Bar | No
             result = inspected.with_fault(fault, reason)
             return Decision(result, barred, pairing.plc_board_id)
     return Decision(inspected, barred, pairing.plc_board_id)
+
+
+def decide_later(inspected: Result, travel: Travel, is_lone: bool) -> Result:
+    """Of a board that was diverted for learning. A person may release a lone one, so that is
+    said only if nothing else speaks against it.
+    """
+    result = decide(inspected, travel, Pairing(), None).result
+    if is_lone and result.verdict == "accept":
+        return result.with_fault(Fault.UNTAUGHT_SURFACE, TO_LOOK_OVER)
+    return result
 
 
 def bar(settings: Settings, emulated: bool, recipe: str) -> Bar | None:

@@ -21,7 +21,7 @@ from inspector.runtime.errors import LineError
 from inspector.runtime.files import scratch_folder
 from inspector.runtime.systemd import Watchdog
 from inspector.service.changeover.runs import Changeover
-from inspector.service.decision import bar, decide
+from inspector.service.decision import bar, decide, decide_later
 from inspector.service.learning.kept_boards import KeptBoard
 from inspector.service.learning.learner import FaceToKeep, Learner
 from inspector.service.monitoring.alarms import Alarms
@@ -82,7 +82,9 @@ class Service:
             self._stations = {
                 face: Station(settings, face, rig, self._journal) for face in settings.faces
             }
-            self._archive = stack.enter_context(closing(Archive(self.records, settings.records)))
+            self._archive = stack.enter_context(
+                closing(Archive(self.records, settings.records, settings.image.pitch))
+            )
             placed = settings.changed(records={"folder": str(self.records)})
             self._learner = stack.enter_context(closing(Learner(placed, self._wake)))
             self._changeover = Changeover(
@@ -175,8 +177,8 @@ class Service:
         self._pair_faces()
         for outcome in self._scoring.outcomes(self._odometer.furthest_mm()):
             self._publish(outcome)
-        for board, scored in self._learner.judged():
-            self._publish_judgement(board, scored)
+        for board, judged in self._learner.judged():
+            self._publish_judgement(board, *judged)
         settled_mm = min(
             self._faces.unplaced_mm,
             *(station.settled_mm for station in self._stations.values()),
@@ -273,12 +275,14 @@ class Service:
         )
         self._count(verdict, {})
 
-    def _publish_judgement(self, board: KeptBoard, faces: dict[Face, Scored]) -> None:
+    def _publish_judgement(
+        self, board: KeptBoard, faces: dict[Face, Scored], is_lone: bool
+    ) -> None:
         """By the same rules as a verdict: a board that was not seen whole is not released."""
         seams = {face: [Seam[name] for name in kept.seams] for face, kept in board.faces.items()}
         checks = {face: TravelCheck(self.settings, self._rig.encoder) for face in faces}
         travel = check_faces(checks, seams, faces)
-        result = decide(board_result(faces), travel, Pairing(), None).result
+        result = decide_later(board_result(faces), travel, is_lone)
         self._publisher.judgement(board.board_id, result, faces["top"].map_png, _bottom_png(faces))
 
     def _count(self, verdict: Verdict, stages_s: dict[str, float]) -> None:

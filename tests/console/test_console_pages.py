@@ -21,13 +21,16 @@ from inspector.protocol.messages import (
     time_now,
 )
 from inspector.recipes.reviews import Review, is_unreviewed, write_review
-from inspector.records.archive import find_image
+from inspector.records.archive import find_image, image_path
 from inspector.records.corrections import Corrections
+from inspector.records.learning_boards import TO_LOOK_OVER
 from inspector.records.marks import Claim
 from inspector.records.reports.periods import Calendar
+from inspector.records.training_set import recipes_images
+from inspector.runtime.images import write_image
 from inspector.vision.faces import join_faces
 from tests.support.consoles import NAME, PASSWORD, Plant, console, panel
-from tests.support.helpers import on_belt, surface, until
+from tests.support.helpers import on_belt, surface, until, write_small_config
 from tests.support.verdicts import defect
 
 LONG = "H1180_ST37_Natural_Halifax_Oak_for_the_northern_kitchen_line"
@@ -246,6 +249,63 @@ def test_a_learnt_recipe_is_reviewed_and_its_boards_released(page, plant, visit)
     page.photograph("recipe-unreviewed")
     page.send("I have reviewed it")
     assert not is_unreviewed(folder)
+
+
+def test_a_board_is_released_once_looked_over_and_never_with_a_mark(page, plant, visit):
+    diverted, image = Result(recipe="lone", rules="", reason="", fault="learning"), panel(13)
+    good, bad = (plant.publish(diverted, {"top": image}).board_id for _ in range(2))
+    lone = Result(recipe="lone@1", rules="", reason=TO_LOOK_OVER, fault="untaught_surface")
+    for board_id in good, bad:
+        plant.journal.add_judgement(Judgement(**dict(lone), board_id=board_id, time=""), b"")
+    until(lambda: visit("/orders") and page.get_by_text("Look it over", exact=True).count() == 2)
+    page.photograph("orders-lone")
+    page.follow(str(bad))
+    page.click_on("Draw a missed defect")
+    page.draw((80, 300, 160, 380))
+    page.get_by_label("It is", exact=True).fill("stain")
+    page.send("Save the mark")
+    expect(page.get_by_role("button", name="Release")).to_have_count(0)
+    assert [each.board_id for each in recipes_images(Corrections(plant.records), "lone")] == [bad]
+    token = {"token": page.locator("[name=token]").first.input_value()}
+    for board_id, form in (bad, token | {"looked_over": "on"}), (good, token):
+        assert page.request.post(f"{plant.url}/boards/{board_id}/release", form=form).status == 400
+    visit(f"/boards/{good}")
+    page.photograph("board-lone")
+    page.get_by_label("I have looked it over").check()
+    page.send("Release it")
+    expect(page.locator(".banner.note")).to_contain_text(f"Released by {NAME}")
+
+
+def test_pixels_that_are_not_square_are_drawn_and_marked_in_proportion(page, plant, tmp_path):
+    pitch = {"mm_per_px_across": 0.25, "mm_per_px_along": 0.5}
+    config = write_small_config(
+        tmp_path / "line.toml", publish={"endpoint": plant.endpoint}, image=pitch
+    )
+    image = panel(14)
+    image[100:120, 100:140] = 60
+    spot = defect((100, 100, 140, 120))
+    result = Result(recipe="grey@1", rules="", reason="a spot", defects=(spot,))
+    board_id = plant.publish(result, {"top": image}).board_id
+    lossless = find_image(plant.records, board_id)  # as a clean board is kept in a flood of them
+    write_image(image_path(plant.records, board_id, recent=True).with_suffix(".jpg"), image)
+    lossless.unlink()
+    with console(config, plant.records) as (url, _):
+        page.goto(f"{url}/login")
+        page.log_in()
+        page.goto(f"{url}/boards/{board_id}")
+        expect(page.locator("#corrections")).to_contain_text("lossy compression")
+        drawn = page.locator(".found rect").bounding_box()
+        assert drawn["width"] == pytest.approx(drawn["height"], abs=1)
+        shown = page.locator(".board > image[href$='image.jpg']").bounding_box()
+        assert shown["height"] / shown["width"] == pytest.approx(2 * 500 / 440, abs=0.02)
+        page.click_on("Draw a missed defect")
+        page.draw((80, 600, 160, 760))
+        page.get_by_label("It is").fill("dent")
+        page.send("Save the mark")
+        page.photograph("board-tall-pixels")
+    (mark,) = Corrections(plant.records).of(board_id).marks
+    assert mark.box_px == pytest.approx((80, 300, 160, 380), abs=5)
+    Corrections(plant.records).delete(board_id, mark.id)
 
 
 def test_downloads_cover_the_period_that_was_shown_and_say_so(page, plant, visit):

@@ -7,9 +7,17 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from inspector.config import RecordSettings
-from inspector.records.archive import Archive, archived_boards, find_image, image_path
+from inspector.config import Pitch, RecordSettings
+from inspector.records.archive import (
+    Archive,
+    archived_boards,
+    find_image,
+    find_lossy_image,
+    image_path,
+)
 from inspector.records.archive_budget import ArchiveBudget
+from inspector.records.corrections import Corrections
+from inspector.records.marks import Claim
 from inspector.records.previews import crop_path, preview_path
 from inspector.runtime.images import read_grey, write_image
 from tests.support.helpers import surface, until
@@ -40,6 +48,34 @@ def test_a_board_with_a_finding_outlasts_the_recent_clean_ones(tmp_path):
     assert archived_boards(tmp_path) == [9, 8, 3, 2, 1]
     np.testing.assert_array_equal(read_grey(find_image(tmp_path, 9)), IMAGE)
     assert all(preview_path(tmp_path, board_id).exists() for board_id in boards)
+
+
+def test_a_flood_of_clean_boards_is_kept_cheaply_until_someone_marks_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("inspector.records.archive._LOSSLESS_AT_ONCE_BYTES", 1.5 * IMAGE.nbytes)
+    monkeypatch.setattr("inspector.records.archive._LOSSLESS_BYTES_PER_S", 0)
+    store(tmp_path, dict.fromkeys(range(1, 6), CLEAN) | {6: GRADE_B})
+    assert archived_boards(tmp_path) == [6, 2, 1]
+    assert read_grey(find_lossy_image(tmp_path, 5)).shape == IMAGE.shape
+
+    corrections, missed = Corrections(tmp_path), {"box_px": (9, 9, 30, 30), "kind": "dent"}
+    board = verdict(board_id=5, image_px=(500, 500), **CLEAN)
+    corrections.add(board, Claim(mistake="missed_defect", **missed), "ann")
+    store(tmp_path, dict.fromkeys(range(7, 12), CLEAN), recent_boards=5)
+    assert archived_boards(tmp_path) == [11, 10, 9, 8, 7, 6]
+    assert find_lossy_image(tmp_path, 5) is None
+    assert corrections.best_image(5).exists()
+    assert corrections.images(5) == {}  # nothing is learnt from it
+
+
+def test_a_crop_shows_a_round_knot_round_whatever_the_pixels(tmp_path):
+    image = np.full((500, 500), 200, np.uint8)
+    image[200:220, 200:260] = 0
+    archive = Archive(tmp_path, RecordSettings(), Pitch(0.2, 0.6))
+    knot = defect((200, 200, 260, 220))
+    archive.offer(verdict(image_px=(500, 500), defects=(knot,)), {"top": image})
+    archive.close()
+    dark = read_grey(crop_path(tmp_path, 1, 0)) < 100
+    assert dark.any(axis=0).sum() == dark.any(axis=1).sum() == 60
 
 
 def test_small_pictures_outlast_the_images_and_no_flood_takes_another_sort(tmp_path):

@@ -16,14 +16,18 @@ from inspector.protocol.messages import Fault
 from inspector.recipes.catalogue import catalogue, find
 from inspector.recipes.reviews import is_unreviewed
 from inspector.records.journal.reader import Reader, Search
+from inspector.records.learning_boards import is_to_look_over
 from inspector.records.reports.periods import Calendar
 from inspector.records.reports.quality import quality
 from inspector.runtime.errors import InputError, LineError
 from inspector.runtime.workers import Workers
+from inspector.service.decision import decide_later
 from inspector.service.learning import jobs, kept_boards, learner, process
+from inspector.service.tracking.travel import Travel
 from inspector.teaching.self_test.results import SelfTest
 from tests.support.helpers import board, until
 from tests.support.verdicts import verdict
+from tests.teaching.test_endless_paper import roll
 from tools.shift_run import PlannedRun, lay_boards, run_shift, running_line, shift_settings
 
 PATIENT = {"belt": {"gate_distance_mm": 200_000, "speed_m_s": 1.5}, "line": {"board_slots": 24}}
@@ -61,7 +65,7 @@ class Feeder:
     def feed(self, decor, kind, count=1, defects=()):
         """Each board waits for any teaching, as on a line with a far gate."""
         for _ in range(count):
-            image = board(kind, self._id, defects).stretch
+            image = board(kind, self._id, defects).stretch if isinstance(kind, str) else kind
             faces = {"top": learner.FaceToKeep(decor, (), image)}
             self.learner.keep(verdict().model_copy(update=self._next()), faces)
             self.until(lambda: not (decor.teaching or self.learner._writes))
@@ -73,7 +77,9 @@ class Feeder:
     def until(self, condition):
         def turn():
             self.learner.tend()
-            self.judged |= {b.board_id: s["top"].result.verdict for b, s in self.learner.judged()}
+            for kept, (faces, is_lone) in self.learner.judged():
+                result = decide_later(faces["top"].result, Travel(), is_lone)
+                self.judged[kept.board_id] = result.fault or result.verdict
             return condition()
 
         until(turn, 200)
@@ -105,6 +111,15 @@ class TestTheLearner:
                 line.feed(decor, "white")
             line.until(lambda: not decor.boards)
         assert [at for at, said in line.judged.items() if said == "reject"] == [2]
+
+    def test_a_board_that_is_its_own_reference_is_not_judged_good(self, settings):
+        with closing(Feeder(settings)) as line:
+            decor = line.begin("H1180")
+            for top_px in 0, 230, 460:
+                line.feed(decor, roll(top_px, top_px, 340))
+            assert decor.taught
+            line.until(lambda: not decor.boards)
+        assert line.judged == dict.fromkeys((1, 2, 3), Fault.UNTAUGHT_SURFACE)
 
     def test_natural_timber_is_asked_for_ten_boards(self, settings):
         with closing(Feeder(settings)) as line:
@@ -143,6 +158,14 @@ class TestTheLearner:
                 line.feed(line.begin(code), "white", 2 if code == "A" else 1)
         left = kept_boards.KeptBoards(Path(settings.records.folder)).left_over()
         assert [each.faces["top"].decor for each in left] == ["B", "C"]
+
+
+def test_a_lone_board_is_left_to_a_person_only_if_nothing_else_speaks_against_it():
+    good, bad = verdict(verdict="accept"), verdict(reason="bottom: a stain")
+    assert is_to_look_over(decide_later(good, Travel(), True))
+    assert decide_later(bad, Travel(), True) == bad
+    assert decide_later(good, Travel(unproven="it slipped"), True).fault == Fault.BELT_TRAVEL
+    assert not is_to_look_over(good.with_fault(Fault.UNTAUGHT_SURFACE, "beyond the template"))
 
 
 def own_pid(*_):

@@ -5,7 +5,9 @@ const NUMBER_PX = 17;
 const boards = $$(".board");
 const { width, height } = boards[0].viewBox.baseVal;
 const pixelAt = (board, x, y) => new DOMPoint(x, y).matrixTransform(board.getScreenCTM().inverse());
-const boxOf = (text) => text.split(",").map(Number);
+// Marks are in the image's pixels, which are drawn as much taller than wide as they are on the board.
+const tallness = Number(boards[0].dataset.tallness);
+const boxOf = (text) => text.split(",").map((at, index) => at * (index % 2 ? tallness : 1));
 const boardOf = (face) => boards.find((board) => board.dataset.face === face) ?? boards[0];
 
 // A viewer cannot centre a place near an edge, so the place itself is remembered until it is scrolled away.
@@ -80,7 +82,7 @@ function drag(board, event) {
   const { x, y } = pixelAt(board, event.clientX, event.clientY);
   corner ??= { x, y };
   const span = (a, b, size) => [Math.min(a, b) - 2, Math.max(a, b) + 2].map((at) => Math.min(Math.max(Math.round(at), 0), size));
-  const [[x0, x1], [y0, y1]] = [span(x, corner.x, width), span(y, corner.y, height)];
+  const [[x0, x1], [y0, y1]] = [span(x, corner.x, width), span(y / tallness, corner.y / tallness, Math.round(height / tallness))];
   drawing.box_px.value = [x0, y0, x1, y1];
   drawing.face.value = board.dataset.face;
   paint();
@@ -102,7 +104,7 @@ function endDrawing() {
   drawing.kind.focus();
 }
 
-if (drawing) {
+if (drawing && $("#draw")) {
   for (const button of $$("#draw, [data-replaces]")) button.onclick = () => startDrawing(button);
   for (const board of boards) {
     board.onpointerdown = (event) => {

@@ -31,6 +31,11 @@ class Setback(NamedTuple):
     of_the_line: bool = False  # the boards are not to blame
 
 
+class Judged(NamedTuple):
+    faces: dict[Face, Scored]
+    is_lone: bool  # part of its paper is in the recipe from this board alone, with any defect
+
+
 def warm_up(settings: Settings, workers: Workers) -> None:
     Inspector(settings.image.pitch, workers).warm_up()
 
@@ -98,9 +103,7 @@ def _save(teaching: Teaching, folder: Path, boards: list[KeptBoard]) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def judge(
-    settings: Settings, workers: Workers, boards: list[KeptBoard]
-) -> list[dict[Face, Scored]]:
+def judge(settings: Settings, workers: Workers, boards: list[KeptBoard]) -> list[Judged]:
     kept, pitch = KeptBoards(Path(settings.records.folder)), settings.image.pitch
 
     @cache
@@ -109,18 +112,22 @@ def judge(
 
     def scored(board: KeptBoard, face: Face, inspector: Inspector) -> Scored:
         try:
-            found = score(inspector, kept.image(board, face))
-            review = review_of(board.faces[face].recipe)
+            return score(inspector, kept.image(board, face))
         except InputError as error:
             return refused(inspector, settings.image_shape, Fault.SCORING_ERROR, str(error))
-        if found.result.verdict == "accept" and review and board.board_id in review.lone_board_ids:
-            reason = "no other board showed part of its paper, so a person must look it over"
-            return found._replace(result=found.result.with_fault(Fault.UNTAUGHT_SURFACE, reason))
-        return found
 
     results = []
     for board in boards:
         own = {face: inspector_of(each.recipe) for face, each in board.faces.items()}
         inspectors = for_board(own, board.size).items()
-        results.append({face: scored(board, face, inspector) for face, inspector in inspectors})
+        faces = {face: scored(board, face, inspector) for face, inspector in inspectors}
+        results.append(Judged(faces, _is_lone(board)))
     return results
+
+
+def _is_lone(board: KeptBoard) -> bool:
+    try:
+        reviews = [review_of(face.recipe) for face in board.faces.values()]
+    except (InputError, OSError):  # a note that cannot be read vouches for nothing
+        return True
+    return any(review and board.board_id in review.lone_board_ids for review in reviews)

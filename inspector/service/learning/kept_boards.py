@@ -3,7 +3,6 @@
 There they cost no memory, and outlast a changeover or a restart.
 """
 
-import io
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -61,8 +60,9 @@ class KeptBoards:
         """
         try:
             for face, image in images.items():
-                np.save(pixels := io.BytesIO(), image)
-                write_whole(self._pixels(board, face), pixels.getvalue(), durable=False)
+                # Straight to the file: a copy in memory would hold the GIL, and so the loop.
+                (path := self._pixels(board, face)).parent.mkdir(parents=True, exist_ok=True)
+                np.save(path, image)
             write_whole(self._facts(board), board.model_dump_json().encode(), durable=False)
         except OSError:
             self.remove([board])

@@ -16,10 +16,9 @@ from inspector.recipes.storage import split_version
 from inspector.recipes.version_folders import version_numbers
 from inspector.runtime.arrays import Image
 from inspector.runtime.errors import LineError
-from inspector.service.learning.jobs import Setback, judge, teach_decor
+from inspector.service.learning.jobs import Judged, Setback, judge, teach_decor
 from inspector.service.learning.kept_boards import KeptBoard, KeptBoards, KeptFace
 from inspector.service.learning.process import TeachingProcess
-from inspector.service.scoring import Scored
 from inspector.teaching.few_boards import LEAST_BOARDS
 
 log = logging.getLogger(__name__)
@@ -74,7 +73,7 @@ class Learner:
         self._process = TeachingProcess(settings)
         self._disk = ThreadPoolExecutor(1, "learning")
         self._writes: deque[tuple[list[NewDecor], KeptBoard, Future[None]]] = deque()
-        self._judging: tuple[list[KeptBoard], Future[list[dict[Face, Scored]]]] | None = None
+        self._judging: tuple[list[KeptBoard], Future[list[Judged]]] | None = None
         self._decors: dict[Path, NewDecor] = {}  # the one that ran longest ago first
         for board in self._kept.left_over():
             for face in board.faces.values():
@@ -151,7 +150,7 @@ class Learner:
                     self._judging = boards, self._submit(judge, boards)
         self._process.tend()
 
-    def judged(self) -> Iterator[tuple[KeptBoard, dict[Face, Scored]]]:
+    def judged(self) -> Iterator[tuple[KeptBoard, Judged]]:
         """Each board leaves the disk once the caller has had it."""
         if self._judging is None or not self._judging[1].done():
             return

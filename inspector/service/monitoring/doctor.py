@@ -214,7 +214,7 @@ def _disk(settings: Settings) -> Check:
         remedy = "Run this as the service's user, or change records.folder."
         return checked("disk", f"{there} cannot be written", remedy, fail=True)
     free = shutil.disk_usage(there).free
-    pictures = (*records.glob("images/*/*.png"), *records.glob("previews/*/*.jpg"))
+    pictures = (*records.glob("images/*/*"), *records.glob("previews/*/*.jpg"))
     kept = sum(path.stat().st_size for path in pictures)
     needed = max(settings.records.images_gb * 1e9 - kept, 0) + _JOURNAL_BYTES
     finding = f"{free / 1e9:.1f} GB is free in {records}, and {needed / 1e9:.1f} GB may be needed"

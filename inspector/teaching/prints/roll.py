@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.arrays import Floats
 from inspector.runtime.workers import Workers
 from inspector.teaching.prints.copies import Copies, Copy
 from inspector.teaching.samples import Sample
