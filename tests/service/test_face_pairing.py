@@ -116,3 +116,12 @@ def test_triggers_lost_for_just_one_board_never_mix_boards(troubles):
     whole = [pair for pair in verdicts if not any(isinstance(each, str) for each in pair)]
     assert all(top == bottom for top, bottom in whole)
     assert whole[-4:] == WHOLE[-4:]
+
+
+@pytest.mark.parametrize("lost_mm", range(50, 700, 50))
+def test_bottoms_that_come_early_give_no_board_a_second_verdict(lost_mm):
+    tops = {n: at_mm - lost_mm * (n > 3) for n, at_mm in passing().items()}
+    bottoms = {n: at_mm - lost_mm * (n > 0) for n, at_mm in passing(2000).items()}
+    verdicts = paired(tops, bottoms, troubles=[("top", 7300, {"seam": Seam.BROKEN})])
+    assert [top for top, _ in verdicts] == list(range(12))
+    assert all(bottom in (top, "not_seen", "belt_travel") for top, bottom in verdicts)

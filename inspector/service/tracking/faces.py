@@ -130,11 +130,10 @@ class FacePairing:
 
     def _doubt(self, board: Board, bottom: SeenFace) -> str:
         """A belt that slips by just one board puts the next face where this one should be."""
-        between = self._triggers(board.ends_mm[0], bottom.ends_mm[0] + self._distance_mm)
-        views = self._views.values()
-        if any(trigger in between for view in views for trigger in view.slips):
+        between = self._between(board.faces["top"], bottom)
+        if self._slipped(between):
             return "the belt slipped or backed up while the board was between the stations"
-        if set(between).intersection(*(view.blind for view in views)):
+        if set(between).intersection(*(view.blind for view in self._views.values())):
             return "both stations lost frames while the board was between them"
         if board.ends_mm[0] < self._doubt_until_mm:
             return "a face just before it was not found where it should be"
@@ -160,11 +159,24 @@ class FacePairing:
         else:
             if not (bottom.capture.fault or self._was_blind("top", bottom.ends_mm)):
                 self._doubt_after(bottom.ends_mm)
-            if not any(_overlap(ends_mm, bottom.ends_mm) for ends_mm in self._closed_mm):
+            if not self._may_have_a_top(bottom):
                 lacking: dict[Face, tuple[Fault, str]] = {"top": (Fault.NOT_SEEN, _UNSEEN)}
                 return Board(bottom.ends_mm, {"bottom": bottom}, lacking=lacking)
         self._discard(bottom.capture)
         return None
+
+    def _may_have_a_top(self, bottom: SeenFace) -> bool:
+        """A top that was really missed leaves a gap among the others, on a belt that ran true."""
+        tops_mm = [*self._closed_mm, *(board.ends_mm for board in self._open)]
+        if any(_overlap(each, bottom.ends_mm, _MOST_WINDOW_SHARE) for each in tops_mm):
+            return True
+        return bool(self._open) and self._slipped(self._between(bottom, bottom))
+
+    def _between(self, top: SeenFace, bottom: SeenFace) -> range:
+        return self._triggers(top.ends_mm[0], bottom.ends_mm[0] + self._distance_mm)
+
+    def _slipped(self, triggers: range) -> bool:
+        return any(at in triggers for view in self._views.values() for at in view.slips)
 
     def _leave_out(self, board: Board, bottom: SeenFace, why: str) -> None:
         capture = bottom.capture
@@ -225,7 +237,7 @@ def _length_mm(ends_mm: tuple[float, float]) -> float:
     return ends_mm[1] - ends_mm[0]
 
 
-def _overlap(one: tuple[float, float], other: tuple[float, float]) -> bool:
-    """By over half of the shorter."""
+def _overlap(one: tuple[float, float], other: tuple[float, float], share: float = 0.5) -> bool:
+    """By over this share of the shorter."""
     shared_mm = min(one[1], other[1]) - max(one[0], other[0])
-    return shared_mm > min(_length_mm(one), _length_mm(other)) / 2
+    return shared_mm > share * min(_length_mm(one), _length_mm(other))
