@@ -63,13 +63,6 @@ def test_ids_leap_past_a_damaged_journal_that_reserved_none(old_records):
         "released/900.json",
         "corrected/900.json",
     ],
-    [
-        "images/0/900.png",
-        "previews/900-2.jpg",
-        "previews/0/900.jpg",
-        "released/900.json",
-        "corrected/900.json",
-    ],
 )
 def test_ids_leap_past_every_picture(old_records, picture):
     write_whole(old_records / picture, b"")
