@@ -28,6 +28,7 @@ def change(request: Request, backend: TheBackend, number: Number) -> Response:
         draft=draft,
         running=versions.get(draft.recipe, backend.line.running),
         is_running=draft.recipe in versions,
+        has_two_faces=len(backend.settings.faces) > 1,
     )
 
 

@@ -121,6 +121,8 @@ def test_an_undersides_own_recipe_is_tried_and_taught_on_undersides(plant, ann):
     plant.publish(join_faces(*faces), images)
     draft = ann.tried(number)
     assert [(board.was, board.verdict) for board in draft.replayed] == [("accept", "accept")]
+    ann.backend.settings = ann.backend.settings.changed(bottom={"distance_mm": 500})
+    assert "other face may still reject it" in ann.read(f"/changes/{number}")
     ann.save(draft)
     np.testing.assert_array_equal(
         kept_samples(plant.records / "recipes/backer")[10].read(), panel(2)
