@@ -4,7 +4,7 @@ import hashlib
 import re
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -92,8 +92,7 @@ def teach_draft(settings: Settings, drafts: Drafts, draft: Draft, steps: int | N
             "A board that is marked as good was left out, since learning it would hide real "
             "defects. To let such boards pass, loosen a limit in the rules, or ignore a zone."
         )
-    kept = [each for each in teaching.samples if each.name not in marked] or teaching.samples
-    save_recipe(replace(teaching, samples=kept), target, method.classifier)
+    save_recipe(teaching, target, method.classifier, unkept=marked)
     return drafts.put(
         draft,
         what=_what(draft, teaching, material),

@@ -1,6 +1,7 @@
 """The good boards that a version was taught on, kept so that it can be taught again with more."""
 
 import shutil
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -15,12 +16,14 @@ _MOST_PIXELS = 500e6  # 24 full boards, in about 200 MB
 _VERSIONS = 3  # the newest ones keep their boards
 
 
-def keep_boards(version: Path, teaching: Teaching) -> None:
+def keep_boards(version: Path, teaching: Teaching, unkept: Collection[str]) -> None:
     """If there are too many, some of each size."""
     (version / BOARDS).mkdir()
     count = max(1, int(_MOST_PIXELS / teaching.samples[0].read().size))
-    for number, at in enumerate(some_of_each_size(teaching.sizes, count), 1):
-        (version / BOARDS / f"{number:04}.png").write_bytes(png_bytes(teaching.samples[at].read()))
+    boards = list(zip(teaching.samples, teaching.sizes, strict=True))
+    boards = [board for board in boards if board[0].name not in unkept] or boards
+    for number, at in enumerate(some_of_each_size([size for _, size in boards], count), 1):
+        (version / BOARDS / f"{number:04}.png").write_bytes(png_bytes(boards[at][0].read()))
 
 
 def kept_samples(folder: Path) -> list[Sample]:

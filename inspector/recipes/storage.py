@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -52,8 +53,16 @@ def check_target(folder: Path) -> None:
     raise InputError(f"{folder} exists and is not a recipe. Choose a new folder.")
 
 
-def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None = None) -> str:
-    """Add a version, whole or not at all. Earlier versions and edited rules stay."""
+def save_recipe(
+    teaching: Teaching,
+    folder: Path,
+    classifier: Classifier | None = None,
+    unkept: Collection[str] = (),
+) -> str:
+    """Add a version, whole or not at all. Earlier versions and edited rules stay.
+
+    The boards that `unkept` names are not kept with it, unless it has no others.
+    """
     if teaching.refusal:
         raise InputError(teaching.refusal)
     model, template = teaching.model, teaching.model.template
@@ -94,7 +103,7 @@ def save_recipe(teaching: Teaching, folder: Path, classifier: Classifier | None 
                 save_model(classifier, draft / _CLASSIFIER)
             (draft / _SUMS).write_text(_sums(draft), "utf-8")
             save_signature(model, draft)
-            keep_boards(draft, teaching)
+            keep_boards(draft, teaching, unkept)
         drop_old_boards(folder)
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror}. Use another folder.") from error
