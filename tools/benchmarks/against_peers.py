@@ -24,17 +24,17 @@ from inspector.vision.kernels.circular_lbp import METHODS
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 from tools.benchmarks import peers
-from tools.benchmarks.measure import board, command, cpu_ms, write_all
+from tools.benchmarks.measure import SETTINGS, board, command, cpu_ms, write_all
 
 FILES = 12
 
 
-def inspect_ms(images: list[Image], *options: object) -> float:
+def inspect_ms(images: list[Image], *options: object, **environment: str) -> float:
     """Per BMP file through the real command, start-up aside: many files less one."""
     with tempfile.TemporaryDirectory() as folder:
         files, inspect = write_all(Path(folder), images), ["inspect", "--json", *options]
-        one_s = min(command(*inspect, files[0]).cpu_s for _ in range(2))
-        many_s = command(*inspect, files[0], *files * 4).cpu_s
+        one_s = min(command(*inspect, files[0], **environment).cpu_s for _ in range(2))
+        many_s = command(*inspect, files[0], *files * 4, **environment).cpu_s
     return 1000 * (many_s - one_s) / (4 * len(files))
 
 
@@ -95,13 +95,22 @@ def main() -> None:
         rows.append((f"inspect, untaught, {decor}, {defects} defects", inspect_ms(images), theirs))
 
     with tempfile.TemporaryDirectory() as folder:
-        for decor in ("white", "rustic", "timber"):  # timber gets the learned detector
-            good, recipe = Path(folder, f"{decor} boards"), Path(folder, decor)
-            write_all(good, (board(decor, 100 + seed) for seed in range(20)))
+        # Numba then compiles for a processor that has AVX2 and nothing newer.
+        avx2 = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": folder}
+        in_register = SETTINGS.changed(simulation={"paper": "in_register"})
+        for name, decor, settings, boards in (
+            ("plain", "white", SETTINGS, 3),
+            ("print in register", "rustic", in_register, 3),
+            ("endless print", "rustic", SETTINGS, 3),
+            ("learned detector", "timber", SETTINGS, 12),
+        ):
+            good, recipe = Path(folder, f"{name} boards"), Path(folder, name)
+            write_all(good, (board(decor, 100 + seed, 0, settings) for seed in range(boards)))
             command("teach", good, "--out", recipe, "--model", DEMO_MODEL, "--training-steps", 500)
-            images = [board(decor, seed, 2) for seed in range(FILES)]
-            ours = inspect_ms(images, "--recipe", recipe)
-            rows.append((f"inspect, taught and naming, {decor}, 2 defects", ours, theirs))
+            images = [board(decor, seed, 2, settings) for seed in range(FILES)]
+            for without, environment in ("", {}), (", no AVX-512", avx2):
+                ours = inspect_ms(images, "--recipe", recipe, **environment)
+                rows.append((f"inspect, taught, {name}, 2 defects{without}", ours, theirs))
 
     rows += naming_rows()
     table = Table("CPU time", "Ours, ms", "Peers, ms", "Ratio", title=platform.machine())

@@ -1,6 +1,7 @@
 """Each command on the clock, start-up included, at its usual size and at ten times that."""
 
 import os
+import shutil
 import tempfile
 import time
 from datetime import UTC, datetime
@@ -96,16 +97,34 @@ def inspecting(at: Path) -> None:
     )
 
 
+def many_recipes(at: Path, small: list[Path]) -> None:
+    """Boards of the wrong decor, which are looked up among the recipes beside the running one."""
+    for decor in "oak", "walnut":
+        good = write_all(at / f"{decor} boards", (board(decor, s, 0, SMALL) for s in range(3)))
+        command("teach", *good, "--out", at / "two" / decor)
+    for count in 30, 300:
+        shutil.copytree(at / "two", at / f"{count} recipes")
+        for number in range(count - 2):
+            copy = at / f"{count} recipes/{number}"
+            shutil.copytree(at / "two/oak", copy, copy_function=os.link)
+    inspect = ["inspect", *small[:20], "--recipe"]
+    usual, tenfold = ([*inspect, at / f"{count} recipes/walnut"] for count in (30, 300))
+    scaling("inspect, 20 wrong boards among 30 recipes", usual, tenfold)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         at = Path(folder)
         good = write_all(at / "good", (board("rustic", 100 + seed) for seed in range(20)))
         took = command("teach", *good, "--out", at / "rustic")
         print(f"teach, 20 full prints: {took.clock_s:.1f} s")
+        took = command("teach", *good[:3], "--out", at / "three")
+        print(f"teach, 3 full prints: {took.clock_s:.1f} s")
         inspecting(at)
         small = write_all(at / "oaks", (board("oak", 100 + seed, 0, SMALL) for seed in range(200)))
         teach = ["teach", "--out", at / "oak"]
         scaling("teach, 20 small prints", [*teach, *small[:20]], [*teach, *small])
+        many_recipes(at, small)
         few, many = crops(at / "few", 900), crops(at / "many", 9000)
         train, classify = ["train", "--out", at / "model"], ["classify", "--model", at / "model"]
         scaling("train, 900 crops", [*train, few], [*train, many])

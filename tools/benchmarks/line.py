@@ -14,11 +14,11 @@ from inspector.client import Client
 from inspector.simulation import DEMO_MODEL
 from tools.benchmarks.measure import COMMAND, board, command, write_all
 
-BOARDS, FAST_BOARDS, FAST_M_S = 60, 200, 6
+BOARDS, FAST_BOARDS = 60, 200
 
 
 def at_one_metre_a_second(at: Path) -> None:
-    good = write_all(at / "good", (board("rustic", 100 + seed) for seed in range(20)))
+    good = write_all(at / "good", (board("rustic", 100 + seed) for seed in range(3)))
     command("teach", *good, "--out", at / "rustic", "--model", DEMO_MODEL)
     (at / "line.toml").write_text(
         f'line.recipe = "rustic"\npublish.endpoint = "ipc://{at}/line"\n'
@@ -48,29 +48,22 @@ def at_one_metre_a_second(at: Path) -> None:
     print(
         f"last frame to verdict, {BOARDS} taught prints: {median:.0f} ms median, {p99:.0f} ms p99"
     )
+    print(f"the first board: {latencies_ms[0]:.0f} ms")
     print(f"service and cameras: {most_mb:.0f} MB (PSS) at most")
 
 
-def at_full_speed(at: Path) -> None:
-    demo = [
-        "demo",
-        "--json",
-        "--seed",
-        "2027",
-        "--boards",
-        str(FAST_BOARDS),
-        "--speed",
-        str(FAST_M_S),
-    ]
+def at_full_speed(at: Path, *options: str) -> None:
+    demo = ["demo", "--json", "--seed", "2027", "--boards", str(FAST_BOARDS), *options]
     done = subprocess.run([*COMMAND, *demo], capture_output=True, text=True, cwd=at, check=True)
     verdicts = [json.loads(line) for line in done.stdout.splitlines()]
     faults = sum(verdict["fault"] is not None for verdict in verdicts)
     held = re.search(r"Belt speed held +(.*m/s)", done.stderr)[1]
     worst_ms = max(verdict["latency_ms"] for verdict in verdicts)
-    print(f"demo at {held}: {len(verdicts)} verdicts, {faults} faults, {worst_ms:.0f} ms at worst")
+    print(f"{options}: {held}, {faults} faults in {len(verdicts)}, {worst_ms:.0f} ms at worst")
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         at_one_metre_a_second(Path(folder))
-        at_full_speed(Path(folder))
+        at_full_speed(Path(folder), "--speed", "12")
+        at_full_speed(Path(folder), "--speed", "6", "--both-faces")

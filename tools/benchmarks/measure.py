@@ -1,5 +1,6 @@
 """Clocks, and boards to time. Their seeds are not those of the tests or the demo."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -34,12 +35,19 @@ def cpu_ms(work: Callable[[], object], repeats: int = 5, clock=time.process_time
     return 1000 * float(np.median(times))
 
 
-def command(*arguments: object, cores: str = "", cwd: Path | None = None) -> Took:
+def command(
+    *arguments: object, cores: str = "", cwd: Path | None = None, **environment: str
+) -> Took:
     def now() -> Took:
         return Took(time.monotonic(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
 
     before, pinned = now(), ["taskset", "-c", cores] * bool(cores)
-    done = subprocess.run([*pinned, *COMMAND, *map(str, arguments)], capture_output=True, cwd=cwd)
+    done = subprocess.run(
+        [*pinned, *COMMAND, *map(str, arguments)],
+        capture_output=True,
+        cwd=cwd,
+        env=os.environ | environment,
+    )
     if done.returncode:
         raise RuntimeError(done.stderr.decode())
     return Took(*np.subtract(now(), before))
