@@ -1,16 +1,14 @@
 """The memory for board images. Only the rows that a board fills cost any."""
 
 import math
-import mmap
 from threading import BoundedSemaphore
 from typing import Self
 
-import numpy as np
 import psutil
 
 from inspector.config import Settings
 from inspector.protocol.messages import Face
-from inspector.runtime.arrays import Image
+from inspector.runtime.arrays import Image, untouched_zeros
 from inspector.runtime.errors import InputError
 
 _SCORING_IMAGES = 12  # working memory, in board images
@@ -46,7 +44,7 @@ class BoardSlots:
             installed = f"this computer has {installed_bytes / 1e9:.1f} GB"
             raise InputError(f"{need}, and {installed}. {LESS_MEMORY}")
         try:
-            _blank((count * rows, columns))
+            untouched_zeros((count * rows, columns))
         except OSError as error:
             raise InputError(
                 f"{need}, which is more than this process may have. {LESS_MEMORY}"
@@ -59,7 +57,7 @@ class BoardSlots:
         if not self._free.acquire(blocking=False):
             return None
         try:
-            return _blank(self._shape)
+            return untouched_zeros(self._shape)
         except OSError:
             self.release()
             return None
@@ -67,9 +65,3 @@ class BoardSlots:
     def release(self) -> None:
         """Once for each image that was taken. Any thread may."""
         self._free.release()
-
-
-def _blank(shape: tuple[int, int]) -> Image:
-    """The kernel provides a page when it is first written, and frees all with the last view."""
-    pages = mmap.mmap(-1, shape[0] * shape[1], mmap.MAP_PRIVATE)
-    return np.frombuffer(pages, np.uint8).reshape(shape)
