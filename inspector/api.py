@@ -1,4 +1,4 @@
-"""Score boards from Python. See docs/python.md."""
+"""Score boards from Python. See docs/programs.md."""
 
 from pathlib import Path
 

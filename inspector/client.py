@@ -1,4 +1,4 @@
-"""Follow a line's verdicts, missing none and repeating none. See docs/delivery.md."""
+"""Follow a line's verdicts, missing none and repeating none. See docs/programs.md."""
 
 import itertools
 import logging

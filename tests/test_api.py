@@ -1,15 +1,14 @@
-import re
-
 import numpy as np
 import pytest
 
 from inspector.api import InputError, open_inspector, read_grey
 from tests.support.helpers import json_lines, run
-from tests.support.paths import ROOT, STORED
+from tests.support.manual import examples
+from tests.support.paths import STORED
 
 
 def test_the_documented_example_prints_what_the_page_says(capsys):
-    code, printed = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    code, printed = examples("Scoring from Python")
     exec(code, {})
     assert capsys.readouterr().out == printed
 

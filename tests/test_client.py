@@ -1,7 +1,6 @@
 """The client, against the real sockets, request server and journal."""
 
 import json
-import re
 import subprocess
 import sys
 import time
@@ -12,7 +11,7 @@ import zmq
 from inspector.client import Client, Delivery
 from inspector.runtime.errors import InputError
 from tests.support.helpers import run, until
-from tests.support.paths import ROOT
+from tests.support.manual import examples
 from tests.support.verdicts import ids, take
 from tools.scripted_line import ScriptedLine
 
@@ -139,10 +138,9 @@ def test_the_service_leaves_loopback_only_with_keys(tmp_path, host):
 
 
 def test_the_documented_client_works(tmp_path):
-    page = (ROOT / "docs/delivery.md").read_text()
     with ScriptedLine(tmp_path) as line:
         line.board()
-        code = re.search(r"```python\n(.*?)```", page, re.S)[1]
+        code = examples("Following the verdicts")[0]
         code = code.replace("tcp://127.0.0.1:5555", line.endpoint)
         with subprocess.Popen([sys.executable, "-uc", code], stdout=subprocess.PIPE) as program:
             try:

@@ -1,4 +1,4 @@
-"""The one schema: what `inspect` prints and what the line publishes. See docs/messages.md."""
+"""The one schema: what `inspect` prints and what the line publishes. See docs/programs.md."""
 
 from datetime import UTC, datetime
 from enum import StrEnum

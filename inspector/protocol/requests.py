@@ -1,4 +1,4 @@
-"""What a client may ask of the service, and its answers. See docs/delivery.md."""
+"""What a client may ask of the service, and its answers. See docs/programs.md."""
 
 import re
 from typing import Annotated, Literal

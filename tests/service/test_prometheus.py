@@ -102,7 +102,7 @@ def test_promtool_passes_the_configuration_and_the_rules_tests():
 def test_every_alarm_has_an_alert_and_every_alert_a_test_and_a_runbook_entry():
     rules = RULES.read_text()
     alerts = re.findall(r"- alert: (\w+)", rules)
-    assert re.findall(r"^## (\w+)", (ROOT / "docs/runbook.md").read_text(), re.M) == alerts
+    assert re.findall(r"^### (\w+)", (ROOT / "docs/runbook.md").read_text(), re.M) == alerts
     assert re.findall(r"runbook\.md#(\w+)", rules) == [alert.lower() for alert in alerts]
     assert set(re.findall(r"alertname: (\w+)", RULE_TESTS.read_text())) == set(alerts)
     assert set(re.findall(r'alarm="(\w+)"', rules)) == set(get_args(AlarmName))

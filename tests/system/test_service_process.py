@@ -23,6 +23,7 @@ from tests.support.helpers import (
     surface,
     until,
 )
+from tests.support.manual import examples
 from tests.support.needs import need
 from tests.support.paths import ROOT, STORED
 from tests.support.services import receive, service
@@ -43,7 +44,7 @@ def test_without_cameras_it_says_so_and_publishes_simulated_verdicts(tmp_path):
 
 
 def test_the_documented_subscriber_works(tmp_path):
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/messages.md").read_text(), re.S)[1]
+    code = examples("Messages")[0]
     assert len(code.splitlines()) <= 10
     code = code.replace("tcp://127.0.0.1:5555", f"ipc://{tmp_path}/v")
     with (
