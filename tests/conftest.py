@@ -11,12 +11,19 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ["INSPECTOR_TRAINING_STEPS"] = "0"
 
 
+WORKERS = {
+    "vision": "computing",
+    "teaching": "computing",
+    "system": "processes",
+    "console": "processes",
+}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker computes while the other waits for belts and PLCs, one line at a time."""
+    """One worker computes while two others mostly wait for belts, PLCs and browsers."""
     for item in items:
-        computes = item.path.parent.name in ("vision", "teaching")
-        item.add_marker(pytest.mark.xdist_group("computing" if computes else "line"))
+        item.add_marker(pytest.mark.xdist_group(WORKERS.get(item.path.parent.name, "line")))
 
 
 @pytest.fixture(scope="session")

@@ -244,10 +244,10 @@ def test_the_engineer_is_guided_and_asked_again_for_a_bad_shot(tmp_path, shots, 
     monkeypatch.setattr(steps.output, "start_logging", lambda: None)
     path = tmp_path / "calibration.json"
     settings = small(cameras={"serials": ["1", "2", "3"], "calibration": str(path)})
-    steps.run_calibration(settings, None, None, None, (1, 1), json=True)
+    steps.run_calibration(settings, "top", None, None, None, (1, 1), json=True)
     printed = capfd.readouterr()
     assert printed.err.count("2 of 5.") == 2
     assert not json.loads(printed.out)["simulated"]
     assert load_correction(settings, 2).most_rows_late > 0
     with pytest.raises(InputError, match="input ended"):
-        steps.run_calibration(settings, None, None, None, (1, 1), json=True)
+        steps.run_calibration(settings, "top", None, None, None, (1, 1), json=True)

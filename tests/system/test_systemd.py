@@ -25,7 +25,7 @@ UNITS = sorted(path.name for path in (ROOT / "deploy/systemd").glob("*.service")
 STOPPED, GAP = "panel-inspector@stopped", "panel-inspector@gap"
 ADAPTER, SECOND_ADAPTER = "panel-inspector-plc@gap-gate", "panel-inspector-plc@gap-mes"
 WATCHDOG_S = 5
-UNCACHED = "belt"  # its kernels are left for the unit to compile
+UNCACHED = "mending"  # its kernels are left for the unit to compile
 
 
 def install(root, *arguments):
