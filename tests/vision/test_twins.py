@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from inspector.vision.detectors import mcd
 from inspector.vision.findings import defects, masks, region_growing
-from inspector.vision.geometry import mending, outline, registration, surface
+from inspector.vision.geometry import mending, new_paper, outline, registration, surface
 from inspector.vision.kernels import quantiles, subtraction
 from tests.support import naive_vision as naive
 
@@ -140,6 +140,15 @@ def test_look_up_cells(random, way):
     rows, columns = np.indices(cells.shape)
     y, x = (first + way * at - (way < 0) for first, at in ((15, rows), (100 - way * 75, columns)))
     assert_array_equal(cells, np.pad(table, 200, constant_values=255)[y + 200, x + 200])
+
+
+@pytest.mark.parametrize("length_px", [5, 9, 25])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_opened(image, length_px, axis):
+    line = np.ones((1, length_px) if axis else (length_px, 1), np.uint8)
+    inner = np.s_[length_px - 1 : 1 - length_px, length_px - 1 : 1 - length_px]
+    expected = cv2.morphologyEx(image, cv2.MORPH_OPEN, line)
+    assert_array_equal(new_paper._opened(image, length_px, axis)[inner], expected[inner])
 
 
 @pytest.mark.parametrize("share", [0, 0.35, 0.5, 1])

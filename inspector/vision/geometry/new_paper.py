@@ -19,7 +19,7 @@ from inspector.vision.grading.rules import Rules
 from inspector.vision.kernels.cells import CELL_PX, cell_greys
 
 _LENGTHS_PX = (9, 25, 61)  # of the surroundings: for specks and scratches, spots, and stains
-_SCRATCH = np.ones((1, 5), np.uint8), np.ones((9, 1), np.uint8)  # at most as wide, and as long
+_SCRATCH_PX = 5, 9  # at most as wide, and at least as long
 _RIM_PX = max(_LENGTHS_PX) - 1
 _STRIP_MM = 20.0  # further from known paper, faint and broad defects could hide
 _MOST_UNJUDGED_MM2 = 400.0  # a skewed board's corner, which is still searched for spots
@@ -96,11 +96,11 @@ class PrintContrast:
 def _standing_out(smooth: Image, tone: float, on_board: Flags | None = None) -> Image:
     """[dark or bright][length and way], for all but a rim of `_RIM_PX`."""
 
-    def thinner_than(line: Image, light: Image, rim_px: int = 0) -> Image:
-        """Only along the line is the whole rim needed."""
+    def thinner_than(length_px: int, axis: int, light: Image, rim_px: int = 0) -> Image:
+        """Only along that axis is the whole rim needed."""
         kept = slice(_RIM_PX - rim_px, rim_px - _RIM_PX)
-        before, after = (np.s_[kept, :], np.s_[:, kept])[:: 1 if len(line) == 1 else -1]
-        return cv2.morphologyEx(light[before], cv2.MORPH_TOPHAT, line)[after]
+        before, after = (np.s_[kept, :], np.s_[:, kept])[:: 1 if axis else -1]
+        return np.asarray(light[before][after] - _opened(light[before], length_px, axis)[after])
 
     found = []
     for light, usual in (255 - smooth, 255 - tone), (smooth, tone):
@@ -110,15 +110,31 @@ def _standing_out(smooth: Image, tone: float, on_board: Flags | None = None) -> 
         if on_board is not None:  # what the edge cuts may be the rim of something wide
             light = light | on_board.view(np.uint8) - np.uint8(1)
         ways = []
-        for line in (np.ones((1, length_px), np.uint8) for length_px in _LENGTHS_PX):
-            across, along = (np.minimum(thinner_than(way, light), most) for way in (line, line.T))
+        for length_px in _LENGTHS_PX:
+            along, across = (np.minimum(thinner_than(length_px, at, light), most) for at in (0, 1))
             ways += [across, along, np.minimum(across, along)]
         # The tip of a knot is as thin as a scratch, but not as long.
-        for short, long in _SCRATCH, (_SCRATCH[0].T, _SCRATCH[1].T):
-            thin = cv2.morphologyEx(thinner_than(short, light, long.size), cv2.MORPH_OPEN, long)
-            ways.append(thin[long.size : -long.size, long.size : -long.size])
+        width_px, length_px = _SCRATCH_PX
+        for axis in 1, 0:
+            thin = _opened(thinner_than(width_px, axis, light, length_px), length_px, 1 - axis)
+            ways.append(thin[length_px:-length_px, length_px:-length_px])
         found.append(ways)
     return np.array(found)
+
+
+def _opened(pixels: Image, length_px: int, axis: int) -> Image:
+    """The opening by a line, but for a rim of its length. Each pass doubles the line: on a narrow
+    strip, that is several times faster than OpenCV.
+    """
+    flat, stride = pixels.ravel(), 1 if axis else pixels.shape[1]
+    for extreme in np.minimum, np.maximum:
+        done_px = 1
+        while step_px := min(done_px, length_px - done_px):
+            flat = extreme(flat[: -step_px * stride], flat[step_px * stride :])
+            done_px += step_px
+    opened, rim = np.zeros(pixels.shape, np.uint8), (length_px - 1) * stride
+    opened.ravel()[rim:-rim] = flat
+    return opened
 
 
 def _window(pixels: Image, first: Ints, last: Ints) -> Image:
