@@ -7,15 +7,12 @@ import numpy as np
 
 from inspector.config import Pitch
 from inspector.protocol.messages import MAP_CELL_PX, Defect
-from inspector.teaching.repeated_defects import defects_over
-from inspector.vision.detectors.lines import Lines
-from inspector.vision.detectors.spots import Spots, Tone
-from inspector.vision.detectors.texture import WIDESPREAD, Texture
+from inspector.teaching.repeated_defects import defects_over, untaught_limits
+from inspector.vision.detectors.texture import Texture
 from inspector.vision.detectors.view import BLACK_GREY
 from inspector.vision.evidence import Evidence, Peaks
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.kernels.halving import halve
-from inspector.vision.thresholds.untaught import OwnThresholds
 
 LEAST_BOARDS = 3
 ENOUGH_BOARDS = 10  # for natural material, and to know a bad board by the others
@@ -36,11 +33,9 @@ def is_plain(surface: Surface) -> bool:
 def own_marks(evidence: Evidence, pitch: Pitch) -> list[Defect]:
     """What untaught scoring finds. On paper that no other board shows, it is taken for design."""
     surface, unseen = evidence.surface, evidence.plain.unseen
-    seeing = (Spots, Lines, Tone) if evidence.plain.placement else (Spots, Lines, Tone, Texture)
-    local = [c for c in evidence.channels if c.id.detector in seeing and c.id.variant != WIDESPREAD]
     if evidence.mismatch:
         return []
-    defects = defects_over(evidence, OwnThresholds().limits(local), pitch)
+    defects = defects_over(evidence, untaught_limits(evidence), pitch)
     if unseen is None:
         return defects
     near = cv2.dilate(unseen.view(np.uint8), np.ones((7, 7), np.uint8))

@@ -56,17 +56,22 @@ def evident_defects(evidence: Evidence, pitch: Pitch) -> list[Defect]:
 
     There are none if the frame shows only some of its edges: its places are then unknown.
     """
-    outline = evidence.surface.outline
-    # A print's own knots are odd tiles, and in much the same place on every board.
-    seeing = (Spots, Lines, Tone) if evidence.plain.placement else (Spots, Lines, Tone, Texture)
-    local = [c for c in evidence.channels if c.id.detector in seeing and c.id.variant != WIDESPREAD]
-    if not local or len(outline.sides) not in (0, 4):
+    if len(evidence.surface.outline.sides) not in (0, 4):
         return []
-    limits = {key: Limit(at.extent, at.extent) for key, at in OwnThresholds().limits(local).items()}
+    limits = {key: Limit(at.extent, at.extent) for key, at in untaught_limits(evidence).items()}
     return defects_over(evidence, limits, pitch)[:_STRONGEST]
 
 
+def untaught_limits(evidence: Evidence) -> Limits:
+    """Of the channels that see single marks. A print's own knots are odd tiles, and no marks."""
+    seeing = (Spots, Lines, Tone) if evidence.plain.placement else (Spots, Lines, Tone, Texture)
+    local = [c for c in evidence.channels if c.id.detector in seeing and c.id.variant != WIDESPREAD]
+    return OwnThresholds().limits(local)
+
+
 def defects_over(evidence: Evidence, limits: Limits, pitch: Pitch) -> list[Defect]:
+    if not limits:
+        return []
     masks = mask_defects(evidence, limits)
     keep_groups(masks, masks.scores > 1)
     return list_defects(masks, evidence.surface.outline, pitch)[0]
