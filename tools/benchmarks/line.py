@@ -65,5 +65,5 @@ def at_full_speed(at: Path, *options: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         at_one_metre_a_second(Path(folder))
-        at_full_speed(Path(folder), "--speed", "12")
-        at_full_speed(Path(folder), "--speed", "6", "--both-faces")
+        at_full_speed(Path(folder), "--speed", "10")
+        at_full_speed(Path(folder), "--speed", "5", "--both-faces")
