@@ -47,7 +47,7 @@ def paper_figures(data: Path, rig: str, clean: int) -> None:
         ("oak-7", None, 0.0, others),
         ("rustic-7", None, 0.0, others),
     ):
-        paper = _Paper(
+        paper = Roll(
             OfflineRig(settings.changed(simulation={"repeat_mm": repeat_mm})), name, design
         )
         teaching = paper.taught()
@@ -57,7 +57,7 @@ def paper_figures(data: Path, rig: str, clean: int) -> None:
             np.concatenate(WORKERS.map(partial(paper.found, inspector, make), range(10)))
             for make in (_SPOT, _HAIRLINE)
         ]
-        foreign = [_Paper(paper.rig, "oak-8", each) for each in (None, timber(2461, 2))]
+        foreign = [Roll(paper.rig, "oak-8", each) for each in (None, timber(2461, 2))]
         wrong = [
             inspector.inspect(each.board(seed)[1]).result.cause
             for each in foreign
@@ -74,7 +74,7 @@ def paper_figures(data: Path, rig: str, clean: int) -> None:
         )
 
 
-class _Paper:
+class Roll:
     """One design, on boards of each size in turn."""
 
     def __init__(self, rig: OfflineRig, decor: str, design: Image | None) -> None:

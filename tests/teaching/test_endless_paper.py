@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
+from inspector.config import Settings
 from inspector.recipes.kept_boards import kept_samples
 from inspector.recipes.storage import load_recipe
 from inspector.runtime.images import read_grey, write_image
 from inspector.simulation.boards.defects import scratch_of, spot_of
 from inspector.simulation.boards.maker import make_board
+from inspector.simulation.rig.offline import OfflineRig
 from inspector.teaching.screening import TooFewBoards
 from inspector.vision.grading.rules import default_rules
 from inspector.vision.pipeline import Inspector
@@ -19,6 +21,7 @@ from tests.support.helpers import inspector_of, json_lines, on_belt, run, small,
 from tests.support.needs import need
 from tests.support.paths import SHARED, STORED
 from tools.designs import timber_design
+from tools.paper_quality import Roll
 
 SHORT_MM, LONG_MM = 423.7, 741.3  # the boards are 600 mm long
 
@@ -245,6 +248,12 @@ def test_one_wide_board_among_many_keeps_its_paper():
     images = [cut(paper[:, 150:350], 37 * at, 720) for at in range(26)]
     images[13] = cut(paper, 100)
     assert judge(taught_on(images), cut(paper, 300)).grade == "A"
+
+
+def test_knots_at_the_end_of_straight_grain_do_not_bend_the_fit():
+    paper = Roll(OfflineRig(Settings().changed(simulation={"rig": "imperfect"})), "rustic-7", None)
+    teaching = paper.taught()
+    assert [judge(teaching, paper.board(number)[1]).grade for number in (112, 120)] == ["A", "A"]
 
 
 def test_natural_timber_needs_ten():

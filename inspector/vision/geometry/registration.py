@@ -31,6 +31,7 @@ _CLEARLY_BETTER = 0.02  # in likeness
 _STRONG_LANDMARKS = 50
 _MOST_UNEVEN_LIGHT = 0.15
 _BEND_STIFFNESS = 0.002  # keeps the warp straight where the print says nothing
+_STRAIGHT_GRAIN, _GRAIN_STIFFNESS = 5.0, 0.05  # it says this many times more across than along
 _DAMPING = 1e-4  # keeps a step solvable where the print says nothing at all
 _LEAST_ERROR_GREY = 0.5  # what rounding alone can cause
 
@@ -247,7 +248,11 @@ def _step(
     gain, normal, pull = _normal_equations(greys, marks.greys, marks.steepness, marks.say, jacobian)
     free = len(jacobian) // 2
     scale = np.trace(normal) / len(normal) + 1e-9
-    stiffness = np.tile(np.where(np.arange(free) < AFFINE_TERMS, 0, _BEND_STIFFNESS), 2) * scale
+    # Along straight grain only a few knots tell of a bend, and one at the edge can mislead.
+    told = np.diag(normal).reshape(2, free).mean(axis=1)
+    untold = np.maximum(told[::-1] - _STRAIGHT_GRAIN * told, 0)
+    bends = np.arange(free) >= AFFINE_TERMS
+    stiffness = np.outer(_BEND_STIFFNESS * scale + _GRAIN_STIFFNESS * untold, bends).ravel()
     pull -= stiffness * weights[:free].T.ravel()
     change = np.linalg.solve(normal + np.diag(stiffness + _DAMPING * scale), pull)
     weights[:free] += change.reshape(2, free).T
