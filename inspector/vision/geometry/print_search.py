@@ -72,6 +72,8 @@ class PrintSearch:
             match = cv2.idft(match, flags=cv2.DFT_REAL_OUTPUT) * weight
             some = match[::3, ::3][weight[::3, ::3] > 0]
             chance = 1.25 * float(np.abs(some).mean()) + 1e-9
+            if stripes:  # they have so few independent values that no match stands out far
+                chance /= 2
             if odds:
                 match *= odds(x, y)
             for _ in range(_PEAKS):
