@@ -17,6 +17,7 @@ from inspector.vision.classification.histograms import Histograms
 from inspector.vision.detectors.mcd import fit_mcd
 from inspector.vision.detectors.u_net import Network, weight_shapes
 from inspector.vision.kernels.circular_lbp import METHODS
+from inspector.vision.kernels.pooling import pool_means
 from inspector.vision.pipeline import Inspector
 from inspector.vision.recipe import Recipe
 
@@ -40,6 +41,7 @@ def precompile() -> None:
             inspector.inspect(damaged)
     weights = {name: np.zeros(shape, np.float32) for name, shape in weight_shapes(0).items()}
     Network(1.0, (), weights).outputs(damaged, ALONE)
+    pool_means(damaged.astype(np.float32), damaged > 0, 2)
     block_greys(damaged)
     crops = [damaged[at : at + 60, 200:260] for at in range(60, 1060, 20)]
     learn_appearance(crops).describe(crops)

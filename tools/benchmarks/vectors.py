@@ -6,7 +6,17 @@ import numba
 
 from inspector.service.precompile import precompile
 from inspector.vision.findings import masks
-from inspector.vision.kernels import cells, gldm, halving, lbp, paths, subtraction, tiles
+from inspector.vision.kernels import (
+    cells,
+    convolution,
+    gldm,
+    halving,
+    lbp,
+    paths,
+    pooling,
+    subtraction,
+    tiles,
+)
 
 # Each with the kernel through which it is reached: a cached one does not load what it calls.
 HOT = {
@@ -15,6 +25,8 @@ HOT = {
     paths.pool_paths: (paths.pool_paths, paths._extend),
     subtraction.subtract_band: (subtraction._subtract_row,),
     cells._greys: (cells._greys,),
+    convolution.run_stages: (convolution._convolve, convolution._add_doubled),
+    pooling.pool_means: (pooling._pool,),
     halving.halve: (halving.halve,),
     masks._raise: (masks._raise,),
 }

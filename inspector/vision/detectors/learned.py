@@ -13,10 +13,12 @@ from inspector.vision.classification.classifier import Classifier
 from inspector.vision.detectors.detector import Channel, ChannelId, Detector, Prior
 from inspector.vision.detectors.u_net import CELL_PX, DEFECT, KINDS, STRENGTH, Network
 from inspector.vision.detectors.view import GoodBoards, View
+from inspector.vision.kernels.pooling import pool_means
 
 _POOLED_CELLS = 2, 8  # for small defects, and for faint wide ones
 _LEAST_PEAKS = 0.6, 0.2  # about where a defect becomes as likely as not
 _OFF_BOARD_LOGIT, _LIKELY_LOGIT = -30.0, -2.0
+_CACHED_CELLS = 1 << 16
 LABELLED = "labelled"
 
 
@@ -52,17 +54,23 @@ class Learned(Detector):
         outputs = self.network.outputs(view.plain.pyramid[0], view.workers)
         middles = (np.arange(size) * CELL_PX + CELL_PX // 2 for size in outputs.shape[1:])
         on_board = view.surface.on_board(*middles)
-        outputs[DEFECT][~on_board] = _OFF_BOARD_LOGIT
-        response = cv2.log(1 + cv2.exp(np.clip(outputs[DEFECT], -60, 60) / 2))
-        if not kinds:
-            # Being sure of a mark is not enough: good boards have faint ones that are real.
-            response *= cv2.exp(np.clip(outputs[STRENGTH], -10, 10) / 2)
+        response = np.empty(on_board.shape, np.float32)
+
+        def fill(rows: slice) -> None:
+            logits = outputs[DEFECT, rows]
+            logits[~on_board[rows]] = _OFF_BOARD_LOGIT
+            response[rows] = cv2.log(1 + cv2.exp(np.clip(logits, -60, 60) / 2))
+            if not kinds:
+                # Being sure of a mark is not enough: good boards have faint ones that are real.
+                response[rows] *= cv2.exp(np.clip(outputs[STRENGTH, rows], -10, 10) / 2)
+
+        view.workers.spans(fill, len(response), -(-_CACHED_CELLS // outputs.shape[2]))
 
         def channel(response: Floats, cells: int, scale: int) -> Outlined:
-            pooled = cv2.blur(response, (cells, cells)) * on_board
-            pooled = cv2.dilate(pooled, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
             key = ChannelId(Learned, 0, scale, LABELLED if kinds else "")
-            return Outlined(key, np.ascontiguousarray(pooled), outputs=outputs, kinds=kinds)
+            return Outlined(
+                key, pool_means(response, on_board, cells), outputs=outputs, kinds=kinds
+            )
 
         for scale, cells in enumerate(_POOLED_CELLS[: 1 if kinds else 2]):
             yield channel(response, cells, scale)
@@ -70,11 +78,11 @@ class Learned(Detector):
             # Good boards have pin knots, which set the threshold of the channel above. A kind that
             # they seldom show is found sooner by a channel of its own. These are numbered as
             # further scales, which a recipe that has no thresholds for them does without.
-            likely = outputs[DEFECT] > _LIKELY_LOGIT
-            shares = np.sqrt(softmax(outputs[KINDS][:, likely], axis=0))
-            for number, share in enumerate(shares, 1):
-                own = np.zeros_like(response)
-                own[likely] = response[likely] * share
+            likely = np.divmod(np.flatnonzero(outputs[DEFECT] > _LIKELY_LOGIT), outputs.shape[2])
+            shares = np.sqrt(softmax(outputs[KINDS, *likely], axis=0))
+            own = np.zeros_like(response)
+            for number, responses in enumerate(response[likely] * shares, 1):
+                own[likely] = responses
                 yield channel(own, _POOLED_CELLS[0], number)
 
     @staticmethod

@@ -7,15 +7,16 @@ import numpy as np
 
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import Workers
-from inspector.vision.kernels import convolution
+from inspector.vision.kernels.convolution import run_stages
+from inspector.vision.kernels.stages import Plan
 
 # Channels into and out of each 3 x 3 layer. About 1,000 multiplications for each pixel.
 LAYERS = (4, 12), (12, 24), (24, 32), (32, 32), (32, 48), (48, 48), (48, 32), (32, 24), (24, 12)
 # Its outputs: the log odds of a defect; the logarithm of that defect's contrast, as a multiple of
 # the material's; and a logit for an unknown kind and for each labelled one.
 DEFECT, STRENGTH, KINDS = 0, 1, slice(2, None)
-CELL_PX, _COARSEST_PX = 4, 16
-_BAND_PX, _REACH_PX = 1024, 96
+CELL_PX = 4
+_MOST_BAND_PX = 1280  # each further band costs as much as 100 rows
 _BLACK_GREY = 16
 
 Weights = dict[str, Any]
@@ -69,19 +70,16 @@ class Network(NamedTuple):
     def outputs(self, pixels: Image, workers: Workers) -> Floats:
         """Indexed (output, row, column), for each cell of 4 x 4 px."""
         values, weights = squashed(log_greys(pixels) / self.contrast), self.weights
-        do = Operations(convolution.convolve, convolution.halved, convolution.add_doubled)
+        plan = Plan()
+        last = features(0, weights, Operations(plan.convolve, plan.halved, plan.add_doubled))
+        plan.head(last, weights["head"], weights["head_biases"])
+        flat, pixels = plan.weights(), np.ascontiguousarray(pixels)
         rows, columns = (-(-size // CELL_PX) for size in pixels.shape)
         outputs = np.empty((len(weights["head_biases"]), rows, columns), np.float32)
 
         def fill(band: slice) -> None:
-            top = max(band.start * CELL_PX - _REACH_PX, 0)
-            part = pixels[top : band.stop * CELL_PX + _REACH_PX]
-            part = np.pad(part, [(0, -size % _COARSEST_PX) for size in part.shape], "symmetric")
-            last = features(convolution.planes_of(part, values), weights, do)
-            first = band.start - top // CELL_PX
-            convolution.mix(
-                last, weights["head"], weights["head_biases"], first, outputs, band.start, band.stop
-            )
+            run_stages(*plan.for_band(pixels.shape, band), flat, pixels, values, outputs)
 
-        workers.spans(fill, rows, _BAND_PX // CELL_PX)
+        bands = 1 << ((len(pixels) - 1) // _MOST_BAND_PX).bit_length()  # to share out evenly
+        workers.spans(fill, rows, -(-rows // bands))
         return outputs
