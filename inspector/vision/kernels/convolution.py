@@ -4,8 +4,8 @@ import numpy as np
 
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.compiling import inner_kernel
-from inspector.vision.kernels.lanes import LANES
 from inspector.vision.kernels.stages import ADD, CONVOLVE, GREYS, HALVE, Stage, Stages, next_stage
+from inspector.vision.kernels.unrolling import LANES
 from inspector.vision.kernels.winograd import (
     CHANNEL_FLOATS,
     POINTS,

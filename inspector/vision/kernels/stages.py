@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from inspector.runtime.arrays import Floats
 from inspector.runtime.compiling import inner_kernel
-from inspector.vision.kernels.lanes import LANES
+from inspector.vision.kernels.unrolling import LANES
 from inspector.vision.kernels.winograd import CHANNEL_FLOATS, TILE, point_weights
 
 GREYS, CONVOLVE, HALVE, ADD, HEAD = range(5)

@@ -17,7 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from inspector.runtime.arrays import Floats
-from inspector.vision.kernels.lanes import LANES, Value, loop, register_lanes, unpacked
+from inspector.vision.kernels.unrolling import LANES, Value, loop, register_lanes, unpacked
 
 TILE, POINTS = 4, 36
 CHANNEL_FLOATS = (POINTS + 1) * LANES
