@@ -7,7 +7,7 @@ import tifffile
 from PIL import Image
 
 from inspector.runtime.errors import InputError
-from inspector.runtime.images import find_images, read_grey, write_image
+from inspector.runtime.images import find_images, png_bytes, read_grey, write_image
 from tests.support.helpers import json_lines, on_belt, run, surface
 
 PALE = on_belt(surface(170, (90, 140)), 20)
@@ -124,3 +124,12 @@ def test_no_file_that_could_be_a_board_is_skipped_in_silence(tmp_path, caplog):
     with pytest.raises(InputError, match=r"d\.raw is not a readable"):
         read_grey(raw)
     assert "frame_0001" in caplog.text and "notes.txt" not in caplog.text
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 700), (700, 1), (900, 1501)])
+def test_our_png_files_give_the_same_pixels_to_other_readers(shape, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (shape[0], shape[1] + 3), np.uint8)[:, 3:]
+    pixels[100:300] = pixels[:1]
+    (path := tmp_path / "board.png").write_bytes(png_bytes(pixels))
+    np.testing.assert_array_equal(read_grey(path), pixels)
+    np.testing.assert_array_equal(cv2.imread(str(path), cv2.IMREAD_UNCHANGED), pixels)
