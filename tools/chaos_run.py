@@ -242,7 +242,8 @@ def audit(run: Run) -> tuple[dict[str, int], dict[str, object]]:
 
     accepts = [each for each in seen if each.verdict == "accept"]
     length_mm = run.settings.simulation.board_length_mm
-    verdicts = Counter(board_at(each.belt_mm) for each in seen)
+    # A slip between the stations puts a bottom that has no top in another board's place.
+    verdicts = Counter([*tags_of(each), board_at(each.belt_mm)][0] for each in seen)
     taken = Counter(each.plc_board_id - FIRST_ID for each in run.taken if each.accepted)
     wrongs = {
         "bad boards passed": sum(map(is_bad, passed - clean)),
