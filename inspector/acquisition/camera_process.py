@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspector.acquisition.assembly.strips import Band, StripRing
+from inspector.acquisition.assembly.ring import FrameRing
+from inspector.acquisition.assembly.strips import Band
 from inspector.acquisition.camera import Camera, CameraError, CameraMissing
-from inspector.acquisition.correction import load_correction
 from inspector.acquisition.frames import FrameCheck
 from inspector.acquisition.rig import Rig
 from inspector.config import Settings
@@ -28,12 +28,18 @@ class CameraNews(NamedTuple):
 
 
 def serve_camera(
-    index: int, rig: Rig, settings: Settings, ring: StripRing, service: Connection
+    index: int,
+    rig: Rig,
+    settings: Settings,
+    ring: FrameRing,
+    most_rows_late: int,
+    service: Connection,
 ) -> None:
     """Runs until the service closes its end of the connection."""
     device, triggers, cameras = rig.devices[index], rig.triggers, settings.cameras
-    correction, check = load_correction(settings, index), FrameCheck(settings)
+    check = FrameCheck(settings)
     frame = np.empty((cameras.height_px, cameras.width_px), np.uint8)
+    ring.map_pages(index)
 
     def grab_frames(camera: Camera) -> None:
         bad_frames = 0
@@ -41,14 +47,13 @@ def serve_camera(
             if exposed_s is not None:
                 rows_late = triggers.rows_late(trigger, exposed_s)
                 overtaken = 0 < camera.backlog < triggers.latest() - trigger
-                if rows_late > correction.most_rows_late or overtaken:
+                if rows_late > most_rows_late or overtaken:
                     problem = "triggered too late: the computer is too busy"
                 else:
                     fault = check.fault(frame)
                     bad_frames = bad_frames + 1 if fault is Fault.FROZEN_FRAME else 0
                     band = Band(fault, exposed_s, check.brightness)
-                    with ring.writing(trigger, index, band) as pixels:
-                        correction.apply(frame, pixels, rows_late)
+                    ring.write(trigger, index, frame, band, rows_late)
             elif problem:
                 bad_frames += 1
             service.send(CameraNews(CameraState.GRABBING, trigger, problem))

@@ -1,8 +1,6 @@
 """From one camera's frame to its band of the strip."""
 
-from pathlib import Path
-
-from inspector.config import CameraSettings, Settings
+from inspector.config import CameraSettings
 from inspector.runtime.arrays import Image
 
 
@@ -29,15 +27,3 @@ class Correction:
     def _fill(self, frame: Image, band: Image, rows_early: int) -> None:
         top, (rows, columns) = self._cameras.strip_overlap_px - rows_early, band.shape
         band[:] = frame[top : top + rows, self._left : self._left + columns]
-
-
-def load_correction(settings: Settings, camera: int) -> Correction:
-    """Raises InputError if `cameras.calibration` names a file that is not for these settings."""
-    if not settings.cameras.calibration:
-        return Correction(settings.cameras, camera)
-    # Only here, so that a camera's process without a calibration does not load OpenCV.
-    from inspector.acquisition.calibration.resampling import Calibrated
-    from inspector.acquisition.calibration.storage import load_calibration
-
-    calibration = load_calibration(Path(settings.cameras.calibration), settings)
-    return Calibrated(calibration.cameras[camera], settings.cameras, camera)

@@ -2,20 +2,18 @@
 
 import logging
 import math
-import shutil
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
 from multiprocessing.connection import Connection
 
-from inspector.acquisition.assembly.strips import FRAME_FAULTS, Band, Strip, StripRing
+from inspector.acquisition.assembly.ring import FrameRing
+from inspector.acquisition.assembly.strips import FRAME_FAULTS, Band, Strip
+from inspector.acquisition.calibration.resampling import load_correction
 from inspector.acquisition.camera_process import CameraNews, serve_camera
-from inspector.acquisition.correction import load_correction
 from inspector.acquisition.rig import Rig
 from inspector.config import Settings, station_words
 from inspector.protocol.messages import CameraState, CameraStatus, Face, Fault
 from inspector.runtime.errors import InputError
-from inspector.runtime.files import scratch_folder
 from inspector.runtime.processes import SPAWN, end, spawn
 
 log = logging.getLogger(__name__)
@@ -32,7 +30,13 @@ class _Watched:
     """One camera's process. Deadlines are kept from here, as pylon's calls can hang for ever."""
 
     def __init__(
-        self, index: int, rig: Rig, settings: Settings, ring: StripRing, face: Face
+        self,
+        index: int,
+        rig: Rig,
+        settings: Settings,
+        ring: FrameRing,
+        most_rows_late: int,
+        face: Face,
     ) -> None:
         self.serial, self.face = rig.devices[index].serial, face
         self.name = f"camera {index + 1} from the left ({self.serial})"  # as people know it
@@ -40,7 +44,7 @@ class _Watched:
         self.frames = self.lost_frames = self.failures = 0
         self.skew_ms = self.brightness = 0.0
         self._trouble, self._trouble_s = "", -math.inf
-        self._arguments = (index, rig, settings, ring)
+        self._arguments = (index, rig, settings, ring, most_rows_late)
         self._start()
 
     def _start(self) -> None:
@@ -100,19 +104,15 @@ class Cameras:
 
     def __init__(self, rig: Rig, settings: Settings, face: Face = "top") -> None:
         self._triggers = rig.triggers
-        self._ring = StripRing(settings.cameras)
-        for index in range(len(rig.devices)):
-            try:
-                load_correction(settings, index)  # a bad calibration is refused here, once
-            except InputError as error:
-                raise InputError(station_words(str(error), face)) from error
-        self._files = ExitStack()
-        if file := settings.cameras.calibration:  # a replaced camera must get the same one
-            copy = shutil.copy(file, self._files.enter_context(scratch_folder("cameras")))
-            settings = settings.changed(cameras={"calibration": str(copy)})
+        self._ring = FrameRing(settings.cameras)
+        try:
+            self._corrections = [load_correction(settings, at) for at in range(len(rig.devices))]
+        except InputError as error:
+            raise InputError(station_words(str(error), face)) from error
         self._next_trigger: int | None = None
         self._watched = [
-            _Watched(index, rig, settings, self._ring, face) for index in range(len(rig.devices))
+            _Watched(index, rig, settings, self._ring, correction.most_rows_late, face)
+            for index, correction in enumerate(self._corrections)
         ]
 
     @property
@@ -162,7 +162,9 @@ class Cameras:
             if awaited and in_time and latest - trigger < _MOST_BEHIND:
                 return
             self._next_trigger += 1
-            strip = self._ring.read(trigger, trigger_s, self._triggers.most_skew_s)
+            strip = self._ring.read(
+                trigger, self._corrections, trigger_s, self._triggers.most_skew_s
+            )
             for index, band in strip.bands.items():
                 self._watched[index].count(band, trigger_s)
             yield strip
@@ -173,4 +175,3 @@ class Cameras:
         for camera in self._watched:
             # A GigE camera that is not closed stays locked until its heartbeat expires.
             end(camera.process, grace_s=1.0)
-        self._files.close()

@@ -1,6 +1,5 @@
 """Boards' images and their previews. Nothing here can hold a verdict up."""
 
-import os
 import threading
 import time
 from collections.abc import Mapping
@@ -13,13 +12,14 @@ from inspector.records.archive_budget import RECENT_FOLDER, ArchiveBudget, Group
 from inspector.records.previews import jpeg, picture_name, previews
 from inspector.runtime.arrays import Image
 from inspector.runtime.images import png_bytes
+from inspector.runtime.processes import lower_thread_priority
 
 CORRECTED_FOLDER = "corrected"
 _WAITING_BYTES = 130_000_000  # six full images
 _TIDY_S = 60.0
 _KEEP_ALL_S = 5.0
 _TROUBLE_SHOWN_S = 30.0
-# A lossless image costs six times the CPU of a JPEG, and wears the disk five times as much.
+# A lossless image wears the disk five times as much as a JPEG.
 _LOSSLESS_BYTES_PER_S = 20e9 / 86_400
 _LOSSLESS_AT_ONCE_BYTES = 1e9
 _MARKING_S = 86_400
@@ -146,7 +146,7 @@ class Archive:
         self._trouble, self._trouble_s = trouble, time.monotonic()
 
     def _run(self) -> None:
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 10)  # scoring comes first
+        lower_thread_priority()
         self.budget.take_stock()
         while True:
             try:

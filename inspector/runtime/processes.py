@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import resource_tracker
@@ -83,6 +84,14 @@ def _run(parent_pid: int, target: Callable[..., None], args: tuple[Any, ...]) ->
     if _tie_to(parent_pid):
         faulthandler.enable()
         target(*args)
+
+
+def lower_thread_priority() -> None:
+    """Of the calling thread, so that scoring comes first. Not to the lowest, since a thread that
+    gets no core at all could keep the interpreter's lock.
+    """
+    thread = threading.get_native_id()
+    os.setpriority(os.PRIO_PROCESS, thread, max(os.getpriority(os.PRIO_PROCESS, thread), 10))
 
 
 def tune_process() -> None:

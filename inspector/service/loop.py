@@ -41,6 +41,7 @@ from inspector.service.tracking.next_board import NextBoard
 from inspector.service.tracking.odometer import Odometer
 from inspector.service.tracking.plcs import Plcs
 from inspector.service.tracking.travel import Travel, TravelCheck, check_faces
+from inspector.service.warming import warmed_up
 from inspector.vision.pipeline import Inspector
 
 log = logging.getLogger(__name__)
@@ -132,8 +133,7 @@ class Service:
                 self._alarms,
                 self._threads,
             )
-            self._changeover.inspector.warm_up()
-            stations[0].warm_up()
+            stack.enter_context(warmed_up(self.settings, self._changeover.inspector))
             watchdog = Watchdog()
             watchdog.ready()
             while not self._stopping and not self._threads.fatal:

@@ -5,7 +5,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from inspector.acquisition.assembly.empty_view import block_greys
+from inspector.acquisition.rehearsal import rehearse
 from inspector.config import Pitch
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.workers import ALONE
@@ -42,7 +42,7 @@ def precompile() -> None:
     weights = {name: np.zeros(shape, np.float32) for name, shape in weight_shapes(0).items()}
     Network(1.0, (), weights).outputs(damaged, ALONE)
     pool_means(damaged.astype(np.float32), damaged > 0, 2)
-    block_greys(damaged)
+    rehearse()
     crops = [damaged[at : at + 60, 200:260] for at in range(60, 1060, 20)]
     learn_appearance(crops).describe(crops)
     for method in METHODS:

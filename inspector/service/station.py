@@ -38,9 +38,6 @@ class Station:
     def start(self) -> None:
         self.cameras = Cameras(self._rig, self._settings, self.face)
 
-    def warm_up(self) -> None:
-        self._assembler.warm_up()
-
     def close(self) -> None:
         self.cameras.close()
 

@@ -16,6 +16,7 @@ from inspector.runtime.arrays import Image
 from inspector.runtime.errors import InputError
 from inspector.runtime.files import scratch_folder
 from inspector.runtime.images import find_images, write_image
+from inspector.runtime.processes import lower_thread_priority
 from inspector.service.loop import Service
 from inspector.service.startup import line_inspector
 from inspector.simulation import DEMO_MODEL
@@ -74,7 +75,7 @@ class Demo:
         self.skipped_a_file = False
         self.truths: list[Truth] = []
         self.at_gate: dict[int, AtGate] = {}  # by the PLC's ID
-        self._painter = ThreadPoolExecutor(1, "pictures")
+        self._painter = ThreadPoolExecutor(1, "pictures", lower_thread_priority)
         self._painting: Future[None] | None = None
 
     @contextmanager

@@ -5,8 +5,9 @@ import pytest
 
 from inspector.acquisition.assembly.assembler import Assembler
 from inspector.acquisition.assembly.empty_view import EmptyView
+from inspector.acquisition.assembly.ring import RING_STRIPS, FrameRing
 from inspector.acquisition.assembly.slots import BoardSlots
-from inspector.acquisition.assembly.strips import RING_STRIPS, Band, Strip, StripRing
+from inspector.acquisition.assembly.strips import Band, Strip
 from inspector.acquisition.correction import Correction
 from inspector.protocol.messages import Fault
 from tests.support.helpers import small, surface
@@ -94,20 +95,20 @@ def test_a_board_darker_than_the_belt_is_seen():
 
 def test_the_ring_matches_frames_by_trigger_and_corrects_a_late_trigger():
     cameras = SETTINGS.cameras
-    scene, ring = surface(shape=(400, COLUMNS), noise=30), StripRing(cameras)
+    scene, ring = surface(shape=(400, COLUMNS), noise=30), FrameRing(cameras)
+    crops = [Correction(cameras, camera) for camera in range(cameras.count)]
 
     def write(trigger, camera, frame, late=0, exposed_s=0.0):
-        with ring.writing(trigger, camera, Band(None, exposed_s)) as band:
-            Correction(cameras, camera).apply(frame, band, late)
+        ring.write(trigger, camera, frame, Band(None, exposed_s), late)
 
     for camera, late in (2, 0), (0, 5), (1, 16):
         left = cameras.first_column(camera)
         write(3, camera, scene[late : late + 256, left : left + 320], late)
-    strip = ring.read(3, 0.0)
+    strip = ring.read(3, crops, 0.0)
     assert strip.faults == {}
     np.testing.assert_array_equal(strip.pixels, scene[16:256])
     write(3 + RING_STRIPS, 1, scene[:256, :320])
-    assert list(ring.read(3, 0.0).faults) == [1]
+    assert list(ring.read(3, crops, 0.0).faults) == [1]
     write(3, 1, scene[:256, :320], exposed_s=0.5)
-    assert list(ring.read(3, 0.0, most_skew_s=0.01).faults) == [1]
-    assert list(ring.read(4, 0.0).faults) == [0, 1, 2]
+    assert list(ring.read(3, crops, 0.0, most_skew_s=0.01).faults) == [1]
+    assert list(ring.read(4, crops, 0.0).faults) == [0, 1, 2]

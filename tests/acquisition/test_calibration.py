@@ -12,12 +12,11 @@ import pytest
 
 from inspector.acquisition.calibration import procedure
 from inspector.acquisition.calibration.fitting import fit_calibration
-from inspector.acquisition.calibration.resampling import Calibrated
+from inspector.acquisition.calibration.resampling import Calibrated, load_correction
 from inspector.acquisition.calibration.shots import SHOT_NAMES, write_shot
 from inspector.acquisition.calibration.storage import save_calibration
 from inspector.acquisition.calibration.target import large_dots, target_for, write_target
 from inspector.acquisition.calibration.warp import lattice
-from inspector.acquisition.correction import load_correction
 from inspector.acquisition.snapshot import Visit
 from inspector.cli import calibrate as steps
 from inspector.config import Settings

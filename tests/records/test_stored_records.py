@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 
-from inspector.acquisition.correction import load_correction
+from inspector.acquisition.calibration.resampling import load_correction
 from inspector.client import Client
 from inspector.console.drafts import Drafts
 from inspector.console.users import Users, Visitor

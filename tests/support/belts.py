@@ -5,9 +5,10 @@ from functools import cache
 import numpy as np
 
 from inspector.acquisition.assembly.assembler import Assembler
+from inspector.acquisition.assembly.ring import FrameRing
 from inspector.acquisition.assembly.slots import BoardSlots
 from inspector.acquisition.assembly.stitcher import Stitcher
-from inspector.acquisition.assembly.strips import Band, StripRing
+from inspector.acquisition.assembly.strips import Band
 from inspector.acquisition.calibration.resampling import Calibrated
 from inspector.acquisition.correction import Correction
 from inspector.config import Settings
@@ -35,7 +36,7 @@ def strips_of(settings, stretches, travel=None, stops=(), sensor=None, late=0, s
     if settings.simulation.rig == "imperfect":
         true_speed = settings.changed(simulation={"speed_error": 0})
         optics, corrections = _imperfect(true_speed.model_dump_json())
-    ring, random, time_s = StripRing(cameras), np.random.default_rng(0), 0.0
+    ring, random, time_s = FrameRing(cameras), np.random.default_rng(0), 0.0
     frames = list(np.empty((cameras.count, cameras.height_px, cameras.width_px), np.uint8))
     views = camera_views(settings, stretches, optics.border_px if optics else 0, course)
     for trigger, view in enumerate(views):
@@ -49,9 +50,8 @@ def strips_of(settings, stretches, travel=None, stops=(), sensor=None, late=0, s
                 frame[:] = view[:, cameras.first_column(camera) :][:, : cameras.width_px]
             if sensor:
                 sensor(frame, random)
-            with ring.writing(trigger, camera, Band()) as band:
-                corrections[camera].apply(frame, band, late)
-        yield ring.read(trigger, time_s)
+            ring.write(trigger, camera, frame, Band(), late)
+        yield ring.read(trigger, corrections, time_s)
 
 
 def captures_of(settings, boards, lead_rows=150, gap_rows=60, **course):

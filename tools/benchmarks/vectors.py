@@ -4,6 +4,8 @@ import re
 
 import numba
 
+from inspector.acquisition.assembly import overlap, side_steps
+from inspector.acquisition.calibration import interpolation
 from inspector.service.precompile import precompile
 from inspector.vision.findings import masks
 from inspector.vision.kernels import (
@@ -20,6 +22,9 @@ from inspector.vision.kernels import (
 
 # Each with the kernel through which it is reached: a cached one does not load what it calls.
 HOT = {
+    interpolation.resample: (interpolation._down, interpolation._along),
+    side_steps._cell_steps: (side_steps._cell_steps,),
+    overlap._resemblance: (overlap._resemblance,),
     tiles._describe: (gldm.quantise, gldm.count_pairs, lbp.histogram),
     cells._ridges: (cells._ridges_of_tile, cells._contrasts, cells._fold),
     paths.pool_paths: (paths.pool_paths, paths._extend),

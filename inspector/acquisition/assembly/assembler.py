@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspector.acquisition.assembly.empty_view import block_greys
 from inspector.acquisition.assembly.slots import BoardSlots
 from inspector.acquisition.assembly.strips import FRAME_FAULTS, Row, Seam, Strip
 from inspector.acquisition.assembly.unclear import UnclearBoards
@@ -54,9 +53,6 @@ class Assembler:
         self._open: Capture | None = None
         self._broken_off = False  # the last board ended where two strips did not join
         self._cut: tuple[int, Capture] | None = None  # the last to outgrow its image, and where
-
-    def warm_up(self) -> None:
-        block_greys(np.zeros((1, self._settings.image_shape[1]), np.uint8))
 
     def add(self, strip: Strip) -> list[Capture]:
         """The boards that this strip completes."""

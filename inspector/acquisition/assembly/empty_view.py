@@ -77,8 +77,8 @@ class EmptyView:
 
     def look(self, strip: Strip) -> Cover:
         """For the rows of the overlap and then those of the strip."""
-        frame = np.vstack([strip.overlap, strip.pixels]) if len(strip.overlap) else strip.pixels
-        blocks = block_greys(frame)
+        frame = strip.pixels if strip.frame is None else strip.frame
+        blocks = _block_greys(frame)
         if strip.faults:
             return Cover(self._without_cameras(frame, blocks, strip), self.learnt)
         steps = self._steps(frame)
@@ -233,7 +233,7 @@ def _closed(rows: Flags, most_rows: int) -> Flags:
 
 
 @kernel
-def block_greys(pixels: Image) -> Floats:
+def _block_greys(pixels: Image) -> Floats:
     """The mean of each whole block of each row."""
     greys = np.empty((len(pixels), pixels.shape[1] // _BLOCK_PX), np.float32)
     for y in range(len(pixels)):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from inspector.runtime.arrays import Floats, Image, Ints
+from inspector.runtime.arrays import Floats, Image, Ints, plain
+from inspector.runtime.compiling import kernel
 
 LEAST_ROWS = 8  # in common, for a match
 
@@ -126,9 +127,28 @@ def _step_rows(rows: int) -> int:
 
 def _across(pixels: Image, columns: Ints) -> Floats:
     """The fine detail across the belt, without the light and the noise that whole rows share."""
-    taken = pixels.take(columns[: len(columns) - len(columns) % _BIN_PX], axis=1)
-    binned = taken[:, ::_BIN_PX].astype(np.float32) + taken[:, 1::_BIN_PX]
-    return np.asarray(binned - cv2.blur(binned, (_LIGHT_BINS, 1)))
+    return _fine_detail(plain(pixels), plain(columns))
+
+
+@kernel
+def _fine_detail(pixels: Image, columns: Ints) -> Floats:
+    bins, half = len(columns) // _BIN_PX, _LIGHT_BINS // 2
+    detail, binned = np.empty((len(pixels), bins), np.float32), np.empty(bins + 2 * half, np.int16)
+    for y in range(len(pixels)):
+        row = pixels[y]
+        for x in range(bins):
+            pair = np.uint64(columns[_BIN_PX * x]), np.uint64(columns[_BIN_PX * x + 1])
+            binned[x + half] = row[pair[0]] + row[pair[1]]
+        for x in range(1, half + 1):  # mirrored
+            binned[half - x] = binned[half + x]
+            binned[half + bins - 1 + x] = binned[half + bins - 1 - x]
+        for x in range(bins):
+            light = np.int16(0)
+            for near in range(_LIGHT_BINS):
+                light = np.int16(light + binned[x + near])
+            excess = np.int16(_LIGHT_BINS * binned[x + half] - light)
+            detail[y, x] = np.float32(excess) * np.float32(1 / _LIGHT_BINS)
+    return detail
 
 
 def _changes(pixels: Image, columns: Ints, step: int) -> Floats:
@@ -172,25 +192,36 @@ def _energy_before(detail: Floats) -> Floats:
     return np.append(0, np.einsum("yx,yx->y", detail, detail).cumsum(dtype=np.float64))
 
 
-def _resemblance(detail: Floats, lag: int) -> float:
-    """The correlation of each row with the one `lag` further on."""
-    before, after = detail[:-lag], detail[lag:]
-    pairs = (before, after), (before, before), (after, after)
-    both, *each = (float(np.einsum("yx,yx", *pair)) for pair in pairs)
-    return both / max(math.sqrt(math.prod(each)), 1.0)
+@kernel
+def _resemblance(detail: Floats, columns: int, down: int, right: int) -> float:
+    """The correlation of each value in the first `columns` with the one this much further on."""
+    both = ours = theirs = 0.0
+    for y in range(len(detail) - down):
+        before, after = detail[y], detail[y + down, right:]
+        row_both = row_ours = row_theirs = np.float32(0)
+        for x in range(columns - right):
+            row_both += before[x] * after[x]
+            row_ours += before[x] * before[x]
+            row_theirs += after[x] * after[x]
+        both, ours = both + float(row_both), ours + float(row_ours)
+        theirs += float(row_theirs)
+    return both / max(math.sqrt(ours * theirs), 1.0)
 
 
 def _smoothness(detail: Floats) -> float:
     """The same rows, seen twice, resemble each other at least this much."""
-    return _resemblance(detail, _NOISE_ROWS)
+    return _resemblance(detail, detail.shape[1], _NOISE_ROWS, 0)
 
 
 def _alike(detail: Floats) -> float:
     """How many neighbouring values count as one independent sample (Bartlett's formula)."""
-    sample = detail[:, :_SAMPLE_BINS]
+    sample = np.ascontiguousarray(detail[:, :_SAMPLE_BINS])
+    rows, columns = sample.shape
+    downs = [(lag, 0) for lag in range(1, min(_STEP_ROWS[1] + 1, rows - 2))]
+    rights = [(0, lag) for lag in range(1, min(_LAGS, columns - 2))]
     return math.prod(
-        1 + 2 * sum(_resemblance(each, lag) ** 2 for lag in range(1, min(lags, len(each) - 2)))
-        for each, lags in ((sample, _STEP_ROWS[1] + 1), (sample.T, _LAGS))
+        1 + 2 * sum(_resemblance(sample, columns, *lag) ** 2 for lag in lags)
+        for lags in (downs, rights)
     )
 
 

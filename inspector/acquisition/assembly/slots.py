@@ -57,7 +57,7 @@ class BoardSlots:
         if not self._free.acquire(blocking=False):
             return None
         try:
-            return untouched_zeros(self._shape)
+            return untouched_zeros(self._shape, filled=True)
         except OSError:
             self.release()
             return None

@@ -1,28 +1,21 @@
-"""The ring of strips in shared memory, into which each camera writes its own band."""
+"""A strip: what all the cameras saw at one trigger, and what is known of it."""
 
-import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
 
-from inspector.config import CameraSettings
 from inspector.protocol.messages import Fault
-from inspector.runtime.arrays import Floats, Image, Ints
-from inspector.runtime.processes import SPAWN
+from inspector.runtime.arrays import Image, Ints
 
-RING_STRIPS = 12
 FRAME_FAULTS = {
     Fault.MISSING_FRAME: "no frame",
     Fault.DARK_FRAME: "a dark frame",
     Fault.SATURATED: "a saturated frame",
     Fault.FROZEN_FRAME: "a frozen frame",
 }
-_CODES = (None, *FRAME_FAULTS)
-_NOTHING = -1
 
 
 class Seam(Enum):
@@ -71,6 +64,7 @@ class Strip:
     shift_rows: int = 0  # once stitched: how many more rows it has than a trigger stands for
     seam: Seam | None = None  # once stitched: how it joins the last one
     cover: Cover | None = None  # once stitched: what lies on the belt
+    frame: Image | None = None  # the overlap and the pixels as they came, in one array
 
     @property
     def faults(self) -> dict[int, Fault]:
@@ -80,47 +74,3 @@ class Strip:
         """What lies in them. They may reach back into the overlap."""
         assert self.cover, "the empty view has not looked at this strip"
         return self.cover.rows[len(self.cover.rows) - count :]
-
-
-class StripRing:
-    """Cameras never wait for the reader. Each band is stamped with its trigger instead, and the
-    reader checks the stamp on both sides of its copy: a band overwritten meanwhile is missing.
-    """
-
-    def __init__(self, cameras: CameraSettings) -> None:
-        self._cameras = cameras
-        self._shape = (RING_STRIPS, cameras.height_px, cameras.strip_width_px)
-        # RawArray's memory has no name, so the kernel frees it however the processes end.
-        self._pixel_memory = SPAWN.RawArray("B", int(np.prod(self._shape)))
-        self._stamp_memory = SPAWN.RawArray("d", [_NOTHING, 0, 0, 0] * RING_STRIPS * cameras.count)
-
-    def _slot(self, trigger: int) -> tuple[Image, Floats]:
-        pixels = np.frombuffer(self._pixel_memory, np.uint8).reshape(self._shape)
-        stamps = np.frombuffer(self._stamp_memory).reshape(RING_STRIPS, -1, 4)
-        return pixels[trigger % RING_STRIPS], stamps[trigger % RING_STRIPS]
-
-    @contextmanager
-    def writing(self, trigger: int, camera: int, band: Band) -> Iterator[Image]:
-        """The camera's columns of the overlap and, below that, of the strip."""
-        pixels, stamps = self._slot(trigger)
-        stamps[camera, 0] = _NOTHING
-        yield pixels[:, self._cameras.band(camera)]
-        stamps[camera, 1:] = _CODES.index(band.fault), band.exposed_s, band.brightness
-        stamps[camera, 0] = trigger
-
-    def read(self, trigger: int, exposed_s: float, most_skew_s: float = math.inf) -> Strip:
-        pixels, stamps = self._slot(trigger)
-        there = stamps[:, 0] == trigger
-        copy, notes, bands = pixels.copy(), stamps[:, 1:].tolist(), {}
-        there &= stamps[:, 0] == trigger
-        for camera, (code, band_s, brightness) in enumerate(notes):
-            if there[camera] and abs(band_s - exposed_s) <= most_skew_s:
-                bands[camera] = Band(_CODES[int(code)], band_s, brightness)
-            else:
-                bands[camera] = Band(Fault.MISSING_FRAME)
-                copy[:, self._cameras.band(camera)] = 0
-        overlap, own = np.split(copy, [self._cameras.strip_overlap_px])
-        # A late trigger leaves the first rows of its camera's overlap black.
-        lit = [overlap[:, self._cameras.band(camera)].any(axis=1) for camera in bands]
-        first = int(np.argmax(np.append(np.all(lit, axis=0), True)))
-        return Strip(trigger, own, exposed_s, bands, overlap[first:])

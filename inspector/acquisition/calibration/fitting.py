@@ -10,7 +10,7 @@ from inspector.acquisition.assembly.side_steps import side_steps
 from inspector.acquisition.calibration.dots import Dots, find_dots
 from inspector.acquisition.calibration.flat_field import board_cells, fit_flat_field
 from inspector.acquisition.calibration.geometry import fit_geometry
-from inspector.acquisition.calibration.resampling import Calibrated
+from inspector.acquisition.calibration.resampling import Calibrated, pixel_gains
 from inspector.acquisition.calibration.shots import Shot, ShotName, Shots
 from inspector.acquisition.calibration.storage import (
     MOST_GAIN,
@@ -80,7 +80,8 @@ def fit_calibration(
     ]
     # No gain is under 1, so that a saturated pixel stays at 255.
     brightest = max(field.greys.max() for field in fields)
-    fitted, reports, belt = [], [], []
+    fitted, reports = [], []
+    belt: Shot = []
     for camera, (sight, field) in enumerate(zip(geometry.sights, fields, strict=True)):
         gains = brightest / field.greys
         if gains.max() > MOST_GAIN:
@@ -95,7 +96,7 @@ def fit_calibration(
         )
         correction = Calibrated(own, cameras, camera)
         fitted.append(own)
-        belt.append(correction.flatten(cv2.convertScaleAbs(shots["belt"][camera])))
+        belt.append(shots["belt"][camera] * pixel_gains(own, cameras))
         reports.append(
             CameraReport(
                 dots=sight.dots,

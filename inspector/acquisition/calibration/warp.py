@@ -1,52 +1,94 @@
-"""Resampling along a smooth mapping, as affine tiles: as quick as a map per pixel, without the
-10 MB that such a map takes.
-"""
+"""Resampling along a smooth mapping that is near a shift, from its values at a few nodes."""
 
 from collections.abc import Callable
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from inspector.runtime.arrays import Floats, Image
+from inspector.acquisition.calibration.interpolation import (
+    MOST_DRIFT_PX,
+    NODE_ROWS,
+    UNIT_GAIN,
+    resample,
+)
+from inspector.runtime.arrays import Floats, Image, plain
+from inspector.runtime.lanes import LANES
 
 Mapping = Callable[[Floats], Floats]  # of points, with (x, y) on the last axis
 
-_TOLERANCE_PX = 0.12  # in the worst corner of the worst tile
-_SIDES_PX = (256, 192, 128, 96, 64, 48, 32)
 _FLAGS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+_TAP_PX = 2
 
 
 class Warp:
+    """Beyond the source's border, its outermost pixels go on."""
+
     def __init__(
-        self, to_source: Mapping, columns: range, rows: range, interpolation: int = cv2.INTER_LINEAR
+        self,
+        to_source: Mapping,
+        columns: range,
+        rows: range,
+        source_px: int,
+        gains: Floats | None = None,
     ) -> None:
-        """`to_source` says where each point of this rectangle is found in the source."""
-        for side_px in _SIDES_PX:
-            lefts, tops = np.array(columns[::side_px]), np.array(rows[::side_px])
-            probes = lattice(*[np.linspace(0, side_px - 1, 3)] * 2).reshape(-1, 2)
-            wanted = to_source(lattice(lefts, tops)[:, :, None] + probes)
-            design = np.column_stack([probes, np.ones(len(probes))])
-            affines = np.linalg.pinv(design) @ wanted
-            if np.abs(design @ affines - wanted).max() <= _TOLERANCE_PX:
-                break
-        self._flags = interpolation | cv2.WARP_INVERSE_MAP
-        self._side_px, self._tops = side_px, rows[::side_px]
-        self._affines = np.ascontiguousarray(affines.swapaxes(2, 3))
+        """`to_source` says where each point of this rectangle is found in a source of this width.
+        The interpolation is linear; or cubic, if there are `gains` for the source's pixels.
+
+        Raises ValueError if the mapping is mirrored, turned by over 40° or twice as wide.
+        """
+        self._rows, self._columns, self._source_px = rows, len(columns), source_px
+        xs = columns.start + LANES * np.arange(-(-len(columns) // LANES) + 1)
+        ys = rows.start + NODE_ROWS * np.arange(len(rows) // NODE_ROWS + 2)
+        nodes = to_source(lattice(xs, ys))
+        self._acrosses = np.stack([nodes[:, :-1, 0], nodes[:, 1:, 0] - LANES], axis=1)
+        last_left = source_px - LANES
+        first = int(np.clip(nodes[..., 0].min() - _TAP_PX, 0, last_left))
+        stop = int(np.clip(nodes[..., 0].max() + _TAP_PX + 1, first + 1, source_px))
+        self._lefts = np.minimum(np.arange(first, stop, LANES), last_left)
+        ends = np.stack([self._lefts, self._lefts + LANES])
+        self._downs = np.array([np.interp(ends, *row.T) for row in _continued(nodes)])
+        drifts_px = (np.abs(np.diff(each, axis=1)).max() for each in (self._acrosses, self._downs))
+        if last_left < 0 or not all(drift_px <= MOST_DRIFT_PX for drift_px in drifts_px):
+            raise ValueError("the mapping is too far from a shift")
+        self._gains = np.empty((0, 0), np.int16) if gains is None else _gains_at(nodes, gains)
 
     def fill(self, source: Image, out: Image, first_row: int = 0, down_px: float = 0.0) -> None:
         """`out` gets the rows from `first_row` on, read `down_px` further down in the source."""
-        side_px = self._side_px
-        for top, affines in zip(self._tops, self._affines, strict=True):
-            start, stop = max(top - first_row, 0), min(top - first_row + side_px, len(out))
-            if start >= stop:
-                continue
-            moved = affines.copy()
-            moved[:, :, 2] += moved[:, :, 1] * (first_row + start - top) + (0, down_px)
-            for column, affine in enumerate(moved):
-                tile = out[start:stop, column * side_px : (column + 1) * side_px]
-                cv2.warpAffine(
-                    source, affine, tile.shape[::-1], tile, self._flags, cv2.BORDER_REPLICATE
-                )
+        (rows, columns), first_row = out.shape, first_row - self._rows.start
+        # The kernel checks no bounds.
+        assert source.shape[1] == self._source_px and source.dtype == out.dtype == np.uint8
+        assert columns == self._columns and 0 <= first_row <= len(self._rows) - rows
+        assert out.strides[0] >= columns and out.strides[1] == 1
+        # Flat, so that one compiled kernel serves a whole image and a band of one.
+        flat = as_strided(out, ((rows - 1) * out.strides[0] + columns,), (1,))
+        resample(
+            plain(source),
+            self._lefts,
+            self._downs,
+            self._acrosses,
+            self._gains,
+            first_row,
+            float(down_px),
+            flat,
+            out.strides[0],
+            columns,
+        )
+
+
+def _continued(nodes: Floats) -> Floats:
+    """Each row goes straight on at both ends, further than a block of the source can overhang."""
+    ends = nodes[:, [0, -1]]
+    beyond = ends + LANES * (ends - nodes[:, [1, -2]])
+    return np.hstack([beyond[:, :1], nodes, beyond[:, 1:]])
+
+
+def _gains_at(nodes: Floats, gains: Floats) -> Image:
+    """For each pixel between the nodes, since it is multiplied only once it is resampled."""
+    shape = (len(nodes) - 1) * NODE_ROWS + 1, (nodes.shape[1] - 1) * LANES + 1
+    xs, ys = (enlarge(nodes[..., axis], shape) for axis in range(2))
+    found = cv2.remap(gains, xs, ys, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    return np.asarray(found * UNIT_GAIN + 0.5).astype(np.int16)
 
 
 def lattice(xs: Image, ys: Image) -> Floats:

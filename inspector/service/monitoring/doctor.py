@@ -11,11 +11,12 @@ import numpy as np
 import psutil
 
 from inspector.acquisition.assembly.empty_view import EmptyView
+from inspector.acquisition.assembly.ring import RING_STRIPS
 from inspector.acquisition.assembly.slots import LESS_MEMORY, board_images_bytes
-from inspector.acquisition.assembly.strips import RING_STRIPS, Strip
+from inspector.acquisition.assembly.strips import Strip
 from inspector.acquisition.basler import limits
 from inspector.acquisition.basler.gige import SOCKET_BUFFER_KB
-from inspector.acquisition.correction import load_correction
+from inspector.acquisition.calibration.resampling import load_correction
 from inspector.acquisition.snapshot import Visit, record_line1, visit_cameras
 from inspector.config import DEFAULT_BELT_GREY, Settings, station_words
 from inspector.protocol.messages import Face
@@ -198,7 +199,7 @@ def _optics(settings: Settings) -> Iterator[Check]:
 
 def _memory(settings: Settings) -> Check:
     cameras = settings.cameras
-    ring_bytes = RING_STRIPS * cameras.strip_rows * cameras.strip_width_px
+    ring_bytes = RING_STRIPS * cameras.count * cameras.height_px * cameras.width_px
     station_bytes = _CAMERA_BYTES * cameras.count + ring_bytes
     needed = _PROGRAM_BYTES + station_bytes * len(settings.faces) + board_images_bytes(settings)
     free = psutil.virtual_memory().available

@@ -14,6 +14,7 @@ from inspector.simulation.boards import decors, paper
 from inspector.simulation.boards.belts import travelling_grey
 from inspector.simulation.boards.defects import KINDS, SEVERITIES, Stamp
 from inspector.simulation.boards.noise import expose
+from inspector.simulation.boards.placing import placed
 
 _WANDER_MM = 12
 _SKEW_DEGREES = 0.25
@@ -123,9 +124,8 @@ def make_board(
     to_belt, rows = _from_below(top, size_px) if top else _lay(size_px, settings, random)
     surface = _cut(decor, design, size_px, settings, random)
     belt_grey = travelling_grey(settings)
-    stretch = cv2.warpAffine(
-        surface, to_belt, (settings.cameras.strip_width_px, rows), borderValue=(belt_grey,)
-    )
+    to_board = np.asarray(cv2.invertAffineTransform(to_belt), float)
+    stretch = placed(surface, to_board, settings.cameras.strip_width_px, rows, belt_grey)
     defects = []
     for kind, severity, stamp in orders:
         mask, row, left = _press(stamp.over_belt(belt_grey), stretch, size_px, to_belt, random)

@@ -1,11 +1,11 @@
 """Sheets cut from an endless roll of printed paper."""
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
 from inspector.config import Pitch, SimulationSettings
 from inspector.runtime.arrays import Floats, Image
+from inspector.simulation.boards.placing import placed
 
 SPARE_MM = 30  # beyond the board on each side, so that the sheet can shift
 _SHIFT_MM = 20
@@ -33,10 +33,5 @@ def cut_sheet(
     reach = int(np.abs(to_roll[1]) @ size_px / 2) + 2
     first = int(middle[1]) - reach
     roll = design.take(range(first, first + 2 * reach + 2), axis=0, mode="wrap")
-    return cv2.warpAffine(
-        roll,
-        np.column_stack([to_roll, middle - (0, first) - to_roll @ size_px / 2]),
-        size_px.astype(int).tolist(),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REFLECT,
-    )
+    onto_roll = np.column_stack([to_roll, middle - (0, first) - to_roll @ size_px / 2])
+    return placed(roll, onto_roll, int(size_px[0]), int(size_px[1]), beyond=None)

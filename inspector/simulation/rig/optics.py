@@ -1,6 +1,7 @@
 """Imperfect cameras: what each makes of the belt beneath it."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +10,8 @@ from inspector.acquisition.calibration.geometry import END_MARGIN_PX
 from inspector.acquisition.calibration.warp import Warp, enlarge, lattice
 from inspector.config import CameraSettings, Settings
 from inspector.runtime.arrays import Floats, Image, Ints
-from inspector.runtime.compiling import kernel
+from inspector.runtime.compiling import inner_kernel
+from inspector.runtime.lanes import LANES, high_product, larger, load, store
 from inspector.simulation.boards.noise import SENSOR_NOISE_GREY, grit
 
 _TURN_DEGREES = 0.4
@@ -21,7 +23,7 @@ _HOT_SHARE = 3e-5
 _HOT_GREY = (40, 255)
 _ENCODER_JITTER_MM = 0.05  # the same for all cameras
 _TRIGGER_JITTER_S = 5e-6  # each camera's own
-_FULL_LIGHT = 0xFFFF
+_FULL_LIGHT = 0x7FFF
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Optics:
         self._warps = [self._warp(mount) for mount in self.mounts]
         random = np.random.default_rng([settings.simulation.seed, 0, 0, 2])
         gains = random.permutation(np.linspace(1, _LEAST_GAIN, cameras.count))
-        self._lights = [_light(cameras, gain, random) for gain in gains]
+        self._roots = [_root_of_light(cameras, gain, random) for gain in gains]
         size, shape = cameras.width_px * cameras.height_px, (cameras.height_px, cameras.width_px)
         hot = random.integers(size, size=(cameras.count, max(3, round(_HOT_SHARE * size))))
         self.hot_pixels = [np.unravel_index(each, shape) for each in hot]
@@ -66,17 +68,19 @@ class Optics:
 
     def _warp(self, mount: Mount) -> Warp:
         columns, rows = range(self._cameras.width_px), range(self._cameras.height_px)
-        return Warp(lambda points: mount.to_belt(points) + self.border_px, columns, rows)
+        view_px = self._cameras.strip_width_px + 2 * self.border_px
+        return Warp(lambda points: mount.to_belt(points) + self.border_px, columns, rows, view_px)
 
     def expose(self, view: Image, frames: list[Image], speed_m_s: float, random: Generator) -> None:
         """Fill each camera's frame, at one trigger."""
         late_mm = random.uniform(-1, 1, len(frames)) * _TRIGGER_JITTER_S * speed_m_s * 1000
         late_mm += random.uniform(-1, 1) * (_ENCODER_JITTER_MM if speed_m_s > 0 else 0)
-        seen = np.empty(frames[0].shape, np.uint8)
+        blocks = np.empty_like(self._roots[0], np.uint8)
+        seen = blocks[:, : self._cameras.width_px]
         for camera, frame in enumerate(frames):
             self._warps[camera].fill(view, seen, down_px=late_mm[camera] / self._mm_per_row)
-            offsets = random.integers(len(grit()) - self._cameras.width_px, size=len(frame))
-            _sense(seen, self._lights[camera], grit(), offsets)
+            offsets = random.integers(len(grit()) - blocks.shape[1], size=len(frame))
+            _sense(blocks, self._roots[camera], _grains(), offsets)
             hot = self.hot_pixels[camera]
             seen[hot] = np.minimum(seen[hot] + self._hot_greys[camera], 255)
             frame[:] = seen
@@ -122,23 +126,32 @@ def _probes(cameras: CameraSettings) -> Floats:
     return lattice(*(np.linspace(0, n - 1, 33) for n in (cameras.width_px, cameras.height_px)))
 
 
-def _light(cameras: CameraSettings, gain: float, random: Generator) -> Image:
+def _root_of_light(cameras: CameraSettings, gain: float, random: Generator) -> Image:
     """The cosine-to-the-fourth law, about an axis that misses the frame's middle."""
     middle_px = np.array([cameras.width_px - 1, cameras.height_px - 1]) / 2
     axis_px = middle_px * (1 + random.uniform(-0.05, 0.05, 2))
     nodes = lattice(*(np.linspace(0, 2 * half, 129) for half in middle_px))
     r2 = ((nodes - axis_px) ** 2).sum(axis=-1) / (middle_px**2).sum()
     light = gain / (1 + ((1 - random.uniform(*_VIGNETTING)) ** -0.5 - 1) * r2) ** 2
-    return enlarge(light * _FULL_LIGHT, (cameras.height_px, cameras.width_px)).astype(np.uint16)
+    roots = enlarge(np.sqrt(light) * _FULL_LIGHT, (cameras.height_px, cameras.width_px))
+    return np.asarray(np.pad(np.rint(roots), ((0, 0), (0, -cameras.width_px % LANES))), np.int16)
 
 
-@kernel
-def _sense(seen: Image, light: Image, noise: Floats, offsets: Ints) -> None:
-    """Shot noise falls only with the root of the light, so corrected corners are noisier."""
-    unit, deviation = np.float32(1 / _FULL_LIGHT), np.float32(SENSOR_NOISE_GREY)
+@cache
+def _grains() -> Image:
+    """The sensor's noise in full light, in 64ths of a grey."""
+    return np.rint(grit() * (64 * SENSOR_NOISE_GREY)).astype(np.int16)
+
+
+@inner_kernel
+def _sense(seen: Image, roots: Image, grains: Image, offsets: Ints) -> None:
+    """Shot noise falls only with the root of the light, so corrected corners are noisier.
+    `seen` and `roots` have whole blocks.
+    """
+    width = seen.shape[1]
     for y in range(len(seen)):
-        row, shares, grains = seen[y], light[y], noise[offsets[y] :]
-        for x in range(len(row)):
-            share = np.float32(shares[x]) * unit
-            grey = np.float32(row[x]) * share + deviation * np.sqrt(share) * grains[x]
-            row[x] = min(max(np.int32(grey + np.float32(0.5)), np.int32(1)), np.int32(255))
+        for x in range(0, width, LANES):
+            at, root = y * width + x, load(roots, y * width + x)
+            noisy = high_product(load(seen, at) << 7, root) + load(grains, offsets[y] + x)
+            grey = high_product(noisy, root) + 1  # in 32nds; the products round down
+            store(seen, at, larger(grey + 16 >> 5, 1))
