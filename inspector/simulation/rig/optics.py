@@ -134,13 +134,13 @@ def _root_of_light(cameras: CameraSettings, gain: float, random: Generator) -> I
     r2 = ((nodes - axis_px) ** 2).sum(axis=-1) / (middle_px**2).sum()
     light = gain / (1 + ((1 - random.uniform(*_VIGNETTING)) ** -0.5 - 1) * r2) ** 2
     roots = enlarge(np.sqrt(light) * _FULL_LIGHT, (cameras.height_px, cameras.width_px))
-    return np.asarray(np.pad(np.rint(roots), ((0, 0), (0, -cameras.width_px % LANES))), np.int16)
+    return np.pad(roots.round().astype(np.int16), ((0, 0), (0, -cameras.width_px % LANES)))
 
 
 @cache
 def _grains() -> Image:
     """The sensor's noise in full light, in 64ths of a grey."""
-    return np.rint(grit() * (64 * SENSOR_NOISE_GREY)).astype(np.int16)
+    return np.asarray(np.rint(grit() * (64 * SENSOR_NOISE_GREY)), np.int16)
 
 
 @inner_kernel
