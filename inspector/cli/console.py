@@ -3,7 +3,7 @@
 import logging
 import secrets
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,9 +15,10 @@ from inspector.config import Settings
 from inspector.console.listener import listen, url
 from inspector.protocol.addresses import is_loopback
 from inspector.runtime.errors import InputError
-from inspector.runtime.processes import end, spawn
+from inspector.runtime.processes import SPAWN, end, spawn
 
 _EXTRA = ("argon2", "fastapi", "itsdangerous", "python_multipart", "uvicorn")
+_MOST_LOADING_S = 5.0
 
 
 def is_installed() -> bool:
@@ -37,10 +38,11 @@ def _serve(
     listener: socket.socket,
     one_off: dict[str, str] | None,
     training_steps: int | None = None,
+    on_loaded: Callable[[], None] = lambda: None,
 ) -> None:
     from inspector.console.server import serve
 
-    serve(settings, listener, one_off, training_steps)
+    serve(settings, listener, one_off, training_steps, on_loaded)
 
 
 def run_console(settings: Settings, address: str | None, training_steps: int | None) -> None:
@@ -54,15 +56,20 @@ def run_console(settings: Settings, address: str | None, training_steps: int | N
 
 
 @contextmanager
-def demo_console(settings: Settings, address: str | None) -> Iterator[None]:
+def demo_console(settings: Settings, address: str | None) -> Iterator[Callable[[], object]]:
+    """Gives a function that waits until the console has loaded, or died."""
     need_extra()
     password = secrets.token_urlsafe(9)
     with listen(address) as listener:
-        process = spawn("console", _serve, settings, listener, {"demo": password}, leaf=False)
+        loaded, loading = SPAWN.Pipe(duplex=False)
+        arguments = settings, listener, {"demo": password}, None, loading.close
+        with loading:
+            process = spawn("console", _serve, *arguments, leaf=False)
         output.aside.print(f"The console is at {url(settings, listener)}")
     output.aside.print(f"To make changes there, log in as demo with the password {password}")
     try:
-        yield
+        with loaded:
+            yield lambda: loaded.poll(_MOST_LOADING_S)
     finally:
         end(process)
 

@@ -49,7 +49,8 @@ def run_demo(
         )
         if console_address or is_installed():
             bound = service.settings.changed(publish={"endpoint": service.endpoint})
-            stack.enter_context(demo_console(bound, console_address))
+            # Its start would take a core from the first boards.
+            demo.hold_belt(stack.enter_context(demo_console(bound, console_address)))
         if target:
             output.aside.print(f"A simulated PLC and gate: {target.protocol} on {target.address}")
         warn = partial(output.aside.print, style="yellow")

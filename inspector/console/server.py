@@ -6,6 +6,7 @@ import secrets
 import signal
 import socket
 import ssl
+from collections.abc import Callable
 from contextlib import closing
 
 import uvicorn
@@ -90,6 +91,7 @@ def serve(
     listener: socket.socket,
     one_off: dict[str, str] | None = None,
     training_steps: int | None = None,
+    on_loaded: Callable[[], None] = lambda: None,
 ) -> None:
     """Until SIGINT or SIGTERM."""
     backend = Backend(settings, one_off, training_steps)
@@ -118,6 +120,7 @@ def serve(
     async def run() -> None:
         serving, watchdog = asyncio.create_task(server.serve([listener])), Watchdog()
         watchdog.ready()
+        on_loaded()
         while not (await asyncio.wait([serving], timeout=1))[0]:
             if backend.line.alive:
                 watchdog.feed()

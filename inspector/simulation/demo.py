@@ -88,6 +88,10 @@ class Demo:
             self._service = Service(settings, self._line.rig, inspector, self._keep)
             yield self._service
 
+    def hold_belt(self, wait: Callable[[], object]) -> None:
+        """Until this returns. Call within `line`."""
+        self._line.before_start = wait
+
     def run(
         self,
         plc: Target | None,

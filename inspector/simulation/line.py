@@ -41,10 +41,12 @@ class SimulatedLine:
     _start: Connection
     _news: list[Connection]
     _moving: bool = False
+    before_start: Callable[[], object] = lambda: None
 
     def start_belt(self) -> None:
         if not self._moving:
             self._moving = True
+            self.before_start()
             self._start.send(True)
 
     def news(self) -> Iterator[Truth | Notice | Finished]:
