@@ -28,3 +28,8 @@ def untouched_zeros(shape: tuple[int, int], filled: bool = False) -> Image:
         with suppress(OSError):  # a kernel without them
             pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, np.uint8).reshape(shape)
+
+
+def where(flags: Flags) -> tuple[Ints, Ints]:
+    """np.nonzero, several times faster."""
+    return np.divmod(np.flatnonzero(flags), flags.shape[1])

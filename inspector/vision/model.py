@@ -49,7 +49,7 @@ class Model:
         return replace(self, detectors=needed)
 
     def measure(self, surface: Surface, workers: Workers) -> Evidence:
-        view = View(workers, surface, self.template)
+        view = View(workers, surface, self.template, self.taught)
         responses = workers.map(lambda detector: list(detector.respond(view)), self.detectors)
         found = [each for response in responses for each in response]
         # The finest first, since a mask is grown from the first of several equal seeds.

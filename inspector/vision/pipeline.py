@@ -28,6 +28,7 @@ from inspector.vision.geometry.silhouette import NotInspectable
 from inspector.vision.geometry.surface import Surface, find_surface
 from inspector.vision.grading.grades import BoardSize, GradedFace, Grading
 from inspector.vision.grading.looks import Looks
+from inspector.vision.kernels.pooling import pool_means
 from inspector.vision.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -98,6 +99,7 @@ class Inspector:
             self.recipe.classifier.classify([image])
         if self.recipe.model.network:
             self.recipe.model.network.outputs(image, ALONE)
+            pool_means(image.astype(np.float32), image > 0, 2)
         if self.recipe.model.template:
             self.recipe.model.template.warm_up()
 
@@ -107,7 +109,7 @@ class Inspector:
 
     def _inspect(self, image: Image, whole_in_view: bool) -> Inspection:
         model, rules, pitch = self.recipe.model, self.recipe.rules, self.pitch
-        surface = find_surface(image)
+        surface = find_surface(image, self.workers)
         outline, size = surface.outline, BoardSize.of(surface.outline, pitch)
         if whole_in_view:
             check_all_edges(outline)

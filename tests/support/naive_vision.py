@@ -3,6 +3,7 @@
 They import nothing from the code that they check, so its constants are written out again here.
 """
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -207,3 +208,22 @@ class Regions:
         cells = tuple((np.argwhere(blocks) // 8).T)
         self.scores[cells] = np.maximum(self.scores[cells], score)
         self.contrasts[cells] = np.maximum(self.contrasts[cells], contrast)
+
+
+def standing_out(window, unknown, tone):
+    """Indexed [dark or bright, way, row, column], without a rim of 60 px."""
+
+    def opened(pixels, length_px, axis):
+        line = np.ones((1, length_px) if axis else (length_px, 1), np.uint8)
+        return cv2.morphologyEx(pixels, cv2.MORPH_OPEN, line)
+
+    found = []
+    for light, usual in (255 - window, 255 - tone), (window, tone):
+        most, light, ways = (2 * (light.astype(int) - usual)).clip(0), light | unknown, []
+        for length_px in 9, 25, 61:
+            along, across = (
+                np.minimum(light - opened(light, length_px, at), most) for at in (0, 1)
+            )
+            ways += [across, along, np.minimum(across, along)]
+        found.append(ways + [opened(light - opened(light, 5, at), 9, 1 - at) for at in (1, 0)])
+    return np.array(found)[..., 60:-60, 60:-60]

@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from inspector.vision.detectors import mcd
-from inspector.vision.findings import defects, masks, region_growing
+from inspector.vision.findings import closeness, defects, region_growing
 from inspector.vision.geometry import mending, new_paper, outline, registration, surface
-from inspector.vision.kernels import quantiles, subtraction
+from inspector.vision.kernels import openings, quantiles, subtraction
 from tests.support import naive_vision as naive
 
 SHAPE = 61, 83
@@ -93,7 +93,8 @@ def test_mirror_rows(image, random, share):
 
 @pytest.mark.parametrize(("stretch", "turn"), [(0, 0), (0.004, 0.02), (-0.01, -0.03)])
 @pytest.mark.parametrize("shift_px", [0, 7.3, -11.6])
-def test_subtract_band(image, random, stretch, turn, shift_px):
+@pytest.mark.parametrize("tone", [120.0, 77.6])
+def test_subtract_band(image, random, stretch, turn, shift_px, tone):
     picture = np.tile(image, (1, 6))
     pixels = random.integers(256, size=(32, 452), dtype=np.uint8)  # a block, and part of another
     cells = random.integers(20, size=(8, 113), dtype=np.uint8)
@@ -105,29 +106,32 @@ def test_subtract_band(image, random, stretch, turn, shift_px):
         float,
     )
     lights, out = random.uniform(0.8, 1.3, (2, 3)), np.empty_like(pixels)
-    subtraction.subtract_band(pixels, picture, matrices, lights, cells, out[0].copy(), 120.0, out)
+    spared = np.pad(picture, ((0, subtraction.SPARE_ROWS), (0, 0)))
+    subtraction.subtract_band(pixels, spared, matrices, lights, cells, tone, out)
     slack = naive.enlarged(cells, 4, pixels.shape)
     for block, matrix, light in zip(
         (np.s_[:, :384], np.s_[:, 384:]), matrices, lights, strict=True
     ):
-        expected = naive.less_print(pixels[block], picture, matrix, light, slack[block], 120)
+        expected = naive.less_print(pixels[block], picture, matrix, light, slack[block], tone)
         known = np.isfinite(expected)
         assert known.mean() > 0.3
-        # Half a grey for rounding, and a little for the kernel's single precision.
-        assert_allclose(out[block][known], expected[known], atol=0.52)
+        # Half a grey for rounding, and a little for the kernel's 16 bits, which must not lean.
+        assert_allclose(out[block][known], expected[known], atol=0.65)
+        if image.std() > 10:
+            assert abs((out[block] - expected)[known & (abs(expected - tone) > 1)].mean()) < 0.05
 
 
 @pytest.mark.parametrize("drift", [0, 0.013, -0.013, 1.5])
 @pytest.mark.parametrize("fraction", [0.01, 0.5, 0.99])
 def test_run(fraction, drift):
     steps = sum(0 <= fraction + step * drift <= 1 for step in range(385))
-    assert subtraction._run(np.float32(fraction), np.float32(drift)) == steps
+    assert subtraction._run(fraction, float(drift)) == steps
 
 
 def test_raise(image, random):
     total, response = random.random(SHAPE, np.float32), image.astype(np.float32)
     expected = np.maximum(total, response * np.float32(0.004))
-    masks._raise(total, response, np.float32(0.004))
+    closeness._raise(total, response, response.max(axis=1), np.float32(0.004))
     assert_array_equal(total, expected)
 
 
@@ -142,13 +146,26 @@ def test_look_up_cells(random, way):
     assert_array_equal(cells, np.pad(table, 200, constant_values=255)[y + 200, x + 200])
 
 
-@pytest.mark.parametrize("length_px", [5, 9, 25])
-@pytest.mark.parametrize("axis", [0, 1])
-def test_opened(image, length_px, axis):
-    line = np.ones((1, length_px) if axis else (length_px, 1), np.uint8)
-    inner = np.s_[length_px - 1 : 1 - length_px, length_px - 1 : 1 - length_px]
-    expected = cv2.morphologyEx(image, cv2.MORPH_OPEN, line)
-    assert_array_equal(new_paper._opened(image, length_px, axis)[inner], expected[inner])
+@pytest.mark.parametrize("shape", [(1, 1), (7, 200), (150, 21)])
+def test_excess(image, random, shape):
+    window = cv2.resize(image, np.add(shape, 2 * openings.RIM_PX)[::-1])
+    unknown = np.zeros_like(window)
+    unknown[:, :62] = 255
+    marks = naive.standing_out(window, unknown, 130)
+    allowed, limits = random.integers(60, size=(2, 11), dtype=np.uint8), np.uint8([30, 220])
+    inner = window[60:-60, 60:-60].astype(int)
+    over = np.maximum((marks - allowed[..., None, None]).max(axis=1), [30 - inner, inner - 220])
+    found = openings.excess(window, unknown, 130.0, allowed, limits)
+    assert_array_equal(found, over[1].clip(0) - over[0].clip(0))
+    expected = naive.standing_out(window, 0 * unknown, 130).max(axis=(2, 3))
+    assert_array_equal(openings.strongest_marks(window, 130.0), expected)
+
+
+@pytest.mark.parametrize("first", [(-5, -9), (20, 30), (40, 70)])
+def test_off_board(spans, first):
+    on_surface = np.pad(naive.on_surface(*spans), 50)[first[0] + 50 :, first[1] + 50 :]
+    off = new_paper._off_board(np.array(first), (40, 45), *spans)
+    assert_array_equal(off, np.where(on_surface[:40, :45], 0, 255))
 
 
 @pytest.mark.parametrize("share", [0, 0.35, 0.5, 1])

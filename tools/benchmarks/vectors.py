@@ -7,15 +7,18 @@ import numba
 from inspector.acquisition.assembly import overlap, side_steps
 from inspector.acquisition.calibration import interpolation
 from inspector.service.precompile import precompile
-from inspector.vision.findings import masks
+from inspector.vision.detectors import lines
+from inspector.vision.findings import closeness
 from inspector.vision.kernels import (
     cells,
     convolution,
     gldm,
     halving,
     lbp,
+    openings,
     paths,
     pooling,
+    ridges,
     subtraction,
     tiles,
 )
@@ -25,15 +28,17 @@ HOT = {
     interpolation.resample: (interpolation._down, interpolation._along),
     side_steps._cell_steps: (side_steps._cell_steps,),
     overlap._resemblance: (overlap._resemblance,),
-    tiles._describe: (gldm.quantise, gldm.count_pairs, lbp.histogram),
-    cells._ridges: (cells._ridges_of_tile, cells._contrasts, cells._fold),
-    paths.pool_paths: (paths.pool_paths, paths._extend),
-    subtraction.subtract_band: (subtraction._subtract_row,),
+    tiles._describe: (tiles._greys, gldm._count_neighbours, lbp.histogram),
+    ridges._ridges: (ridges._tile,),
+    paths.pool_paths: (paths.pool_paths, paths._best_ends),
+    subtraction.subtract_band: (subtraction.subtract_band, subtraction._subtract_row),
+    openings.excess: (openings._marks, openings._opened),
     cells._greys: (cells._greys,),
+    lines._weights: (lines._weights,),
     convolution.run_stages: (convolution._convolve, convolution._add_doubled),
     pooling.pool_means: (pooling._pool,),
-    halving.halve: (halving.halve,),
-    masks._raise: (masks._raise,),
+    halving._halve: (halving._halve,),
+    closeness._raise: (closeness._raise,),
 }
 
 

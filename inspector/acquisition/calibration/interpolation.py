@@ -8,8 +8,20 @@ import numpy as np
 
 from inspector.runtime.arrays import Floats, Image, Ints
 from inspector.runtime.compiling import inlined_kernel, inner_kernel, kernel
-from inspector.runtime.lanes import LANES, Lanes, high_product, load, ramp, store, where_negative
+from inspector.runtime.lanes import (
+    Lanes,
+    converted,
+    counting,
+    greater,
+    high_product,
+    lesser,
+    load,
+    repeated,
+    store,
+    where_negative,
+)
 
+LANES = 32  # pixels in a block
 NODE_ROWS = 32
 UNIT_GAIN = 4096
 MOST_DRIFT_PX = 30  # of the offset within a block; more would overflow its places
@@ -72,8 +84,8 @@ def _down(source: Image, lefts: Ints, places: Ints, line: Image, cubic: bool) ->
         first, step = places[0, block], places[1, block]
         grey = _cubic(source, taps, first, step) if cubic else _linear(source, taps, first, step)
         store(line, _PAD_PX + lefts[block], grey)
-    store(line, 0, ramp(line[_PAD_PX], 0))
-    store(line, _PAD_PX + width, ramp(line[_PAD_PX + width - 1], 0))
+    store(line, 0, repeated(line[_PAD_PX], LANES))
+    store(line, _PAD_PX + width, repeated(line[_PAD_PX + width - 1], LANES))
 
 
 @inner_kernel
@@ -82,10 +94,11 @@ def _along(line: Image, places: Ints, gains: Image, row: int, done: Image) -> No
     for block in range(places.shape[1]):
         first, step, at = places[0, block], places[1, block], block * LANES
         if gains.size:  # 2 is what the products of both passes lose by rounding down
-            gain = load(gains, row * gains.shape[1] + at)
-            store(done, at, high_product(_cubic(line, taps, first, step) + 2, gain) + 1 >> 1)
+            gain = load(gains, row * gains.shape[1] + at, LANES)
+            grey = high_product(_cubic(line, taps, first, step) + 2, gain) + 1 >> 1
         else:
-            store(done, at, _linear(line, taps, first, step) + _GREY // 2 >> _GREY_BITS)
+            grey = _linear(line, taps, first, step) + _GREY // 2 >> _GREY_BITS
+        store(done, at, lesser(greater(grey, 0), 255))
 
 
 @inner_kernel
@@ -100,7 +113,8 @@ Taps = tuple[int, int, int, int]  # the first's offset, their stride, the last, 
 
 @inlined_kernel
 def _tap(pixels: Image, taps: Taps, number: int) -> Lanes:
-    return load(pixels, taps[0] + min(max(number, 0), taps[2]) * taps[1]) << taps[3]
+    at = taps[0] + min(max(number, 0), taps[2]) * taps[1]
+    return converted(load(pixels, at, LANES), np.int16) << taps[3]
 
 
 @inlined_kernel
@@ -108,7 +122,8 @@ def _reach(first: int, step: int) -> tuple[int, int, Lanes]:
     """The least and the greatest whole place in a block, and each pixel's place from the least."""
     last = first + (LANES - 1) * step
     least = min(first, last) >> _PLACE_BITS
-    return least, max(first, last) >> _PLACE_BITS, ramp(first - least * _PIXEL, step)
+    places = converted(counting(LANES), np.int16) * step + (first - least * _PIXEL)
+    return least, max(first, last) >> _PLACE_BITS, places
 
 
 @inlined_kernel
@@ -143,5 +158,5 @@ def _cubic(pixels: Image, taps: Taps, first: int, step: int) -> Lanes:
     off, rise, span = _off_middle(place), far - near, after - before
     bow = high_product(near + far - before - after, 3 * 65536 // 8)
     bow = bow + high_product(rise - span + (rise + span >> 2), off)
-    arch = 65536 // 4 - high_product(off, off)
+    arch = repeated(np.int16(65536 // 4), LANES) - high_product(off, off)
     return (near + far >> 1) + high_product(rise, off) + high_product(bow, arch)

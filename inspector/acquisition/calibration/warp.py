@@ -7,13 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from inspector.acquisition.calibration.interpolation import (
+    LANES,
     MOST_DRIFT_PX,
     NODE_ROWS,
     UNIT_GAIN,
     resample,
 )
 from inspector.runtime.arrays import Floats, Image, plain
-from inspector.runtime.lanes import LANES
 
 Mapping = Callable[[Floats], Floats]  # of points, with (x, y) on the last axis
 

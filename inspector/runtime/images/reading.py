@@ -17,6 +17,7 @@ from inspector.runtime.images.opening import open_picture
 
 _WHITE_IS_ZERO = 0  # a TIFF's PhotometricInterpretation
 _SEPARATE_PLANES = 2  # its PlanarConfiguration
+_BLOCK_ROWS = 32
 
 
 def read_grey(path: Path | str, bit_depth: int | None = None) -> Image:
@@ -49,6 +50,7 @@ def _decoded_in_place(picture: ImageFile) -> Image:
     """Pillow hands its own pixels over in two copies, which take as long as reading a BMP."""
     pixels = np.empty(picture.size[::-1], np.uint8)
     picture.im = Pillow.fromarray(pixels).im
+    picture.decodermaxblock = _BLOCK_ROWS * -(-picture.width // 4) * 4  # no row is left half read
     picture.load()
     pixels.flags.writeable = False
     return pixels

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from inspector.acquisition.calibration.interpolation import LANES
 from inspector.acquisition.calibration.warp import Warp
 from inspector.runtime.arrays import Floats, Image
-from inspector.runtime.lanes import LANES
 
 
 def placed(source: Image, to_source: Floats, columns: int, rows: int, beyond: int | None) -> Image:

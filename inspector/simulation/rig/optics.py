@@ -7,11 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from inspector.acquisition.calibration.geometry import END_MARGIN_PX
+from inspector.acquisition.calibration.interpolation import LANES
 from inspector.acquisition.calibration.warp import Warp, enlarge, lattice
 from inspector.config import CameraSettings, Settings
 from inspector.runtime.arrays import Floats, Image, Ints
 from inspector.runtime.compiling import inner_kernel
-from inspector.runtime.lanes import LANES, high_product, larger, load, store
+from inspector.runtime.lanes import converted, greater, high_product, lesser, load, store
 from inspector.simulation.boards.noise import SENSOR_NOISE_GREY, grit
 
 _TURN_DEGREES = 0.4
@@ -151,7 +152,8 @@ def _sense(seen: Image, roots: Image, grains: Image, offsets: Ints) -> None:
     width = seen.shape[1]
     for y in range(len(seen)):
         for x in range(0, width, LANES):
-            at, root = y * width + x, load(roots, y * width + x)
-            noisy = high_product(load(seen, at) << 7, root) + load(grains, offsets[y] + x)
+            at = y * width + x
+            root, pixels = load(roots, at, LANES), converted(load(seen, at, LANES), np.int16)
+            noisy = high_product(pixels << 7, root) + load(grains, offsets[y] + x, LANES)
             grey = high_product(noisy, root) + 1  # in 32nds; the products round down
-            store(seen, at, larger(grey + 16 >> 5, 1))
+            store(seen, at, lesser(greater(grey + 16 >> 5, 1), 255))

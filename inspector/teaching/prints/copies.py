@@ -112,15 +112,15 @@ class Copies:
         picture: Image = cv2.divide(total, np.maximum(count, 1), dtype=cv2.CV_8U)
         some = picture[::7, ::7]
         picture[count == 0] = np.median(some[some > 0])
-        return Paper(picture, (cell_greys(count)[0] > 0).view(np.uint8), self.endless)
+        return Paper(picture, (cell_greys(count).darkest > 0).view(np.uint8), self.endless)
 
     def variation(self, picture: Image) -> tuple[Floats, float]:
         """What good boards differ by in each cell, and the noise that they show everywhere."""
         total, count = (np.zeros(cell_shape(self.shape), np.float32) for _ in range(2))
         for place, layer in self.layers():
             cells = tuple(slice(each.start // CELL_PX, each.stop // CELL_PX) for each in place)
-            whole = cell_greys(layer)[0] > 0
-            total[cells] += cell_greys(cv2.absdiff(layer, picture[place]))[1] * whole
+            whole = cell_greys(layer).darkest > 0
+            total[cells] += cell_greys(cv2.absdiff(layer, picture[place])).brightest * whole
             count[cells] += whole
         # A copy differs less from a mean that holds it, and a lone copy not at all.
         mean = total / np.sqrt(np.maximum(count * (count - 1), 1))
@@ -132,7 +132,9 @@ class Copies:
         variation, noise = self.variation(paper.picture)
         darkest, brightest, _ = cell_greys(paper.picture)
         around = np.ones((3, 3), np.uint8)
-        edges = _SHARP_EDGE_SHARE * np.maximum(brightest - darkest - 2 * noise, 0)
+        edges = _SHARP_EDGE_SHARE * np.maximum(
+            (brightest - darkest).astype(np.float32) - 2 * noise, 0
+        )
         tolerance = np.maximum(variation, edges + _FINE_LINE_SHARE * _curvature(paper.picture))
         tolerance = np.clip(cv2.dilate(tolerance, around) + 0.5, 0, UNSEEN - 1).astype(np.uint8)
         tolerance[cv2.erode(paper.seen, around) == 0] = ANY_GREY
@@ -145,5 +147,5 @@ def _curvature(picture: Image) -> Floats:
         cv2.convertScaleAbs(cv2.Sobel(picture, cv2.CV_16S, *order), alpha=1 / 4)
         for order in ((2, 0), (0, 2))
     )
-    greatest = cell_greys(np.maximum(across, along))[1]
+    greatest = cell_greys(np.maximum(across, along)).brightest.astype(np.float32)
     return np.asarray(np.maximum(greatest - 1.5 * np.quantile(greatest[::5, ::5], 0.25), 0))

@@ -1,14 +1,14 @@
 """What a detector is, and what it gives: channels, and ways in which the whole board is wrong."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from inspector.protocol.messages import MAP_CELL_PX
-from inspector.runtime.arrays import Floats
+from inspector.runtime.arrays import Floats, Ints, where
 from inspector.vision.classification.classifier import Box, Classifier
 from inspector.vision.detectors.view import SAMPLE_CELLS, GoodBoards, View
 from inspector.vision.kernels.cells import CELL_PX
@@ -42,6 +42,11 @@ class Channel:
     level: int = 0  # it was measured on the surface halved this many times
     growth: Growth | None = None  # without it, a defect is as large as the tiles that respond
     tile_px: int = 0
+    row_peaks: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        # At once, while the response is in the cache of the worker that made it.
+        object.__setattr__(self, "row_peaks", self.response.max(axis=-1))
 
     @property
     def cell_px(self) -> int:
@@ -54,7 +59,13 @@ class Channel:
 
     @cached_property
     def peak(self) -> float:
-        return float(self.response.max())
+        return float(self.row_peaks.max())
+
+    def cells_over(self, least: float) -> tuple[Ints, Ints]:
+        """Their rows and columns."""
+        rows = np.flatnonzero(self.row_peaks > least)
+        among, columns = where(self.response[rows] > least)
+        return rows[among], columns
 
     def peak_within(self, box_px: Box) -> float:
         """The box is in the surface's pixels."""

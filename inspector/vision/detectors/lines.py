@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-import cv2
 import numpy as np
 
-from inspector.runtime.arrays import Floats, Ints
+from inspector.runtime.arrays import Floats, Image, Ints
+from inspector.runtime.compiling import kernel
 from inspector.vision.detectors.detector import (
     BRIGHT,
     DARK,
@@ -18,11 +18,13 @@ from inspector.vision.detectors.detector import (
     Prior,
 )
 from inspector.vision.detectors.view import BLACK_GREY, Cells, View
-from inspector.vision.kernels.cells import RIDGE_LENGTH_PX, cell_ridges
+from inspector.vision.kernels.cells import CELL_PIXELS
 from inspector.vision.kernels.paths import STEPS, pool_paths
+from inspector.vision.kernels.ridges import LENGTH_PX, ridge_roots
 
 _LEVELS = 3
 _DIRECTIONS = ("across", "along", "falling", "rising")
+_LEAST_PEAK = 0.012  # under every taught limit, so fainter ridges need not be pooled
 _QUIET_CONTRAST = 0.02  # what is fainter never counts
 # Sound surfaces respond evenly: at each higher quantile, to at most so many times the lower one.
 _EVEN = (0.995, 0.75, 8), (0.97, 0.75, 5), (0.9, 0.5, 6), (0.75, 0.25, 6), (0.5, 0.1, 6)
@@ -34,17 +36,14 @@ class Lines(Detector):
 
     def respond(self, view: View) -> Iterator[Channel]:
         for level, pixels in enumerate(view.plain.pyramid[:_LEVELS]):
-            ridges, cells = cell_ridges(pixels, view.workers), view.cells(level)
-            # Off the board nothing counts: beside a long, skewed board the mirrored rim is wide,
-            # and each step in its edge draws a line across that.
-            visible = cells.visible if level else _doubled(cells.visible, cells.mean.shape)
-            weights = (1 / RIDGE_LENGTH_PX) / (cells.mean + BLACK_GREY) * visible
-            pooled = partial(_pooled, ridges, weights, cells, level)
-            yield from view.workers.map(pooled, np.ndindex(ridges.shape[:2]))
+            cells = view.cells(level)
+            roots = ridge_roots(pixels, _weights(cells.total, cells.visible), view.workers)
+            pooled = partial(_pooled, roots, cells, level, _LEAST_PEAK if view.taught else 0.0)
+            yield from view.workers.map(pooled, np.ndindex(roots.shape[:2]))
 
     @staticmethod
     def prior(channel: ChannelId) -> Prior:
-        return Prior(0.012, stretch=1.4, least_spread=0.07)
+        return Prior(_LEAST_PEAK, stretch=1.4, least_spread=0.07)
 
     @staticmethod
     def own_threshold(channel: Channel) -> float:
@@ -59,15 +58,31 @@ class Lines(Detector):
         return min(thresholds)
 
 
-def _doubled(cells: Floats, shape: tuple[int, ...]) -> Floats:
-    doubled = cv2.resize(cells, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-    return np.asarray(doubled[: shape[0], : shape[1]])
+@kernel
+def _weights(totals: Ints, visible: Image) -> Floats:
+    """From a ridge to its contrast. `visible` may be of half the size.
+
+    Off the board nothing counts: beside a long, skewed board the mirrored rim is wide, and each
+    step in its edge draws a line across that.
+    """
+    weights, shift = np.empty(totals.shape, np.float32), int(visible.shape != totals.shape)
+    shown = np.empty(2 * totals.shape[1], np.uint8)
+    for y in range(len(totals)):
+        source, sums, row = visible[y >> shift], totals[y], weights[y]
+        if shift and y % 2 == 0:
+            for x in range(len(source)):
+                shown[2 * x] = shown[2 * x + 1] = source[x]
+        source = shown if shift else source
+        for x in range(len(row)):
+            grey = np.float32(sums[x]) * np.float32(1 / CELL_PIXELS) + np.float32(BLACK_GREY)
+            row[x] = np.float32(source[x]) * np.float32(1 / LENGTH_PX) / grey
+    return weights
 
 
-def _pooled(
-    ridges: Ints, weights: Floats, cells: Cells, level: int, which: tuple[int, ...]
-) -> Channel:
+def _pooled(roots: Ints, cells: Cells, level: int, faint: float, which: tuple[int, ...]) -> Channel:
     sign, direction = (DARK, BRIGHT)[which[0]], which[1]
-    response = pool_paths(ridges[which], weights, STEPS[direction], 1 if level else 2)
+    response = pool_paths(
+        roots[which], cells.total.shape[1], STEPS[direction], 1 if level else 2, faint
+    )
     growth = Growth(cells.around, cells.noise_grey, extends=sign == DARK, on_line=True)
     return Channel(ChannelId(Lines, sign, level, _DIRECTIONS[direction]), response, level, growth)

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from inspector.runtime.arrays import Floats
+from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.compiling import kernel
 from inspector.vision.detectors.detector import (
     BRIGHT,
     DARK,
@@ -18,10 +19,13 @@ from inspector.vision.detectors.detector import (
     Prior,
 )
 from inspector.vision.detectors.view import BLACK_GREY, Cells, View
+from inspector.vision.kernels.cells import CELL_PIXELS
 from inspector.vision.kernels.quantiles import median
 
 _TONE_LEVEL = 3
 _BROAD_LEVEL = 5  # its cells are larger than anything that the self-test draws
+_GREY_STEPS = 2 * CELL_PIXELS  # a background is a cell's mean, or halfway between two
+_LOGARITHMS = np.log1p(np.arange(256 * _GREY_STEPS) / (_GREY_STEPS * BLACK_GREY), dtype=np.float32)
 
 
 class Spots(Detector):
@@ -54,7 +58,7 @@ class Tone(Detector):
     def respond(self, view: View) -> Iterator[Channel]:
         level = min(_TONE_LEVEL, len(view.plain.pyramid) - 1)
         cells = view.cells(level)
-        usual = np.full_like(cells.mean, median(cells.mean))
+        usual = np.full(cells.total.shape, median(cells.total) / CELL_PIXELS, np.float32)
         for sign, response in _contrasts(cells, usual):
             growth = Growth(usual, cells.noise_grey, extends=False)
             yield Channel(ChannelId(Tone, sign), response, level, growth)
@@ -69,6 +73,24 @@ class Tone(Detector):
 
 
 def _contrasts(cells: Cells, background: Floats) -> Iterator[tuple[int, Floats]]:
-    for sign, extreme in (DARK, cells.darkest), (BRIGHT, cells.brightest):
-        contrast = sign * np.log((extreme + BLACK_GREY) / (background + BLACK_GREY))
-        yield sign, np.maximum(contrast, 0) * cells.visible
+    both = _log_ratios(cells.darkest, cells.brightest, background, cells.visible, _LOGARITHMS)
+    return zip((DARK, BRIGHT), both, strict=True)
+
+
+@kernel
+def _log_ratios(
+    darkest: Image, brightest: Image, background: Floats, visible: Image, logarithms: Floats
+) -> Floats:
+    """By how much each cell is darker than its background, and by how much brighter."""
+    both, zero = np.empty((2, *background.shape), np.float32), np.float32(0)
+    for y in range(len(background)):
+        low, high, around, shown = darkest[y], brightest[y], background[y], visible[y]
+        dark, bright = both[0, y], both[1, y]
+        for x in range(len(around)):
+            usual = logarithms[np.uint64(np.int32(around[x] * np.float32(_GREY_STEPS)))]
+            dark[x] = usual - logarithms[np.uint64(low[x] * _GREY_STEPS)]
+            bright[x] = logarithms[np.uint64(high[x] * _GREY_STEPS)] - usual
+        for row in dark, bright:
+            for x in range(len(row)):
+                row[x] = max(row[x], zero) * np.float32(shown[x])
+    return both

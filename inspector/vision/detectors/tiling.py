@@ -58,7 +58,7 @@ class Grid:
                 (self.tops_px, self.lefts_px), surface.cells_on_board.shape, strict=True
             )
         )
-        return np.asarray(table[rows][:, columns] * surface.cells_on_board)
+        return np.asarray(table.take(columns, 1).take(rows, 0) * surface.cells_on_board)
 
 
 def tile_side_px(surface: Surface) -> int:

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeVar, cast
 import cv2
 import numpy as np
 
-from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.arrays import Floats, Image, Ints
 from inspector.runtime.workers import Workers
 from inspector.vision.classification.classifier import Classifier
 from inspector.vision.detectors.u_net import Network
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.geometry.template import Plain, Template
-from inspector.vision.kernels.cells import cell_greys
+from inspector.vision.kernels.cells import CELL_PIXELS, cell_greys
 from inspector.vision.kernels.halving import pyramid_of
 from inspector.vision.kernels.quantiles import quantile
 
@@ -41,12 +41,12 @@ class _Shared:
 class Cells(NamedTuple):
     """The greys of each 4 x 4 px of one level."""
 
-    darkest: Floats
-    brightest: Floats
-    mean: Floats
-    around: Floats
+    darkest: Image
+    brightest: Image
+    total: Ints  # of all sixteen pixels
+    around: Floats  # the grey near each cell of a channel
     noise_grey: float
-    visible: Floats  # 1 for each cell of a channel that holds real surface
+    visible: Image  # 1 for each cell of a channel that holds real surface
 
 
 @dataclass
@@ -55,13 +55,14 @@ class View(_Shared):
 
     surface: Surface
     template: Template | None
+    taught: bool = False  # or else its thresholds follow from its own faintest responses
 
     @property
     def plain(self) -> Plain:
         """The surface less its print, if it has one."""
 
         def work() -> Plain:
-            pyramid = pyramid_of(self.surface.pixels)
+            pyramid = pyramid_of(self.surface.pixels, self.workers)
             if self.template is None:
                 return Plain(pyramid)
             return self.template.take_away(self.surface, pyramid, self.workers)
@@ -70,20 +71,24 @@ class View(_Shared):
 
     def cells(self, level: int) -> Cells:
         def work() -> Cells:
-            darkest, brightest, mean = cell_greys(self.plain.pyramid[level])
-            some = slice(None, None, mean.size // SAMPLE_CELLS | 1)
+            darkest, brightest, total = cell_greys(self.plain.pyramid[level])
+            some = slice(None, None, total.size // SAMPLE_CELLS | 1)
             ranges = brightest.ravel()[some] - darkest.ravel()[some]
             noise = float(quantile(ranges, _QUIET_SHARE)) / _RANGE_PER_NOISE + _ROUNDING_GREY
-            around = cv2.medianBlur(mean, 5) if level else cv2.blur(mean[::2, ::2], (3, 3))
-            return Cells(darkest, brightest, mean, around, noise, self._visible(level))
+            if level:
+                around: Image = cv2.medianBlur(total, 5).astype(np.float32)
+            else:
+                around = cv2.boxFilter(total[::2, ::2], cv2.CV_32F, (3, 3))
+            around *= 1 / CELL_PIXELS
+            return Cells(darkest, brightest, total, around, noise, self._visible(level))
 
         return self.once(("cells", level), work)
 
     def _visible(self, level: int) -> Image:
         if level < 2:  # no channel is finer than the defect map
-            return self.surface.cells_on_board.astype(np.float32)
+            return self.surface.cells_on_board.view(np.uint8)
         finer = self.cells(level - 1).visible
-        return cv2.dilate(finer, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
+        return cv2.dilate(finer, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2].copy()
 
 
 @dataclass

@@ -4,9 +4,9 @@ import numpy as np
 
 from inspector.config import Pitch
 from inspector.protocol.messages import MAP_CELL_PX, MAP_DEFECT, TOP_SCORE, Defect, map_shape
-from inspector.runtime.arrays import Floats, Image, Ints
+from inspector.runtime.arrays import Floats, Image, Ints, where
 from inspector.runtime.compiling import kernel
-from inspector.vision.findings.masks import Masks, group_cells, where
+from inspector.vision.findings.masks import Masks, group_cells
 from inspector.vision.findings.parts import Part, is_round, parts_of, solid_parts
 from inspector.vision.geometry.outline import Outline
 from inspector.vision.geometry.surface import Surface

@@ -6,13 +6,15 @@ import cv2
 import numpy as np
 
 from inspector.protocol.messages import MAP_CELL_PX, TOP_SCORE, map_shape
-from inspector.runtime.arrays import Flags, Floats, Image, Ints, untouched_zeros
-from inspector.runtime.compiling import kernel
+from inspector.runtime.arrays import Flags, Floats, Image, Ints, untouched_zeros, where
+from inspector.runtime.compiling import inner_kernel
+from inspector.runtime.workers import ALONE, Workers
 from inspector.vision.detectors.detector import Channel
 from inspector.vision.detectors.edges import EdgeDamage
 from inspector.vision.detectors.learned import Outlined
 from inspector.vision.evidence import Evidence, Limit, Limits
 from inspector.vision.findings import region_growing
+from inspector.vision.findings.closeness import closeness_of
 from inspector.vision.findings.outlining import mask_outlines
 from inspector.vision.geometry.surface import Surface
 from inspector.vision.kernels.halving import LEVELS
@@ -33,7 +35,7 @@ class Masks:
     closeness: Floats  # for each cell, the response nearest to its threshold, as a share of it
 
 
-def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
+def mask_defects(evidence: Evidence, limits: Limits, workers: Workers = ALONE) -> Masks:
     """By the channels that have a limit."""
     surface, window = evidence.surface, evidence.surface.map_window
     grid = map_shape(surface.outline.shape)
@@ -46,7 +48,8 @@ def mask_defects(evidence: Evidence, limits: Limits) -> Masks:
     maps = {each: limits[each.id] for each in evidence.channels if each.id in limits}
     for edges in [each for each in maps if isinstance(each, EdgeDamage)]:
         _mask_edges(edges, maps.pop(edges), masks)
-    masks.closeness[window] = _on_map({each: maps[each].threshold for each in maps}, surface)
+    thresholds = {each: limit.threshold for each, limit in maps.items()}
+    masks.closeness[window] = closeness_of(thresholds, surface, workers)
     if masks.closeness.max() > 1:
         _mask_surface(evidence, maps, masks)
     return masks
@@ -58,7 +61,7 @@ def _mask_surface(evidence: Evidence, maps: dict[Channel, Limit], masks: Masks) 
         each: limit.extent if each.growth and each.growth.extends else limit.threshold
         for each, limit in maps.items()
     }
-    reached = {each: each.response > least[each] for each in maps if each.peak > least[each]}
+    reached = {each: each.cells_over(least[each]) for each in maps if each.peak > least[each]}
     pixels, scores = masks.pixels[surface.top_px :, surface.left_px :], masks.scores[window]
     outlined = [each for each in reached if isinstance(each, Outlined)]
     growing = [each for each in reached if each.growth]
@@ -76,22 +79,24 @@ def _mask_surface(evidence: Evidence, maps: dict[Channel, Limit], masks: Masks) 
     free = np.ones(scores.shape, np.bool_)
     if labelled := bool(outlined and outlined[0].kinds):
         spots = [each for each in growing if each.growth and not each.growth.on_line]
-        sure = [_seeds(c, c.response > maps[c].threshold, free, free, maps[c]) for c in spots]
+        sure = [_seeds(c, c.cells_over(maps[c].threshold), free, free, maps[c]) for c in spots]
         grow(sure, masks.closeness[window] > 1)
         outline()
         near = np.ones((2 * _OUTLINED_CELLS + 1,) * 2, np.uint8)
         free = cv2.dilate(((scores > 1) & ~masks.at_edge[window]).view(np.uint8), near) == 0
-    wide = (_on_map({each: least[each] for each in reached}, surface) > 1) & free
-    count, labels = cv2.connectedComponents(wide.view(np.uint8))
-    found = np.bincount(labels[masks.closeness[window] > 1].astype(np.intp), minlength=count) > 0
-    extents = np.take(found, labels.astype(np.intp)) & wide
+    wide = np.zeros(scores.shape, np.bool_)
+    for each, cells in reached.items():
+        _set_squares(*cells, each.cell_px // MAP_CELL_PX, wide)
+    extents = wide & surface.cells_on_board & free
+    extents[_groups_without(extents, extents.view(np.uint8), masks.closeness[window] > 1)] = False
 
     grow([_seeds(each, reached[each], extents, free, maps[each]) for each in growing], extents)
     if outlined and not labelled:
         outline()
     for each in reached:
         if each.tile_px:
-            _mask_tiles(each, reached[each] & extents, maps[each], surface, pixels, scores)
+            odd = (each.response > least[each]) & extents
+            _mask_tiles(each, odd, maps[each], surface, pixels, scores)
 
 
 def add_doubtful(channel: Outlined, limit: Limit, surface: Surface, masks: Masks) -> None:
@@ -102,53 +107,38 @@ def add_doubtful(channel: Outlined, limit: Limit, surface: Surface, masks: Masks
 
 
 def group_cells(found: Flags) -> tuple[int, Image]:
-    """Cells with no more than an empty one between them are one defect."""
-    return cv2.connectedComponents(cv2.dilate(found.view(np.uint8), np.ones((2, 2), np.uint8)))
+    return cv2.connectedComponents(_joined(found))
 
 
 def keep_groups(masks: Masks, holding: Flags) -> None:
     """Unmark every defect that has none of these cells."""
-    if masks.scores.any():
-        count, labels = group_cells(masks.scores > 0)
-        masks.scores[~np.take(np.bincount(labels[holding], minlength=count) > 0, labels)] = 0
+    if (found := masks.scores > 0).any():
+        masks.scores[_groups_without(found, _joined(found), holding)] = 0
 
 
-def where(flags: Flags) -> tuple[Ints, Ints]:
-    """np.nonzero, several times faster."""
-    return np.divmod(np.flatnonzero(flags), flags.shape[1])
+def _joined(found: Flags) -> Image:
+    """Cells with no more than an empty one between them are one defect."""
+    return cv2.dilate(found.view(np.uint8), np.ones((2, 2), np.uint8))
+
+
+def _groups_without(cells: Flags, joined: Image, holding: Flags) -> tuple[Ints, Ints]:
+    """Those of the cells whose piece of `joined` has none that is `holding`."""
+    (count, pieces), (rows, columns) = cv2.connectedComponents(joined), where(cells)
+    labels = np.asarray(pieces, np.int32)
+    alone = np.bincount(labels[where(holding)], minlength=count)[labels[rows, columns]] == 0
+    return rows[alone], columns[alone]
+
+
+@inner_kernel
+def _set_squares(rows: Ints, columns: Ints, side: int, flags: Flags) -> None:
+    for at in range(len(rows)):
+        for y in range(rows[at] * side, min((rows[at] + 1) * side, len(flags))):
+            for x in range(columns[at] * side, min((columns[at] + 1) * side, flags.shape[1])):
+                flags[y, x] = True
 
 
 def _scores(responses: Floats, limit: Limit) -> Floats:
     return np.minimum((responses / limit.threshold) ** limit.power, TOP_SCORE)
-
-
-def _on_map(thresholds: dict[Channel, float], surface: Surface) -> Floats:
-    """In each cell of the map, the greatest response as a share of its threshold."""
-    channels = sorted(thresholds, key=lambda channel: -channel.cell_px)
-    total, cell_px = np.zeros(channels[0].response.shape, np.float32), channels[0].cell_px
-    for channel in channels:
-        total = _enlarged(total, cell_px // channel.cell_px, channel.response.shape)
-        _raise(total, channel.response, np.float32(1 / thresholds[channel]))
-        cell_px = channel.cell_px
-    return (
-        _enlarged(total, cell_px // MAP_CELL_PX, surface.cells_on_board.shape)
-        * surface.cells_on_board
-    )
-
-
-@kernel
-def _raise(total: Floats, response: Floats, scale: np.float32) -> None:
-    for y in range(len(total)):
-        greatest, row = total[y], response[y]
-        for x in range(len(row)):
-            greatest[x] = max(greatest[x], row[x] * scale)
-
-
-def _enlarged(cells: Floats, factor: int, shape: tuple[int, ...]) -> Floats:
-    if factor == 1:
-        return cells
-    large = cv2.resize(cells, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)
-    return np.ascontiguousarray(large[: shape[0], : shape[1]])
 
 
 def _mask_edges(edges: EdgeDamage, limit: Limit, masks: Masks) -> None:
@@ -164,10 +154,12 @@ def _mask_edges(edges: EdgeDamage, limit: Limit, masks: Masks) -> None:
         masks.at_edge[cells] = True
 
 
-def _seeds(channel: Channel, reached: Flags, extents: Flags, free: Flags, limit: Limit) -> Image:
+def _seeds(
+    channel: Channel, reached: tuple[Ints, Ints], extents: Flags, free: Flags, limit: Limit
+) -> Image:
     assert channel.growth
     factor = channel.cell_px // MAP_CELL_PX
-    rows, columns = where(reached)
+    rows, columns = reached
     kept = extents[rows * factor, columns * factor] | (
         channel.response[rows, columns] > limit.threshold
     )

@@ -74,7 +74,7 @@ def _blurs_px(image: Image, outline: Outline, name: int, stretches: int) -> Floa
     # Along the straight side, since each line's own edge would sharpen the noise into a step.
     depths_px = side.depth_px(edge_points(reach, name, outline.shape)[lines])
     cosine = np.abs(side.inward).max()
-    starts = reach[lines] - (depths_px - np.median(depths_px, axis=1, keepdims=True)) / cosine
+    starts = reach[lines] - (depths_px - median(depths_px, axis=1)[:, None]) / cosine
     columns = np.round(starts).astype(int)[..., None] + np.arange(-_REACH_PX // 2, _REACH_PX)
     columns = np.clip(columns, 0, view.shape[1] - 1)
     profiles = view[lines[..., None], columns].mean(axis=1)
@@ -94,8 +94,8 @@ def _blurs_px(image: Image, outline: Outline, name: int, stretches: int) -> Floa
 
 def _spreads_px(profiles: Floats, belt_px: int, board_px: int) -> Floats:
     """The sigma of each step, from the grey of its first pixels to that of its last."""
-    belt = np.median(profiles[:, :belt_px], axis=1, keepdims=True)
-    step = np.median(profiles[:, -board_px:], axis=1, keepdims=True) - belt
+    belt = median(profiles[:, :belt_px], axis=1)[:, None]
+    step = median(profiles[:, -board_px:], axis=1)[:, None] - belt
     risen = np.maximum.accumulate((profiles - belt) / np.where(np.abs(step) < 1, 1, step), axis=1)
     return (_crossing(risen, 0.75) - _crossing(risen, 0.25)) / _QUARTILES_PER_SIGMA
 

@@ -32,6 +32,7 @@ from inspector.vision.geometry.surround import (
     filled_rows,
     on_plain_dark_belt,
 )
+from inspector.vision.kernels.bits import prefetch
 from inspector.vision.kernels.quantiles import median, quantile
 
 _STRAIGHT_PX = 0.6  # whole pixels stray this far from a line
@@ -44,6 +45,7 @@ _RISE_QUANTILE = 0.75  # of the lines that cross an edge, this many have risen
 _STEEP = 0.5  # of the greatest slope: the rise has begun
 _PAUSED = 0.04  # of the slope at which it began
 _WELL_SEEN_SHARE, _SEEN_SHARE = 0.6, 0.25  # of a side steps on one line: of two sides, and of each
+_AHEAD_LINES = 12
 _CORNERS = np.array([[0, 3], [1, 2], [0, 1], [3, 2]])  # of `corners_px`, at the ends of each side
 
 
@@ -97,7 +99,7 @@ class Outline:
     def size_mm(self, pitch: Pitch) -> tuple[float, float]:
         """Width and length of what is in view."""
         corners = self.corners_px * pitch
-        spans = np.linalg.norm(corners - np.roll(corners, -1, axis=0), axis=1)
+        spans = np.hypot(*(corners - corners[[1, 2, 3, 0]]).T)
         return float(spans[0] + spans[2]) / 2, float(spans[1] + spans[3]) / 2
 
     def out_of_square_degrees(self, pitch: Pitch) -> float:
@@ -201,7 +203,7 @@ def _stepped_outline(image: Image, rough: Candidate, steps: dict[int, Step]) -> 
         blur_px = _blur_px(view, np.where(np.isnan(outside), 0, reach), outside)
         blurs_px.append(max(blur_px, step.rim_px))
         points = edge_points(reach, name, shape)[reach < view.shape[1]]
-        near = points[np.abs(step.side.depth_px(points)) <= _LEAST_REFIT_PX]
+        near = step.side.near(points, _LEAST_REFIT_PX)
         sides[name] = line_through(near, step.side.inward) if len(near) > 8 else step.side
         strays.append(quantile(np.abs(sides[name].depth_px(points)), _STRAY_QUANTILE))
     edge, grey = Reach(*edges), float(surround.rows.mean() * surround.columns.mean())
@@ -222,7 +224,7 @@ def _outline_on_dark_belt(image: Image) -> Outline:
         reach = _first_board_pixel(views[name], starts[name], ends, rough.board_above_grey)
         points = edge_points(reach, name, (rows, columns))
         for limit_px in (slack_px, max(_LEAST_REFIT_PX, slack_px / 4)):
-            near = points[np.abs(side.depth_px(points)) <= limit_px]
+            near = side.near(points, limit_px)
             side = line_through(near, side.inward) if len(near) > 8 else side
         side = sides[name] = _past_breaks(side, points, slack_px)
         strays_px = np.minimum(np.abs(side.depth_px(points)), 2 * slack_px)
@@ -257,7 +259,7 @@ def _inner(edge: Reach, blurs_px: list[int]) -> Reach:
 
 def _past_breaks(side: Side, points: Floats, slack_px: float) -> Side:
     """A fit through a long, shallow break leans into it. If it does, take the outer line."""
-    near = points[np.abs(side.depth_px(points)) <= 2 * slack_px]
+    near = side.near(points, 2 * slack_px)
     if len(near) < 100 or quantile(np.abs(side.depth_px(near)), _STRAY_QUANTILE) <= _STRAIGHT_PX:
         return side
     some = near[:: len(near) // 400 + 1]
@@ -272,26 +274,32 @@ def edge_points(reach: Ints, name: int, shape: tuple[int, int]) -> Floats:
     """The (x, y) at which each row or column meets the shape, coming from side `name`."""
     across = name in (LEFT, RIGHT)
     depth = reach if name in (LEFT, LEADING) else shape[across] - reach
-    points = np.stack([depth, np.arange(len(depth)) + 0.5], axis=1)
-    return points if across else points[:, ::-1]
+    places = depth, np.arange(0.5, len(depth))
+    return np.array(places if across else places[::-1]).T  # each coordinate lies in one piece
 
 
 def reach_of(sides: dict[int, Side], shape: tuple[int, int], inset_px: float = 0) -> Reach:
     """The shape that straight sides enclose."""
-    reaches = []
-    for axis in (0, 1):
-        size, lines = shape[1 - axis], np.arange(shape[axis]) + 0.5
-        low, high = np.zeros(len(lines)), np.full(len(lines), float(size))
-        for side in sides.values():
-            slope = side.inward[axis] or 1e-12
-            crossing = (side.offset_px + inset_px - side.inward[1 - axis] * lines) / slope
-            if slope > 0:
-                low = np.maximum(low, crossing)
-            else:
-                high = np.minimum(high, crossing)
-        for reach in (low, size - high):
-            reaches.append(np.where(low < high, np.round(reach), size).astype(np.int64))
-    return Reach(*reaches)
+    lines = np.array([(*side.inward, side.offset_px + inset_px) for side in sides.values()])
+    lines = lines.reshape(-1, 3)
+    return Reach(*_reaches(lines, 0, *shape), *_reaches(lines, 1, *shape[::-1]))
+
+
+@kernel
+def _reaches(sides: Floats, axis: int, count: int, size: int) -> tuple[Ints, Ints]:
+    """From both ends of each line. A side is its inward x and y, and its offset."""
+    low, high = np.zeros(count), np.full(count, float(size))
+    for side in sides:
+        slope, across, offset_px = side[axis] or 1e-12, side[1 - axis], side[2]
+        for line in range(count):
+            crossing = (offset_px - across * (line + 0.5)) / slope
+            low[line] = max(low[line], crossing) if slope > 0 else low[line]
+            high[line] = high[line] if slope > 0 else min(high[line], crossing)
+    first, last = np.full(count, size), np.full(count, size)
+    for line in range(count):
+        if low[line] < high[line]:
+            first[line], last[line] = np.rint(low[line]), np.rint(size - high[line])
+    return first, last
 
 
 def turned_views(image: Image) -> tuple[Image, ...]:
@@ -302,7 +310,8 @@ def turned_views(image: Image) -> tuple[Image, ...]:
 def _bright_reach(rough: Silhouette, name: int, shape: tuple[int, ...]) -> Ints:
     """Where plain board begins. What sticks out past a straight side is inspected too."""
     cells = turned_views(rough.bright)[name]
-    first = np.where(cells.any(axis=1), (cells.argmax(axis=1) - 1) * rough.cell_px, shape[1])
+    at = cells.argmax(axis=1)
+    first = np.where(cells[np.arange(len(at)), at], (at - 1) * rough.cell_px, shape[1])
     line = np.minimum(np.arange(shape[0]) // rough.cell_px, len(first) - 1)
     return np.asarray(np.maximum(first[line], 0))
 
@@ -316,7 +325,7 @@ def _blur_px(view: Image, reach: Ints, belt_grey: Floats | float) -> int:
     lines = lines[:: max(1, len(lines) // 100)]
     profiles = view[lines[:, None], reach[lines, None] + np.arange(most_px)]
     profiles = profiles - np.broadcast_to(belt_grey, len(view))[lines, None]
-    tones = np.median(profiles[:, most_px // 2 :], axis=1, keepdims=True)
+    tones = median(profiles[:, most_px // 2 :], axis=1)[:, None]
     profiles, tones = profiles * np.sign(tones), np.abs(tones)
     risen = profiles >= _RISEN * tones
     rise_px = int(quantile(risen.argmax(axis=1), _RISE_QUANTILE))
@@ -335,6 +344,8 @@ def _first_board_pixel(view: Image, start: Ints, end: Ints, above_grey: int) -> 
     """Where each line's first run of bright pixels begins; the line's length if it has none."""
     reach = np.full(len(view), view.shape[1], np.int64)
     for line in range(len(view)):
+        ahead = min(line + _AHEAD_LINES, len(view) - 1)  # each row begins far from the last
+        prefetch(view, ahead * view.strides[0] + start[ahead] * view.strides[1])
         run = 0
         for at in range(start[line], end[line]):
             run = run + 1 if view[line, at] > above_grey else 0

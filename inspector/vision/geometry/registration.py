@@ -48,6 +48,10 @@ class Placement:
     def found(self) -> bool:
         return self.likeness >= SAME_PRINT
 
+    @cached_property
+    def to_paper(self) -> Warp:
+        return self.to_surface.inverse()
+
 
 @dataclass(frozen=True)
 class _Landmarks:
@@ -99,9 +103,8 @@ class _BoardMarks:
 
     def jacobian(self, free: int) -> Floats:
         """A row for each of this many of the warp's terms, across and then along."""
-        return np.vstack([self.terms[:, :free].T * self.slopes[:, axis] for axis in (0, 1)]).copy(
-            "C"
-        )
+        terms, slopes = self.terms[:, :free].T.copy(), self.slopes.T.copy()
+        return (slopes[:, None] * terms).reshape(2 * free, -1)
 
 
 class Register:

@@ -37,6 +37,9 @@ class Side:
         x, y = points[..., 0], points[..., 1]
         return np.asarray(x * self.inward[0] + y * self.inward[1] - self.offset_px)
 
+    def near(self, points: Floats, limit_px: float) -> Floats:
+        return points.T.compress(np.abs(self.depth_px(points)) <= limit_px, axis=1).T
+
 
 @dataclass(frozen=True)
 class Silhouette:
@@ -187,7 +190,9 @@ def outer_line(points: Floats, inward: Floats) -> tuple[Side, int]:
 
 def line_through(points: Floats, inward: Floats) -> Side:
     """The least-squares line, facing roughly `inward`."""
-    dx, dy, x, y = cv2.fitLine(points.astype(np.float32), cv2.DIST_L2, 0, 0.01, 0.01).ravel()
+    dx, dy, x, y = cv2.fitLine(
+        points.astype(np.float32, order="C"), cv2.DIST_L2, 0, 0.01, 0.01
+    ).ravel()
     normal = np.array([-dy, dx], np.float64)
     normal *= 1 if normal @ inward >= 0 else -1
     return Side(normal, float(normal @ (x, y)))

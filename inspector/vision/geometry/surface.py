@@ -9,12 +9,13 @@ from inspector.protocol.messages import MAP_CELL_PX, Fault
 from inspector.runtime.arrays import Flags, Image, Ints
 from inspector.runtime.compiling import inlined_kernel, inner_kernel, kernel
 from inspector.runtime.errors import InputError
+from inspector.runtime.workers import ALONE, Workers
 from inspector.vision.geometry.outline import Outline, find_outline
 from inspector.vision.geometry.silhouette import NotInspectable
 from inspector.vision.kernels.bits import prefetch
 
 MIN_SIDE_PX = 32
-_AHEAD_ROWS = 8
+_AHEAD_ROWS, _ROWS_PER_JOB = 8, 512
 MIN_PIXELS = 64 * 64
 _SATURATED_GREY, _BLACK_GREY = 254, 3
 _SATURATED_SHARE, _BLACK_SHARE = 0.5, 0.9
@@ -68,7 +69,7 @@ def _crossings(rows: Ints, row_spans: Ints, columns: Ints, tops: Ints, bottoms: 
     return inside
 
 
-def find_surface(image: Image) -> Surface:
+def find_surface(image: Image, workers: Workers = ALONE) -> Surface:
     """Raises InputError for an unusable array, and NotInspectable if it shows no surface."""
     if not isinstance(image, np.ndarray):
         raise InputError(
@@ -83,7 +84,7 @@ def find_surface(image: Image) -> Surface:
         )
     image = np.ascontiguousarray(image).view()
     image.flags.writeable = False  # as a file's pixels are, so that kernels compile only once
-    surface = cut_surface(image, find_outline(image))
+    surface = cut_surface(image, find_outline(image), workers)
     some = surface.pixels[:: len(surface.pixels) // 200 | 1, :: surface.pixels.shape[1] // 200 | 1]
     if np.count_nonzero(some >= _SATURATED_GREY) > _SATURATED_SHARE * some.size:
         raise NotInspectable(
@@ -97,7 +98,7 @@ def find_surface(image: Image) -> Surface:
     return surface
 
 
-def cut_surface(image: Image, outline: Outline) -> Surface:
+def cut_surface(image: Image, outline: Outline, workers: Workers = ALONE) -> Surface:
     rows, columns = image.shape
     inner = outline.inner
     row_spans = np.stack([inner.left, columns - inner.right], axis=1)
@@ -107,7 +108,9 @@ def cut_surface(image: Image, outline: Outline) -> Surface:
     if min(len(ys), len(xs)) < MIN_SIDE_PX * 3 // 4 or len(ys) * len(xs) < MIN_PIXELS // 2:
         raise NotInspectable(Fault.NO_BOARD, "too little of a board is in view to judge it")
     top, left = (int(first - first % MAP_CELL_PX) for first in (ys[0], xs[0]))
-    pixels = image[top : ys[-1] + 1, left : xs[-1] + 1].copy()
+    box: Image = image[top : ys[-1] + 1, left : xs[-1] + 1]
+    pixels: Image = np.empty(box.shape, np.uint8)
+    workers.spans(lambda some: np.copyto(pixels[some], box[some]), len(box), _ROWS_PER_JOB)
     row_spans = np.clip(row_spans[top : ys[-1] + 1] - left, 0, pixels.shape[1])
     column_spans = np.clip(column_spans[left : xs[-1] + 1] - top, 0, pixels.shape[0])
     mirror_outside(pixels, row_spans, column_spans)

@@ -19,7 +19,7 @@ from inspector.vision.geometry.registration import Placement, Register
 from inspector.vision.geometry.surface import Surface, cut_surface, mirror_outside
 from inspector.vision.kernels.cells import CELL_PX, cell_shape
 from inspector.vision.kernels.halving import pyramid_of
-from inspector.vision.kernels.subtraction import BLOCK_PX, look_up_cells, subtract_band
+from inspector.vision.kernels.subtraction import BLOCK_PX, SPARE_ROWS, look_up_cells, subtract_band
 
 UNSEEN = 128  # added to the tolerance of cells that no taught board showed
 ANY_GREY = 255  # the tolerance of an unseen cell of which nothing at all is assumed
@@ -68,8 +68,10 @@ class Template:
         return Register(self.paper)
 
     @cached_property
-    def _turned_picture(self) -> Image:
-        return cv2.flip(self.paper.long_picture, -1)
+    def _pictures(self) -> dict[int, Image]:
+        """For each way round, since the kernel reads forwards."""
+        picture, spare = self.paper.long_picture, ((0, SPARE_ROWS), (0, 0))
+        return {1: np.pad(picture, spare), -1: np.pad(cv2.flip(picture, -1), spare)}
 
     @cached_property
     def _long_tolerance(self) -> Image:
@@ -85,7 +87,7 @@ class Template:
 
     def warm_up(self) -> None:
         """Prepare what the first board would otherwise wait for."""
-        _ = self._turned_picture, self._contrast
+        _ = self._contrast
         piece = self.picture[:256]
         surface = cut_surface(piece, frame_outline(*piece.shape))
         self._subtract(surface, self.register.place(pyramid_of(surface.pixels), 0.0), ALONE)
@@ -99,7 +101,7 @@ class Template:
 
     def greys_at(self, points_px: Floats, placement: Placement) -> Floats:
         """What the print shows at these points (x, y) of a board's surface."""
-        x, y = placement.to_surface.inverse()(points_px).round().astype(int).T
+        x, y = placement.to_paper(points_px).round().astype(int).T
         rows, columns = self.picture.shape
         y = y % rows if self.layout.endless else y.clip(0, rows - 1)
         return np.asarray(placement.gain * self.picture[y, x.clip(0, columns - 1)])
@@ -114,9 +116,9 @@ class Template:
         pixels, unseen = self._subtract(surface, placement, workers)
 
         def light(points: Floats) -> Floats:
-            return placement.light(placement.to_surface.inverse()(points))[:, 0] / placement.gain
+            return placement.light(placement.to_paper(points))[:, 0] / placement.gain
 
-        return Plain(pyramid_of(pixels), placement, unseen, light)
+        return Plain(pyramid_of(pixels, workers), placement, unseen, light)
 
     def _odds(self, size_px: Floats, x: Floats, y: Floats) -> Floats:
         """Stripes match at any shift along themselves, and are then taken to be in place."""
@@ -129,16 +131,16 @@ class Template:
         self, surface: Surface, placement: Placement, workers: Workers
     ) -> tuple[Image, Flags]:
         """The print's usual tone, plus whatever differs from it by more than the tolerance."""
-        pixels, picture = surface.pixels, self.paper.long_picture
-        corners_px, matrices = placement.to_surface.inverse().blocks(pixels.shape, BLOCK_PX)
+        pixels, picture = surface.pixels, self._pictures[placement.way]
+        corners_px, matrices = placement.to_paper.blocks(pixels.shape, BLOCK_PX)
         points = (matrices @ _BLOCK_CORNERS).swapaxes(1, 2)
         lights = placement.light(points[:, :3].reshape(-1, 2)).reshape(-1, 3)
         if repeat_px := self.paper.repeat_px:
             matrices[:, 1, 2] -= (points[..., 1].min(axis=1) - 2 * CELL_PX) // repeat_px * repeat_px
         to_picture = matrices.copy()
-        if placement.way < 0:  # the kernel reads forwards
-            picture, to_picture = self._turned_picture, -matrices
-            to_picture[..., 2] += np.subtract(picture.shape[::-1], 1)
+        if placement.way < 0:
+            to_picture = -matrices
+            to_picture[..., 2] += np.subtract(self.paper.long_picture.shape[::-1], 1)
         plain, tone = np.empty_like(pixels), placement.gain * self.tone
         unseen = np.empty(surface.cells_on_board.shape, np.uint8)
 
@@ -150,20 +152,12 @@ class Template:
             new = cv2.dilate(cells, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2] >= UNSEEN
             unseen[top // MAP_CELL_PX : (top + BLOCK_PX) // MAP_CELL_PX] = new
             cells &= (cells == ANY_GREY).view(np.uint8) * np.uint8(UNSEEN) + np.uint8(UNSEEN - 1)
-            slack = np.empty(cells.shape[1] * CELL_PX, np.uint8)
             subtract_band(
-                pixels[rows],
-                picture,
-                to_picture[band],
-                lights[band],
-                cells,
-                slack,
-                tone,
-                plain[rows],
+                pixels[rows], picture, to_picture[band], lights[band], cells, tone, plain[rows]
             )
 
         workers.spans(subtract, len(matrices), -(-pixels.shape[1] // BLOCK_PX))
         if (shown := unseen & surface.cells_on_board).any():
-            self._contrast.add_marks(surface, shown, placement.gain, tone, plain)
+            self._contrast.add_marks(surface, shown, placement.gain, tone, plain, workers)
         mirror_outside(plain, surface.row_spans, surface.column_spans)
         return plain, unseen.view(np.bool_)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.runtime.arrays import Floats, Ints
+from inspector.runtime.compiling import kernel
 
 AFFINE_TERMS, QUADRATIC_TERMS, TERMS = 3, 6, 10
 _GRID = np.argwhere(np.ones((9, 9))) / 4 - 1
@@ -29,20 +30,22 @@ class Warp:
 
     @staticmethod
     def like(function: Callable[[Floats], Floats], middle_px: Floats, half_px: Floats) -> "Warp":
-        targets = function(middle_px + _GRID * half_px)
-        return Warp(np.linalg.lstsq(_terms(_GRID), targets, rcond=None)[0], middle_px, half_px)
+        points = middle_px + _GRID * half_px
+        return Warp(np.empty(0), middle_px, half_px)._fitted(points, function(points))
 
     def __call__(self, points: Floats) -> Floats:
         return self.terms(points) @ self.weights
 
     def terms(self, points: Floats) -> Floats:
-        return _terms((points - self.middle_px) / self.half_px)
+        given = points, self.middle_px, self.half_px
+        return _terms(*(np.ascontiguousarray(each, np.float64) for each in given))
 
     def inverse(self) -> "Warp":
         points = self.middle_px + _GRID * self.half_px
-        back = replace(self, middle_px=self.weights[0])
-        weights = np.linalg.lstsq(back.terms(self(points)), points, rcond=None)[0]
-        return replace(back, weights=weights)
+        return replace(self, middle_px=self.weights[0])._fitted(self(points), points)
+
+    def _fitted(self, points: Floats, targets: Floats) -> "Warp":
+        return replace(self, weights=np.linalg.lstsq(self.terms(points), targets, rcond=None)[0])
 
     def blocks(self, shape: tuple[int, ...], side_px: int) -> Blocks:
         corners = np.argwhere(np.ones(-(-np.array(shape) // side_px)))[:, ::-1] * side_px
@@ -57,7 +60,12 @@ def rotation_by(turn: float) -> Floats:
     return np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
 
 
-def _terms(points: Floats) -> Floats:
-    x, y = points.T
-    xx, yy = x * x, y * y
-    return np.stack([np.ones_like(x), x, y, xx, x * y, yy, xx * x, xx * y, x * yy, yy * y], axis=1)
+@kernel
+def _terms(points: Floats, middle: Floats, half: Floats) -> Floats:
+    terms = np.empty((len(points), TERMS))
+    for at in range(len(points)):
+        x, y = (points[at, 0] - middle[0]) / half[0], (points[at, 1] - middle[1]) / half[1]
+        xx, yy = x * x, y * y
+        for term, value in enumerate((1.0, x, y, xx, x * y, yy, xx * x, xx * y, x * yy, yy * y)):
+            terms[at, term] = value
+    return terms

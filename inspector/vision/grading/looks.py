@@ -51,7 +51,7 @@ class Looks:
         return graded
 
     def _masks(self, evidence: Evidence, limits: Limits, ignored_mm: Floats) -> Masks:
-        masks, surface = mask_defects(evidence, limits), evidence.surface
+        masks, surface = mask_defects(evidence, limits, self.workers), evidence.surface
         # What lies in a defect's extent can come out apart from the defect itself.
         keep_groups(masks, masks.scores > 1)
         if (labelled := _labelled(evidence)) and masks.scores.any():
@@ -87,7 +87,7 @@ class Looks:
                 break
             without = self._without(evidence, masks, defects)
             evidence = recipe.model.for_second_look().measure(without, self.workers)
-            hidden = mask_defects(evidence, surface_limits)
+            hidden = mask_defects(evidence, surface_limits, self.workers)
             # What only this look finds was made by the mending.
             keep_groups(hidden, (hidden.scores > 1) & (masks.closeness > 1))
             if not hidden.scores.any():

@@ -5,11 +5,21 @@ The matrix is the symmetric co-occurrence matrix at distance 1, summed over the 
 these are our choice from Haralick (1973) and Soh and Tsatsoulis (1999).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from inspector.runtime.arrays import Floats, Image, Ints
+from inspector.runtime.arrays import Floats, Ints
 from inspector.runtime.compiling import inner_kernel, kernel
-from inspector.vision.kernels.bits import WORD, count_bits, equal_bits
+from inspector.runtime.lanes import bits_of_less, load, store
+from inspector.vision.kernels.bits import (
+    WORD,
+    WORDS,
+    count_bits,
+    eight_added,
+    first_bits,
+    lowest_bit,
+)
 
 LEVELS = 16
 FEATURES = (
@@ -30,43 +40,103 @@ FEATURES = (
     "information_correlation",
 )
 FEATURE_COUNT = len(FEATURES)
+_TWOS, _FOURS, _EIGHTS = (np.uint64(digit * WORD) for digit in (1, 2, 3))
+
+
+class Scratch(NamedTuple):
+    masks: Ints  # of each level: a word to a row of the tile, from the second word on
+    neighbours: Ints  # how many of each pixel's eight have one level, in four binary digits
+    rows: Ints  # of each level: a bit for each row in which it occurs
+    pairs: Ints  # of each level: the sum of its row of the matrix
 
 
 @kernel
-def quantise(pixels: Image, low: int, step: int, out: Image) -> None:
-    """out = (pixels - low) // step, clipped to the levels."""
-    # Exact for 9-bit differences, and unlike a division it vectorises.
-    reciprocal = np.int32((1 << 18) // step + 1)
-    for i in range(pixels.size):
-        above = max(np.int32(np.int32(pixels[i]) - np.int32(low)), np.int32(0))
-        out[i] = min(np.int32(above * reciprocal) >> 18, LEVELS - 1)
+def new_scratch() -> Scratch:
+    return Scratch(
+        np.zeros((LEVELS, WORD + 2), np.uint64),
+        np.empty(4 * WORD, np.uint64),
+        np.empty(LEVELS, np.uint64),
+        np.empty(LEVELS, np.int64),
+    )
 
 
 @inner_kernel
-def count_pairs(levels: Image, side: int, masks: Ints, out: Ints) -> None:
-    """Count the GLDM of a square tile, given row after row and then WORD spare bytes, into `out`.
-    side <= WORD, and `masks` is scratch of zeros, LEVELS x (WORD + 1) words.
+def count_pairs(
+    tile: Ints, side: int, greys: tuple[int, int], low: int, step: int, scratch: Scratch, out: Ints
+) -> None:
+    """Count the GLDM of a square tile of signed bytes, whose rows are WORD apart and whose least
+    and greatest are `greys`. A level is (grey - low) // step, clipped. `scratch` serves one side.
 
-    A tile uses few of the levels. So each becomes a bit mask, a word to a row, and a count is the
-    number of bits that one level's mask shares with another's shifted ones.
+    A tile uses few of the levels. So each becomes a bit mask, and a count is the number of bits
+    that the rarer level's mask shares with the other's neighbours.
     """
-    lowest, highest = np.uint8(LEVELS), np.uint8(0)
-    for i in range(side * side):
-        lowest, highest = min(lowest, levels[i]), max(highest, levels[i])
-    one, columns = np.uint64(1), ~np.uint64(0) >> np.uint64(WORD - side)
-    for level in range(lowest, highest + 1):
+    masks, neighbours, rows, pairs = scratch
+    lowest = min(max((greys[0] - low) // step, 0), LEVELS - 1)
+    highest = min(max((greys[1] - low) // step, 0), LEVELS - 1)
+    for level in range(lowest, highest):
         for row in range(side):
-            masks[level, row] = equal_bits(levels, row * side, level) & columns
+            masks[level, np.uint64(row + 1)] = bits_of_less(
+                load(tile, row * WORD, WORD), low + (level + 1) * step
+            )
+    masks[highest, 1 : side + 1] = first_bits(side)
+    for level in range(highest, lowest - 1, -1):
+        lower = masks[max(level - 1, 0)], first_bits(side) if level > lowest else np.uint64(0)
+        rows[level], pairs[level] = _keep_own(masks[level], *lower, side)
     out.fill(0)
     for a in range(lowest, highest + 1):
+        out[a, a], counted = pairs[a], False
         for b in range(lowest, highest + 1):
-            here, beside, below, count = masks[a], masks[b], masks[b, 1:], 0
-            for row in range(len(below)):
-                word, under = here[row], below[row]
-                count += count_bits(word & (beside[row] >> one)) + count_bits(word & under)
-                count += count_bits(word & (under >> one)) + count_bits(word & (under << one))
-            out[a, b] += count
-            out[b, a] += count
+            shared = rows[b] & (rows[a] | rows[a] << np.uint64(1) | rows[a] >> np.uint64(1))
+            if shared and (pairs[b], b) < (pairs[a], a):
+                if not counted:
+                    _count_neighbours(masks[a], side, neighbours)
+                    counted = True
+                out[a, b] = out[b, a] = _shared_bits(masks[b, 1:], neighbours, shared)
+    for a in range(lowest, highest + 1):
+        for b in range(lowest, highest + 1):
+            out[a, a] -= out[a, b] * (a != b)
+
+
+@inner_kernel
+def _keep_own(mask: Ints, lower: Ints, taken: np.uint64, side: int) -> tuple[np.uint64, int]:
+    """Take the lower levels' pixels out of the mask, in the columns that are `taken`. Return the
+    rows that are left, and how many neighbours their pixels have within the tile.
+    """
+    ends, rows = np.uint64(1) | np.uint64(1) << np.uint64(side - 1), np.uint64(0)
+    pixels = at_ends = 0
+    for row in range(side, 0, -1):
+        word = mask[np.uint64(row)] & first_bits(side) & ~(lower[np.uint64(row)] & taken)
+        mask[np.uint64(row)], rows = word, rows + rows + np.uint64(word != 0)
+        pixels, at_ends = pixels + count_bits(word), at_ends + count_bits(word & ends)
+    at_ends += count_bits(mask[1]) + count_bits(mask[side])
+    corners = count_bits(mask[1] & ends) + count_bits(mask[side] & ends)
+    return rows, 8 * pixels - 3 * at_ends + corners
+
+
+@inner_kernel
+def _count_neighbours(mask: Ints, side: int, digits: Ints) -> None:
+    for row in range(0, side, WORDS):
+        above, here = load(mask, row, WORDS), load(mask, row + 1, WORDS)
+        below = load(mask, row + 2, WORDS)
+        found = eight_added(
+            above << 1, above, above >> 1, here << 1, here >> 1, below << 1, below, below >> 1
+        )
+        for digit in range(4):
+            store(digits, digit * WORD + row, found[digit])
+
+
+@inner_kernel
+def _shared_bits(mask: Ints, digits: Ints, rows: np.uint64) -> int:
+    count = 0
+    while rows:
+        row, rows = lowest_bit(rows), rows & (rows - np.uint64(1))
+        word = mask[row]
+        count += count_bits(word & digits[row]) + 2 * count_bits(word & digits[row + _TWOS])
+        count += 4 * count_bits(word & digits[row + _FOURS])
+        eights = word & digits[row + _EIGHTS]
+        if eights:
+            count += 8 * count_bits(eights)
+    return count
 
 
 def entropy_table(side: int) -> Floats:

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 
 def quantile(values: ArrayLike, share: float, axis: int | None = None) -> Any:
-    """NaN if any value is, or if there is none."""
+    """NaN if any value is, or if there is none. The values have at most two dimensions."""
     ranked = np.asarray(values)
     ranked = np.sort(ranked if ranked.dtype.kind == "f" else ranked.astype(np.float64), axis)
-    ranked = np.moveaxis(ranked, axis, 0) if axis else ranked
+    ranked = ranked.T if axis else ranked
     if not len(ranked):
         return np.full(ranked.shape[1:], np.nan)[()]
     below, beyond = divmod(share * (len(ranked) - 1), 1)

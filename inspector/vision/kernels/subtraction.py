@@ -3,12 +3,29 @@
 import numpy as np
 
 from inspector.runtime.arrays import Floats, Image
-from inspector.runtime.compiling import inner_kernel
-from inspector.vision.kernels.bits import WORD, prefetch
+from inspector.runtime.compiling import inlined_kernel, inner_kernel, kernel
+from inspector.runtime.lanes import (
+    Lanes,
+    clipped_difference,
+    clipped_sum,
+    converted,
+    counting,
+    greater,
+    high_product,
+    lesser,
+    load,
+    store,
+    viewed,
+)
+from inspector.vision.kernels.bits import WORD, aligned_bytes, prefetch
 from inspector.vision.kernels.cells import CELL_PX
 
 BLOCK_PX = 384  # within which the warp is as good as affine
-_AHEAD_ROWS = 4
+SPARE_ROWS = 2
+_AHEAD_ROWS, _LANES = 4, 32
+# As 16-bit integers: a whole pixel's step, the print's own brightness, and a grey's fraction.
+_ONE, _FULL_LIGHT, _GREY_BITS = 32767, 16384, 6
+_MOST_LIGHT = 3.5
 _RUN_CELLS = 32  # within which it is as good as a shift, to a third of a cell
 
 
@@ -40,96 +57,129 @@ def look_up_cells(table: Image, matrices: Floats, beyond: int, cells: Image) -> 
                     run[at] = table[line, np.uint64(start + way * at)] if inside else beyond
 
 
-@inner_kernel
+@kernel
 def subtract_band(
     pixels: Image,
     picture: Image,
     matrices: Floats,
     lights: Floats,
     cells: Image,
-    slack: Image,
     tone: float,
     out: Image,
 ) -> None:
-    """One band of blocks, by whole rows, which is the order that memory likes."""
+    """One band of blocks, by whole rows, which is the order that memory likes.
+
+    `picture` ends in SPARE_ROWS that only keep the last vectors within it.
+    """
+    columns, level = pixels.shape[1], min(max(tone + 0.5, 0), 255)
+    slack, expected = aligned_bytes(columns + 2 * WORD), aligned_bytes(columns + 2 * WORD)
+    # The tone's fraction goes into the rounding of the print, so that the rest is whole greys.
+    rounding = round((1 - level % 1) * (1 << _GREY_BITS)) + 1
     for y in range(len(pixels)):
         if y % CELL_PX == 0:
-            allowed = cells[y // CELL_PX]
-            for cell in range(len(allowed)):
-                x = CELL_PX * cell
-                slack[x] = slack[x + 1] = slack[x + 2] = slack[x + 3] = allowed[cell]
-        for block in range(len(matrices)):
-            left = block * BLOCK_PX
-            # Short runs defeat the processor's own prefetching.
-            from_y = int(matrices[block, 1, 1] * y + matrices[block, 1, 2]) + _AHEAD_ROWS
-            source = from_y * picture.shape[1] + int(matrices[block, 0, 2])
-            for x in range(0, BLOCK_PX, WORD):
-                prefetch(picture, source + x)
-                prefetch(pixels, (y + _AHEAD_ROWS) * pixels.shape[1] + left + x)
-                prefetch(out, (y + _AHEAD_ROWS) * out.shape[1] + left + x)
-            seen, plain = pixels[y, left : left + BLOCK_PX], out[y, left:]
-            _subtract_row(
-                seen, picture, matrices[block], lights[block], y, slack[left:], tone, plain
+            allowed, fourfold = (
+                cells[y // CELL_PX],
+                slack[: cells.shape[1] * CELL_PX].view(np.uint32),
             )
+            for cell in range(len(allowed)):
+                fourfold[cell] = allowed[cell] * np.uint32(0x01010101)
+        for block in range(len(matrices)):
+            # The subtraction has too little arithmetic to hide its own wait for memory.
+            for at in range(
+                y * columns + block * BLOCK_PX, y * columns + (block + 1) * BLOCK_PX, WORD
+            ):
+                prefetch(pixels, at + columns)
+                prefetch(out, at + columns)
+            _warp_row(picture, matrices, lights, block, y, columns, rounding, expected)
+        _subtract_row(pixels[y], expected, slack, np.uint8(level), out[y])
 
 
 @inner_kernel
-def _subtract_row(
-    pixels: Image,
+def _subtract_row(seen: Image, expected: Image, slack: Image, tone: np.uint8, out: Image) -> None:
+    def subtract(x: int, grey: Lanes, wanted: Lanes, allowed: Lanes) -> None:
+        brighter = clipped_difference(clipped_difference(grey, wanted), allowed)
+        darker = clipped_difference(clipped_difference(wanted, grey), allowed)
+        store(out, x, clipped_difference(clipped_sum(brighter, tone), darker))
+
+    whole = len(seen) // WORD * WORD
+    for x in range(0, whole, WORD):
+        subtract(x, load(seen, x, WORD), load(expected, x, WORD), load(slack, x, WORD))
+    for x in range(whole, len(seen)):
+        subtract(x, load(seen, x, 1), load(expected, x, 1), load(slack, x, 1))
+
+
+@inlined_kernel
+def _warp_row(
     picture: Image,
-    matrix: Floats,
+    matrices: Floats,
     lights: Floats,
+    block: int,
     y: int,
-    slack: Image,
-    tone: float,
+    columns: int,
+    rounding: int,
     out: Image,
 ) -> None:
     """The warp is nearly a shift, so a row falls into a few runs whose sources lie side by side.
-    Those interpolate as plain vectors, several times faster than a general warp.
+    Those interpolate as plain vectors of 16 bits, many times faster than a general warp.
     """
-    columns = len(pixels)
-    level, white = np.float32(tone + 0.5), np.float32(255)
-    drift_x, drift_y = np.float32(matrix[0, 0] - 1), np.float32(matrix[1, 0])
-    brighten = np.float32((lights[1] - lights[0]) / BLOCK_PX)
+    matrix, corners, left = matrices[block], lights[block], block * BLOCK_PX
+    rows, stride = len(picture) - SPARE_ROWS, picture.shape[1]
+    width = min(columns - left, BLOCK_PX)
+    drift_x, drift_y = matrix[0, 0] - 1, matrix[1, 0]
+    brighten = (corners[1] - corners[0]) / BLOCK_PX
+    first_light = corners[0] + y * (corners[2] - corners[0]) / BLOCK_PX
+    ramp_x, step_x = _ramp(drift_x * _ONE)
+    ramp_y, step_y = _ramp(drift_y * _ONE)
+    ramp_light, step_light = _ramp(brighten * _FULL_LIGHT)
     x = 0
-    while x < columns:
+    while x < width:
         from_x = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
         from_y = matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2]
-        right, down = (
-            np.float32(from_x - np.floor(from_x)),
-            np.float32(from_y - np.floor(from_y)),
-        )
-        run = min(columns - x, _run(right, drift_x), _run(down, drift_y), picture.shape[1] - 1)
+        right, down = from_x - np.floor(from_x), from_y - np.floor(from_y)
+        run = min(width - x, _run(right, drift_x), _run(down, drift_y), stride - 1)
         # Whatever falls off the picture has a wide slack, and may be compared with anything.
-        source_y = min(max(int(np.floor(from_y)), 0), picture.shape[0] - 2)
+        source_y = min(max(int(np.floor(from_y)), 0), rows - 2)
         source_x = int(np.floor(from_x))
-        if 0 <= source_x < picture.shape[1] - 1:
-            run = min(run, picture.shape[1] - 1 - source_x)
+        if 0 <= source_x < stride - 1:
+            run = min(run, stride - 1 - source_x)
         elif source_x < 0:
             run, source_x = min(run, -source_x), 0
         else:
-            source_x = picture.shape[1] - 1 - run
-        upper, lower = picture[source_y, source_x:], picture[source_y + 1, source_x:]
-        seen, plain = pixels[x:], out[x:]
-        allowed = slack[x:]
-        light = np.float32(lights[0] + y * (lights[2] - lights[0]) / BLOCK_PX + x * brighten)
-        for i in range(run):
-            step = np.float32(np.int32(i))
-            a, b = np.float32(upper[i]), np.float32(upper[i + 1])
-            c, d = np.float32(lower[i]), np.float32(lower[i + 1])
-            across = right + step * drift_x
-            above, below = a + (b - a) * across, c + (d - c) * across
-            expected = (above + (below - above) * (down + step * drift_y)) * (
-                light + step * brighten
-            )
-            off = np.float32(seen[i]) - min(expected, white)  # the sensor clips
-            off -= min(max(off, -np.float32(allowed[i])), np.float32(allowed[i]))
-            plain[i] = min(max(np.int32(level + off), np.int32(0)), np.int32(255))
+            source_x = stride - 1 - run
+        across, along = clipped_sum(ramp_x, right * _ONE), clipped_sum(ramp_y, down * _ONE)
+        light = viewed(ramp_light, np.uint16) + _FULL_LIGHT * min(
+            max(first_light + x * brighten, 0), _MOST_LIGHT
+        )
+        for i in range(0, run, _LANES):
+            at = source_y * stride + source_x + i
+            prefetch(picture, at + _AHEAD_ROWS * stride)  # short runs defeat the processor's own
+            above, below = _between(picture, at, across), _between(picture, at + stride, across)
+            grey = greater(above + high_product((below - above) << 1, along), 0)
+            lit = high_product(viewed(grey, np.uint16) << 2, light)
+            store(out, left + x + i, lesser(clipped_sum(lit, rounding) >> _GREY_BITS, 255))
+            across, along = clipped_sum(across, step_x), clipped_sum(along, step_y)
+            light = light + step_light
         x += run
 
 
 @inner_kernel
-def _run(fraction: np.float32, drift: np.float32) -> int:
+def _ramp(drift: float) -> tuple[Lanes, np.int16]:
+    """What it adds up to in each lane, and from one vector to the next."""
+    ramp = converted(counting(_LANES), np.float32) * drift
+    ramp = converted(converted(lesser(greater(ramp, -_ONE), _ONE), np.int32), np.int16)
+    return ramp, np.int16(round(min(max(_LANES * drift, -_ONE), _ONE)))
+
+
+@inner_kernel
+def _between(picture: Image, at: int, fractions: Lanes) -> Lanes:
+    """These pixels and their right neighbours, mixed, with _GREY_BITS after the point."""
+    a = converted(load(picture, at, _LANES), np.int16)
+    b = converted(load(picture, at + 1, _LANES), np.int16)
+    return (a << _GREY_BITS) + high_product((b - a) << (_GREY_BITS + 1), fractions)
+
+
+@inner_kernel
+def _run(fraction: float, drift: float) -> int:
     """For how many steps the fraction stays between 0 and 1."""
     room = 1 - fraction if drift > 0 else fraction
-    return int(min(float(room / (abs(drift) + 1e-9)), BLOCK_PX)) + 1
+    return int(min(room / (abs(drift) + 1e-9), BLOCK_PX)) + 1

@@ -3,10 +3,23 @@
 import numpy as np
 
 from inspector.runtime.arrays import Floats, Image, Ints
-from inspector.runtime.compiling import kernel
+from inspector.runtime.compiling import inner_kernel, kernel
+from inspector.runtime.lanes import (
+    converted,
+    counting,
+    greater,
+    greatest,
+    least,
+    lesser,
+    load,
+    store,
+    sum_of_pairs,
+    total,
+    viewed,
+)
 from inspector.runtime.workers import ALONE, Workers
 from inspector.vision.kernels import gldm, lbp
-from inspector.vision.kernels.bits import WORD, copy_word, prefetch
+from inspector.vision.kernels.bits import WORD, aligned_bytes, prefetch
 
 GLDM = slice(0, gldm.FEATURE_COUNT)
 LBP = slice(GLDM.stop, GLDM.stop + lbp.BINS)
@@ -14,7 +27,8 @@ TONE = LBP.stop  # mean grey
 SPREAD = TONE + 1  # standard deviation of the grey
 COLUMNS = SPREAD + 1
 _LBP_START = LBP.start
-_TILES_PER_JOB = 400
+_TILES_PER_JOB = 200
+_MIDDLE_GREY = 128
 
 
 def tile_features(
@@ -60,32 +74,47 @@ def _describe(
     entropy_of: Floats,
     out: Floats,
 ) -> None:
-    # Laid out as one long row, a tile gives the kernels loops that are worth vectorising.
-    padded = np.empty(side * side + WORD, np.uint8)
-    pixels = padded[: side * side]
-    levels = np.zeros(side * side + WORD, np.uint8)
-    masks = np.zeros((gldm.LEVELS, WORD + 1), np.uint64)
+    tile, scratch = aligned_bytes((WORD + 1) * WORD).view(np.int8), gldm.new_scratch()
     counts = np.empty((gldm.LEVELS, gldm.LEVELS), np.uint32)
-    flat = image.reshape(-1)
-    for tile in range(len(corners)):
-        for row in range(side):
-            source = np.uint64((corners[tile, 0] + row) * image.shape[1] + corners[tile, 1])
-            target = np.uint64(row * side)
-            prefetch(flat, np.int64(source) + 3 * side)
-            if source + WORD <= flat.size:  # the excess is overwritten by the next row
-                copy_word(flat, source, padded, target)
-            else:
-                for column in range(np.uint64(side)):
-                    pixels[target + column] = flat[source + column]
-        total = squares = np.uint32(0)
-        for i in range(pixels.size):
-            total = np.uint32(total + pixels[i])
-            squares = np.uint32(squares + pixels[i] * pixels[i])
-        tone = total / pixels.size
+    patterns = np.zeros(lbp.SCRATCH_WORDS, np.uint64)
+    for at in range(len(corners)):
+        _fetch(image, corners[at, 0] * image.shape[1] + corners[at, 1], side, tile)
+        greys, tone, spread = _greys(tile, side)
         low = round(tone) - step * gldm.LEVELS // 2 if centred else 0
-        gldm.quantise(pixels, low, step, levels)
-        gldm.count_pairs(levels, side, masks, counts)
-        gldm.describe(counts, entropy_of, out[tile])
-        lbp.histogram(pixels, side, radius, out[tile, _LBP_START:])
-        out[tile, TONE] = tone
-        out[tile, SPREAD] = max(squares / pixels.size - tone * tone, 0.0) ** 0.5
+        gldm.count_pairs(tile, side, greys, low - _MIDDLE_GREY, step, scratch, counts)
+        gldm.describe(counts, entropy_of, out[at])
+        lbp.histogram(tile, side, radius, patterns, out[at, _LBP_START:])
+        out[at, TONE], out[at, SPREAD] = tone, spread
+
+
+@inner_kernel
+def _fetch(image: Image, corner: int, side: int, tile: Ints) -> None:
+    """With its rows WORD bytes apart, and less _MIDDLE_GREY: signed bytes compare in one step."""
+    for row in range(side):
+        source = corner + row * image.shape[1]
+        prefetch(image, source + 3 * side)
+        if source + WORD <= image.size:
+            store(tile, row * WORD, load(image, source, WORD) - _MIDDLE_GREY)
+        else:
+            for column in range(side):
+                store(tile, row * WORD + column, load(image, source + column, 1) - _MIDDLE_GREY)
+
+
+@inner_kernel
+def _greys(tile: Ints, side: int) -> tuple[tuple[int, int], float, float]:
+    """Its least and greatest byte; and the mean and the standard deviation of its greys."""
+    inside = converted((counting(WORD) - side) >> 31, np.int8)
+    low = high = load(tile, 0, WORD)
+    sums = viewed(inside & 0, np.int16)
+    squares = viewed(sums, np.int32)
+    for at in range(0, side * WORD, WORD):
+        row = load(tile, at, WORD)
+        low, high = lesser(low, row), greater(high, row)
+        pairs = viewed(row & inside, np.int16)
+        even, odd = pairs << 8 >> 8, pairs >> 8
+        sums = sums + even + odd
+        squares = squares + sum_of_pairs(even * even + odd * odd)
+    beside = (inside ^ -1) & tile[0]
+    greys = int(least(low & inside | beside)), int(greatest(high & inside | beside))
+    mean = total(converted(sums, np.int32)) / side**2
+    return greys, mean + _MIDDLE_GREY, max(total(squares) / side**2 - mean * mean, 0.0) ** 0.5

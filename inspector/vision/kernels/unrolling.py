@@ -1,6 +1,6 @@
-"""Vectors of floats, for intrinsics that must hold many of them in registers.
+"""Write a kernel's code from Python's own loops and lists, which are then unrolled in it.
 
-Numba vectorises only a nest's innermost loop, which would send every sum through memory.
+A Winograd tile holds dozens of vectors in registers; as `runtime.lanes`, each would need a name.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,10 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
+from inspector.runtime.compiling import REGISTER_BYTES
+
 LANES = 16  # one cache line, and one, two or four registers
+REGISTER_LANES = REGISTER_BYTES // 4
 _INDEX = ir.IntType(64)
 
 
@@ -80,12 +83,6 @@ class Memory:
         first = self.build.insert_element(self.vector(None), one, _INDEX(0))
         everywhere = ir.VectorType(ir.IntType(32), self.lanes)(None)
         return Value(self.build, self.build.shuffle_vector(first, first, everywhere))
-
-
-def register_lanes(context: Any) -> int:
-    """Of the processor that is compiled for."""
-    features = context.codegen().magic_tuple()[2].split(",")
-    return 16 if "+avx512f" in features else 8 if "+avx" in features else 4
 
 
 def unpacked(context: Any, build: Any, signature: Any, arguments: Any, lanes: int) -> Iterator[Any]:

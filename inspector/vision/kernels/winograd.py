@@ -17,7 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from inspector.runtime.arrays import Floats
-from inspector.vision.kernels.unrolling import LANES, Value, loop, register_lanes, unpacked
+from inspector.vision.kernels.unrolling import LANES, REGISTER_LANES, Value, loop, unpacked
 
 TILE, POINTS = 4, 36
 CHANNEL_FLOATS = (POINTS + 1) * LANES
@@ -64,9 +64,10 @@ def _to_points(_: Any, memory: Any, rows: Any, left: Any, channels: Any) -> Any:
     """Of the tile that begins `left` floats into six rows, which are indexed (column, channel)."""
 
     def emit(context: Any, build: Any, signature: Any, arguments: Any) -> None:
-        lanes = register_lanes(context)
-        memory, rows, left, channels = unpacked(context, build, signature, arguments, lanes)
-        with loop(build, channels) as channel, loop(build, LANES, lanes) as lane:
+        memory, rows, left, channels = unpacked(
+            context, build, signature, arguments, REGISTER_LANES
+        )
+        with loop(build, channels) as channel, loop(build, LANES, REGISTER_LANES) as lane:
             columns = [(channels * x + channel) * LANES + left + lane for x in range(_SIDE)]
             across = [_points([memory[row + x] for x in columns]) for row in rows]
             slots = channel * CHANNEL_FLOATS + lane + LANES
@@ -86,9 +87,8 @@ def _from_points(
     """
 
     def emit(context: Any, build: Any, signature: Any, arguments: Any) -> None:
-        lanes = register_lanes(context)
         memory, rows, left, channels, weights, biases = unpacked(
-            context, build, signature, arguments, lanes
+            context, build, signature, arguments, REGISTER_LANES
         )
 
         def pooled(values: list[Value]) -> list[Value]:
@@ -96,7 +96,7 @@ def _from_points(
                 return values
             return [values[at].at_least(values[at + 1]) for at in (0, 2)]
 
-        with loop(build, channels) as channel, loop(build, LANES, lanes) as lane:
+        with loop(build, channels) as channel, loop(build, LANES, REGISTER_LANES) as lane:
             slots, down = channel * CHANNEL_FLOATS + lane, []
             for x in range(_SIDE):
                 points = [memory[slots + (x * _SIDE + y) * LANES] for y in range(_SIDE)]
@@ -149,7 +149,7 @@ def _mix(
                 with otherwise:
                     return choose(*smaller)
 
-        choose(*_BLOCKS[register_lanes(context)])
+        choose(*_BLOCKS[REGISTER_LANES])
 
     return types.void(memory, _INT, _INT, _INT, weights, _INT, shape), emit
 
