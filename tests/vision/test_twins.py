@@ -125,7 +125,7 @@ def test_subtract_band(image, random, stretch, turn, shift_px, tone):
 @pytest.mark.parametrize("fraction", [0.01, 0.5, 0.99])
 def test_run(fraction, drift):
     steps = sum(0 <= fraction + step * drift <= 1 for step in range(385))
-    assert subtraction._run(fraction, float(drift)) == steps
+    assert subtraction._run(subtraction._fixed(fraction), subtraction._fixed(drift)) == steps
 
 
 def test_raise(image, random):

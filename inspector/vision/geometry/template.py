@@ -11,6 +11,7 @@ import numpy as np
 from inspector.config import Pitch
 from inspector.protocol.messages import MAP_CELL_PX
 from inspector.runtime.arrays import Flags, Floats, Image
+from inspector.runtime.compiling import inner_kernel
 from inspector.runtime.workers import ALONE, Workers
 from inspector.vision.geometry.new_paper import PrintContrast
 from inspector.vision.geometry.outline import frame_outline
@@ -149,9 +150,7 @@ class Template:
             rows = np.s_[top : top + BLOCK_PX]
             cells = np.empty(cell_shape(pixels[rows].shape), np.uint8)
             look_up_cells(self._long_tolerance, matrices[band], ANY_GREY, cells)
-            new = cv2.dilate(cells, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2] >= UNSEEN
-            unseen[top // MAP_CELL_PX : (top + BLOCK_PX) // MAP_CELL_PX] = new
-            cells &= (cells == ANY_GREY).view(np.uint8) * np.uint8(UNSEEN) + np.uint8(UNSEEN - 1)
+            _split_tolerances(cells, unseen[top // MAP_CELL_PX : (top + BLOCK_PX) // MAP_CELL_PX])
             subtract_band(
                 pixels[rows], picture, to_picture[band], lights[band], cells, tone, plain[rows]
             )
@@ -161,3 +160,19 @@ class Template:
             self._contrast.add_marks(surface, shown, placement.gain, tone, plain, workers)
         mirror_outside(plain, surface.row_spans, surface.column_spans)
         return plain, unseen.view(np.bool_)
+
+
+@inner_kernel
+def _split_tolerances(cells: Image, unseen: Image) -> None:
+    """Move UNSEEN from the cells' tolerances to the cells of the map that hold them."""
+    columns = cells.shape[1]
+    for y in range(len(unseen)):
+        upper, lower, row = cells[2 * y], cells[min(2 * y + 1, len(cells) - 1)], unseen[y]
+        for x in range(columns // 2):
+            row[x] = (upper[2 * x] | upper[2 * x + 1] | lower[2 * x] | lower[2 * x + 1]) >= UNSEEN
+        if columns % 2:
+            row[-1] = (upper[-1] | lower[-1]) >= UNSEEN
+    for y in range(len(cells)):
+        row = cells[y]
+        for x in range(columns):
+            row[x] = row[x] if row[x] == ANY_GREY else row[x] & (UNSEEN - 1)

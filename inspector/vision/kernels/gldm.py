@@ -5,6 +5,7 @@ The matrix is the symmetric co-occurrence matrix at distance 1, summed over the 
 these are our choice from Haralick (1973) and Soh and Tsatsoulis (1999).
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ class Scratch(NamedTuple):
     neighbours: Ints  # how many of each pixel's eight have one level, in four binary digits
     rows: Ints  # of each level: a bit for each row in which it occurs
     pairs: Ints  # of each level: the sum of its row of the matrix
+    diagonals: Ints  # the matrix's sums along each, one way and then the other
 
 
 @kernel
@@ -57,6 +59,7 @@ def new_scratch() -> Scratch:
         np.empty(4 * WORD, np.uint64),
         np.empty(LEVELS, np.uint64),
         np.empty(LEVELS, np.int64),
+        np.empty(3 * LEVELS, np.uint32),
     )
 
 
@@ -70,7 +73,7 @@ def count_pairs(
     A tile uses few of the levels. So each becomes a bit mask, and a count is the number of bits
     that the rarer level's mask shares with the other's neighbours.
     """
-    masks, neighbours, rows, pairs = scratch
+    masks, neighbours, rows, pairs, _ = scratch
     lowest = min(max((greys[0] - low) // step, 0), LEVELS - 1)
     highest = min(max((greys[1] - low) // step, 0), LEVELS - 1)
     for level in range(lowest, highest):
@@ -139,6 +142,7 @@ def _shared_bits(mask: Ints, digits: Ints, rows: np.uint64) -> int:
     return count
 
 
+@cache
 def entropy_table(side: int) -> Floats:
     """-p log p for every count that a tile's matrix can hold."""
     total = 4 * (side - 1) * (2 * side - 1)
@@ -146,12 +150,12 @@ def entropy_table(side: int) -> Floats:
     return np.concatenate(([0.0], -share * np.log(share))).astype(np.float32)
 
 
-@kernel
-def describe(counts: Ints, entropy_of: Floats, out: Floats) -> None:
+@inner_kernel
+def describe(counts: Ints, entropy_of: Floats, scratch: Scratch, out: Floats) -> None:
     """Write FEATURES. A constant tile has correlation 1 and information correlation 0."""
     share = 1.0 / (entropy_of.size - 1)
-    by_sum = np.zeros(2 * LEVELS, np.uint32)
-    by_difference = np.zeros(LEVELS, np.uint32)
+    scratch.diagonals.fill(0)
+    by_sum, by_difference = scratch.diagonals[LEVELS:], scratch.diagonals[:LEVELS]
     energy = entropy = marginal_entropy = 0.0
     largest = 0
     for a in range(LEVELS):

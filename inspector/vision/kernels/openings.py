@@ -19,7 +19,8 @@ _LANES = 2 * REGISTER_BYTES
 
 def strongest_marks(window: Image, tone: float) -> Image:
     """Indexed [dark or bright][way]."""
-    marks = [_marks(window, np.zeros_like(window), tone, bright) for bright in (False, True)]
+    known, nothing = np.zeros_like(window), np.zeros(_WAYS, np.uint8)
+    marks = [_marks(window, known, tone, bright, nothing) for bright in (False, True)]
     return np.array([each.max(axis=(1, 2)) for each in marks])
 
 
@@ -32,7 +33,7 @@ def excess(window: Image, unknown: Image, tone: float, allowed: Image, limits: I
     found = _inner(window, 0, 0)
     over = np.empty((2, rows * columns + _LANES), np.uint8)
     for shade in range(2):
-        marks = _marks(window, unknown, tone, shade == 1)
+        marks = _marks(window, unknown, tone, shade == 1, allowed[shade])
         for at in range(0, rows * columns, _LANES):
             greys = load(found, at, _LANES)
             most = clipped_difference(greys, limits[1])
@@ -49,8 +50,8 @@ def excess(window: Image, unknown: Image, tone: float, allowed: Image, limits: I
 
 
 @kernel
-def _marks(window: Image, unknown: Image, tone: float, bright: bool) -> Image:
-    """Indexed [way, row, column]."""
+def _marks(window: Image, unknown: Image, tone: float, bright: bool, allowed: Image) -> Image:
+    """Indexed [way, row, column]. A way may be left at zero if none is over what is allowed."""
     rows, columns = window.shape[0] - 2 * RIM_PX, window.shape[1] - 2 * RIM_PX
     flip, size = np.uint8(0 if bright else 255), rows * columns
     marks = _spared(_WAYS * size).reshape(_WAYS, rows, columns)
@@ -64,14 +65,20 @@ def _marks(window: Image, unknown: Image, tone: float, bright: bool) -> Image:
     flat = most.reshape(-1)
     for at in range(size):
         flat[at] = min(max(np.int16(2 * (flat[at] ^ flip) - twice), np.int16(0)), np.int16(255))
+    highest = np.uint8(0)
+    for at in range(size):
+        highest = max(highest, flat[at])
     for number, length_px in enumerate(_LENGTHS_PX):
-        across, along, both = marks[3 * number], marks[3 * number + 1], marks[3 * number + 2]
+        ways = marks[3 * number : 3 * number + 3]
+        if highest <= allowed[3 * number : 3 * number + 3].min():
+            ways.reshape(-1)[:] = 0
+            continue
         wide, long = _inner(light, 0, length_px - 1), _inner(light, length_px - 1, 0)
-        _copy_middle(_thinner(wide, length_px, 1), across)
-        _copy_middle(_thinner(long, length_px, columns), along)
-        for out in across, along:
-            _lower(out, most, out)
-        _lower(across, along, both)
+        _copy_middle(_thinner(wide, length_px, 1), ways[0])
+        _copy_middle(_thinner(long, length_px, columns), ways[1])
+        _lower(ways[0], most, ways[0])
+        _lower(ways[1], most, ways[1])
+        _lower(ways[0], ways[1], ways[2])
     # The tip of a knot is as thin as a scratch, but not as long.
     near = _inner(light, _SCRATCH_LENGTH_PX - 1, _SCRATCH_LENGTH_PX - 1)
     for number, (one, other) in enumerate(((1, near.shape[1]), (near.shape[1], 1))):
@@ -124,17 +131,19 @@ def _thinner(pixels: Image, length_px: int, stride: int) -> Image:
 
 @kernel
 def _opened(pixels: Image, length_px: int, stride: int) -> Image:
-    """By a line of pixels `stride` apart, but for a rim of its length. Each pass doubles it."""
+    """By a line of pixels `stride` apart, but for a rim of its length. A pass joins three."""
     rim, count = (length_px - 1) * stride, pixels.size
     opened, source = _spared(count + rim), pixels.reshape(-1)
     line = opened[rim:]
     for widening in False, True:
         done_px = 1
         while done_px < length_px:
-            step_px = min(done_px, length_px - done_px)
-            count -= step_px * stride
+            step_px = min(2 * done_px, length_px - done_px)
+            near, far = step_px // 2 * stride, step_px * stride
+            count -= far
             for at in range(0, count, _LANES):
-                one, other = load(source, at, _LANES), load(source, at + step_px * stride, _LANES)
-                store(line, at, greater(one, other) if widening else lesser(one, other))
+                a, b = load(source, at, _LANES), load(source, at + near, _LANES)
+                c = load(source, at + far, _LANES)
+                store(line, at, greater(greater(a, b), c) if widening else lesser(lesser(a, b), c))
             source, done_px = line, done_px + step_px
     return opened[: pixels.size].reshape(pixels.shape)

@@ -23,9 +23,9 @@ from inspector.vision.kernels.cells import CELL_PX
 BLOCK_PX = 384  # within which the warp is as good as affine
 SPARE_ROWS = 2
 _AHEAD_ROWS, _LANES = 4, 32
-# As 16-bit integers: a whole pixel's step, the print's own brightness, and a grey's fraction.
-_ONE, _FULL_LIGHT, _GREY_BITS = 32767, 16384, 6
-_MOST_LIGHT = 3.5
+# Bits after the point: of a place; and in 16-bit lanes, of its fraction, a light and a grey.
+_PLACE_BITS, _FRACTION_BITS, _LIGHT_BITS, _GREY_BITS = 24, 15, 14, 6
+_ONE, _MOST_LIGHT = 1 << _PLACE_BITS, 3
 _RUN_CELLS = 32  # within which it is as good as a shift, to a third of a cell
 
 
@@ -125,31 +125,37 @@ def _warp_row(
     matrix, corners, left = matrices[block], lights[block], block * BLOCK_PX
     rows, stride = len(picture) - SPARE_ROWS, picture.shape[1]
     width = min(columns - left, BLOCK_PX)
-    drift_x, drift_y = matrix[0, 0] - 1, matrix[1, 0]
-    brighten = (corners[1] - corners[0]) / BLOCK_PX
-    first_light = corners[0] + y * (corners[2] - corners[0]) / BLOCK_PX
-    ramp_x, step_x = _ramp(drift_x * _ONE)
-    ramp_y, step_y = _ramp(drift_y * _ONE)
-    ramp_light, step_light = _ramp(brighten * _FULL_LIGHT)
-    x = 0
+    # In fixed point, or finding a run's end would take longer than the run.
+    first_x, first_y = (
+        _fixed(matrix[0, 1] * y + matrix[0, 2]),
+        _fixed(matrix[1, 1] * y + matrix[1, 2]),
+    )
+    drift_x, drift_y = _fixed(matrix[0, 0] - 1), _fixed(matrix[1, 0])
+    first_light = _fixed(corners[0] + y * (corners[2] - corners[0]) / BLOCK_PX)
+    brighten = _fixed((corners[1] - corners[0]) / BLOCK_PX)
+    ramp_x, step_x = _ramp(drift_x, _FRACTION_BITS)
+    ramp_y, step_y = _ramp(drift_y, _FRACTION_BITS)
+    ramp_light, step_light = _ramp(brighten, _LIGHT_BITS)
+    x = end_x = end_y = 0
     while x < width:
-        from_x = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
-        from_y = matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2]
-        right, down = from_x - np.floor(from_x), from_y - np.floor(from_y)
-        run = min(width - x, _run(right, drift_x), _run(down, drift_y), stride - 1)
+        from_x, from_y = first_x + x * drift_x, first_y + x * drift_y
+        right, down = from_x & (_ONE - 1), from_y & (_ONE - 1)
+        end_x = end_x if x < end_x else x + _run(right, drift_x)
+        end_y = end_y if x < end_y else x + _run(down, drift_y)
+        run = min(min(width, end_x, end_y) - x, stride - 1)
         # Whatever falls off the picture has a wide slack, and may be compared with anything.
-        source_y = min(max(int(np.floor(from_y)), 0), rows - 2)
-        source_x = int(np.floor(from_x))
+        source_y = min(max(from_y >> _PLACE_BITS, 0), rows - 2)
+        source_x = x + (from_x >> _PLACE_BITS)
         if 0 <= source_x < stride - 1:
             run = min(run, stride - 1 - source_x)
         elif source_x < 0:
             run, source_x = min(run, -source_x), 0
         else:
             source_x = stride - 1 - run
-        across, along = clipped_sum(ramp_x, right * _ONE), clipped_sum(ramp_y, down * _ONE)
-        light = viewed(ramp_light, np.uint16) + _FULL_LIGHT * min(
-            max(first_light + x * brighten, 0), _MOST_LIGHT
-        )
+        across = clipped_sum(ramp_x, right >> (_PLACE_BITS - _FRACTION_BITS))
+        along = clipped_sum(ramp_y, down >> (_PLACE_BITS - _FRACTION_BITS))
+        here = min(max(first_light + x * brighten, 0), _MOST_LIGHT * _ONE)
+        light = viewed(ramp_light, np.uint16) + (here >> (_PLACE_BITS - _LIGHT_BITS))
         for i in range(0, run, _LANES):
             at = source_y * stride + source_x + i
             prefetch(picture, at + _AHEAD_ROWS * stride)  # short runs defeat the processor's own
@@ -163,11 +169,17 @@ def _warp_row(
 
 
 @inner_kernel
-def _ramp(drift: float) -> tuple[Lanes, np.int16]:
-    """What it adds up to in each lane, and from one vector to the next."""
-    ramp = converted(counting(_LANES), np.float32) * drift
-    ramp = converted(converted(lesser(greater(ramp, -_ONE), _ONE), np.int32), np.int16)
-    return ramp, np.int16(round(min(max(_LANES * drift, -_ONE), _ONE)))
+def _fixed(value: float) -> int:
+    return int(np.rint(value * _ONE))
+
+
+@inner_kernel
+def _ramp(drift: int, bits: int) -> tuple[Lanes, np.int16]:
+    """What it adds up to in each lane, and from one vector to the next, with these many bits."""
+    drift, shift = min(max(drift, -_ONE), _ONE), _PLACE_BITS - bits
+    ramp = lesser(greater(counting(_LANES) * drift >> shift, -32768), 32767)
+    step = (_LANES * drift + (1 << shift - 1)) >> shift
+    return converted(ramp, np.int16), np.int16(min(max(step, -32768), 32767))
 
 
 @inner_kernel
@@ -179,7 +191,7 @@ def _between(picture: Image, at: int, fractions: Lanes) -> Lanes:
 
 
 @inner_kernel
-def _run(fraction: float, drift: float) -> int:
-    """For how many steps the fraction stays between 0 and 1."""
-    room = 1 - fraction if drift > 0 else fraction
-    return int(min(room / (abs(drift) + 1e-9), BLOCK_PX)) + 1
+def _run(fraction: int, drift: int) -> int:
+    """For how many steps the fraction stays from 0 to under 1."""
+    room = _ONE - 1 - fraction if drift > 0 else fraction
+    return int(min(room / max(abs(drift), 1e-9), BLOCK_PX)) + 1

@@ -82,7 +82,7 @@ def _describe(
         greys, tone, spread = _greys(tile, side)
         low = round(tone) - step * gldm.LEVELS // 2 if centred else 0
         gldm.count_pairs(tile, side, greys, low - _MIDDLE_GREY, step, scratch, counts)
-        gldm.describe(counts, entropy_of, out[at])
+        gldm.describe(counts, entropy_of, scratch, out[at])
         lbp.histogram(tile, side, radius, patterns, out[at, _LBP_START:])
         out[at, TONE], out[at, SPREAD] = tone, spread
 
