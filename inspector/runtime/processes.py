@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import multiprocessing
 import os
 import signal
@@ -49,11 +50,15 @@ def in_parallel(job: Callable[[Item], Done], items: Sequence[Item], count: int) 
     if here < len(items):
         setup = os.getpid(), lambda at: job(items[at])
         fork, count = multiprocessing.get_context("fork"), min(count, _MOST_COPIES)
+        # A copy would pay for every page that it writes to, the heap's free ones included.
+        ctypes.CDLL(None).malloc_trim(0)
+        gc.freeze()
         copies = ProcessPoolExecutor(count, fork, _become_copy, setup)
         try:
             yield from copies.map(_work, range(here, len(items)))
         finally:
             copies.shutdown(cancel_futures=True)
+            gc.unfreeze()
 
 
 def _become_copy(parent_pid: int, job: Callable[[int], Any]) -> None:
