@@ -13,6 +13,7 @@ from rich.table import Table
 from inspector.config import DecorName
 from inspector.recipes.model_file import load_model
 from inspector.runtime.arrays import Image
+from inspector.runtime.compiling import REGISTER_BYTES
 from inspector.runtime.workers import Workers
 from inspector.simulation import DEMO_MODEL
 from inspector.vision.classification.histograms import Histograms
@@ -26,7 +27,7 @@ from inspector.vision.recipe import Recipe
 from tools.benchmarks import peers
 from tools.benchmarks.measure import SETTINGS, board, command, cpu_ms, write_all
 
-FILES = 12
+FILES, AVX2_BYTES = 12, 32
 
 
 def inspect_ms(images: list[Image], *options: object, **environment: str) -> float:
@@ -96,7 +97,10 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         # Numba then compiles for a processor that has AVX2 and nothing newer.
-        avx2 = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": folder}
+        avx2 = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "+avx,+avx2"}
+        processors: dict[str, dict[str, str]] = {"": {}}
+        if REGISTER_BYTES > AVX2_BYTES:
+            processors[", no AVX-512"] = avx2 | {"NUMBA_CACHE_DIR": folder}
         in_register = SETTINGS.changed(simulation={"paper": "in_register"})
         for name, decor, settings, boards in (
             ("plain", "white", SETTINGS, 3),
@@ -108,12 +112,13 @@ def main() -> None:
             write_all(good, (board(decor, 100 + seed, 0, settings) for seed in range(boards)))
             command("teach", good, "--out", recipe, "--model", DEMO_MODEL, "--training-steps", 500)
             images = [board(decor, seed, 2, settings) for seed in range(FILES)]
-            for without, environment in ("", {}), (", no AVX-512", avx2):
+            for without, environment in processors.items():
                 ours = inspect_ms(images, "--recipe", recipe, **environment)
                 rows.append((f"inspect, taught, {name}, 2 defects{without}", ours, theirs))
 
     rows += naming_rows()
-    table = Table("CPU time", "Ours, ms", "Peers, ms", "Ratio", title=platform.machine())
+    title = f"{platform.machine()}, with vectors of {8 * REGISTER_BYTES} bits"
+    table = Table("CPU time", "Ours, ms", "Peers, ms", "Ratio", title=title)
     for name, ours, peer in rows:
         table.add_row(name, f"{ours:.1f}", f"{peer:.0f}", f"{peer / ours:.0f}x")
     Console(width=100).print(table)

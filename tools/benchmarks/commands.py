@@ -112,6 +112,29 @@ def many_recipes(at: Path, small: list[Path]) -> None:
     scaling("inspect, 20 wrong boards among 30 recipes", usual, tenfold)
 
 
+def many_labels(at: Path) -> None:
+    """A short training, whose length does not depend on the labels, hides less of their cost."""
+    good = write_all(at / "planks", (board("timber", 100 + s, 0, SMALL) for s in range(12)))
+    random, teach = np.random.default_rng(0), ["teach", *good, "--training-steps", 100]
+    for count in 20, 200:
+        planks, rows = (
+            [board("timber", s, 0, SMALL) for s in range(count)],
+            ["image,class,x0,y0,x1,y1"],
+        )
+        for number, plank in enumerate(planks):
+            for kind, (wide, tall) in ("knot", (24, 30)), ("crack", (3, 80)):
+                x, y = random.integers(200, 700, 2)
+                plank[y : y + tall, x : x + wide] //= 3
+                rows.append(f"{number}.bmp,{kind},{x},{y},{x + wide},{y + tall}")
+        write_all(at / f"{count} labelled", planks)
+        (at / f"{count} labelled/labels.csv").write_text("\n".join(rows))
+    usual, tenfold = (
+        [*teach, "--labelled", at / f"{count} labelled", "--out", at / f"{count} taught"]
+        for count in (20, 200)
+    )
+    scaling("teach, 20 labelled planks", usual, tenfold)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         at = Path(folder)
@@ -125,6 +148,7 @@ def main() -> None:
         teach = ["teach", "--out", at / "oak"]
         scaling("teach, 20 small prints", [*teach, *small[:20]], [*teach, *small])
         many_recipes(at, small)
+        many_labels(at)
         few, many = crops(at / "few", 900), crops(at / "many", 9000)
         train, classify = ["train", "--out", at / "model"], ["classify", "--model", at / "model"]
         scaling("train, 900 crops", [*train, few], [*train, many])
