@@ -10,6 +10,7 @@ from inspector.simulation.plc.sensors import Sensors
 from inspector.simulation.rig.drive import Drive, Leg
 from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.simulation.rig.optics import Optics
+from inspector.simulation.rig.rest import Rest
 from inspector.simulation.rig.views import camera_views
 from tests.support.helpers import small
 
@@ -56,3 +57,19 @@ def test_the_plcs_sensors_follow_a_stop(monkeypatch):
             patch.setattr(time, "monotonic", lambda since_s=since_s: triggers.time_s(0) + since_s)
             assert sensors.position_mm() == pytest.approx(strips * settings.strip_mm)
             assert (sensors.speed_m_s() > 0) is moving
+
+
+@pytest.mark.parametrize(
+    ("period_s", "laying_s", "last_rest_s"), [(1, 0.1, 0.25), (0.5, 0.45, 0.05), (0.3, 0.1, 0)]
+)
+def test_resting_never_slows_the_belt(period_s, laying_s, last_rest_s, monkeypatch):
+    rest, rests_s, now_s = Rest(), [], 0.0
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "monotonic", lambda: now_s)
+        patch.setattr(time, "sleep", rests_s.append)
+        for due_s in period_s * np.arange(1, 101):
+            rest.plan(now_s, due_s)
+            rest.take()
+            now_s = max(now_s + rests_s[-1] + laying_s, due_s)
+    assert now_s == pytest.approx(100 * period_s, abs=0.2)
+    assert rests_s[-1] == pytest.approx(last_rest_s)

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -28,11 +27,9 @@ from inspector.simulation.rig.drive import Drive
 from inspector.simulation.rig.encoder import SimulatedTriggers
 from inspector.simulation.rig.feed import map_frames
 from inspector.simulation.rig.optics import Optics
+from inspector.simulation.rig.rest import Rest
 from inspector.simulation.rig.stations import simulated_station
 from inspector.simulation.rig.views import camera_views
-
-_LAYING_S = 0.3  # ample for one trigger's frames
-_ANSWER_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -111,8 +108,8 @@ def run_belt(
     imperfect = settings.simulation.rig == "imperfect"
     all_optics = [Optics(station) if imperfect else None for station in stations]
     random = np.random.default_rng([settings.simulation.seed, 0, 0, 4])
-    give_way = partial(_give_way, triggers, settings.strip_period_s)
-    boards = _ahead(_boards(stations, load), give_way)
+    rest = Rest()
+    boards = _ahead(_boards(stations, load), rest)
     boards = itertools.chain(list(itertools.islice(boards, 1)), boards)  # made before the start
     stretches = _stretches(settings, stations, load, boards, sensors, drive, course, news)
     views = (
@@ -125,7 +122,7 @@ def run_belt(
     trigger = 0
     for trigger, in_view in enumerate(zip(*views, strict=False)):
         frames, leg = [ring[trigger % FEED_FRAMES] for ring in rings], drive.leg_after(trigger)
-        give_way()
+        rest.take()
         for at, (view, optics) in enumerate(zip(in_view, all_optics, strict=True)):
             own = frames[at * cameras.count :][: cameras.count]
             if optics:
@@ -147,19 +144,11 @@ def run_belt(
             due_s = triggers.time_s(trigger)
             time.sleep(leg.stop_s)
         due_s, stood_s = due_s + leg.period_s + leg.stop_s, stood_s + leg.stop_s
+        rest.plan(triggers.time_s(trigger), due_s)
     moved_s = time.monotonic() - started_s - stood_s
     moved_rows = sum(abs(course.rows_before(each + 1)) for each in range(trigger))
     news.send(Finished(moved_rows * settings.image.mm_per_px_along / 1000 / moved_s))
     start.recv()  # an exit would look like a crash
-
-
-def _give_way(triggers: SimulatedTriggers, period_s: float) -> None:
-    """A real belt takes no core from the service while that answers a trigger. So where the belt
-    is slow enough, wait a little after each.
-    """
-    if (trigger := triggers.latest()) >= 0:
-        rest_s = min(period_s - _LAYING_S, _ANSWER_S)
-        time.sleep(max(0, triggers.time_s(trigger) + rest_s - time.monotonic()))
 
 
 def _boards(stations: list[Settings], load: Load) -> Iterator[list[Board]]:
@@ -201,11 +190,11 @@ def _file_faces(
     ]
 
 
-def _ahead(boards: Iterator[list[Board]], give_way: Callable[[], None]) -> Iterator[list[Board]]:
+def _ahead(boards: Iterator[list[Board]], rest: Rest) -> Iterator[list[Board]]:
     """Make each board while the one before it passes."""
 
     def make() -> list[Board] | None:
-        give_way()
+        rest.take()
         return next(boards, None)
 
     with ThreadPoolExecutor(1) as maker:
