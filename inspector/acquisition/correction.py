@@ -16,6 +16,7 @@ class Correction:
         """Fill `band`, a view into the strip. The overlap with the last frame absorbs lateness.
 
         Rows that `band` has above the strip's get what is left of that overlap, and black before.
+        The frame's bad pixels may be overwritten.
         """
         if not 0 <= rows_late <= self.most_rows_late:
             raise ValueError(f"a frame that is {rows_late} rows late cannot fill its band")

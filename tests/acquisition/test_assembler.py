@@ -112,3 +112,20 @@ def test_the_ring_matches_frames_by_trigger_and_corrects_a_late_trigger():
     write(3, 1, scene[:256, :320], exposed_s=0.5)
     assert list(ring.read(3, crops, 0.0, most_skew_s=0.01).faults) == [1]
     assert list(ring.read(4, crops, 0.0).faults) == [0, 1, 2]
+
+
+def test_a_frame_that_is_overwritten_while_it_is_corrected_is_missing():
+    cameras = SETTINGS.cameras
+    ring, frame = FrameRing(cameras), surface(shape=(cameras.height_px, cameras.width_px))
+
+    class Overtaken(Correction):
+        def apply(self, *arguments):
+            super().apply(*arguments)
+            ring.write(3 + RING_STRIPS, 1, frame, Band(), 0)
+
+    for camera in range(cameras.count):
+        ring.write(3, camera, frame, Band(), 0)
+    corrections = [Correction(cameras, 0), Overtaken(cameras, 1), Correction(cameras, 2)]
+    strip = ring.read(3, corrections, 0.0)
+    assert strip.faults == {1: Fault.MISSING_FRAME}
+    assert not strip.frame[:, cameras.band(1)].any()
