@@ -4,6 +4,7 @@ import numpy as np
 
 from inspector.runtime.arrays import Flags, Floats
 from inspector.runtime.compiling import inner_kernel, kernel
+from inspector.vision.kernels.cells import mirror
 
 
 @kernel
@@ -25,11 +26,11 @@ def _pool(response: Floats, on_board: Flags, side: int, lines: Floats, pooled: F
     wide, down, sums, greatest = lines[0], lines[0, half:], lines[1], lines[2]
     for y in range(rows):
         for at in range(0, side, 2):
-            first, second = _reflected(y - half + at, rows), _reflected(y - half + at + 1, rows)
+            first, second = mirror(y - half + at, rows), mirror(y - half + at + 1, rows)
             _add_pair(response[first], response[second], down[:columns], at > 0)
         for x in range(half):
-            wide[x] = down[_reflected(x - half, columns)]
-            down[columns + x] = down[_reflected(columns + x, columns)]
+            wide[x] = down[mirror(x - half, columns)]
+            down[columns + x] = down[mirror(columns + x, columns)]
         for at in range(0, side, 2):
             _add_pair(wide[at:], wide[at + 1 :], sums[:columns], at > 0)
         inside, target = on_board[y], pooled[y // 2]
@@ -46,9 +47,3 @@ def _pool(response: Floats, on_board: Flags, side: int, lines: Floats, pooled: F
 def _add_pair(first: Floats, second: Floats, sums: Floats, to_earlier: bool) -> None:
     for x in range(len(sums)):
         sums[x] = first[x] + second[x] + (sums[x] if to_earlier else np.float32(0))
-
-
-@inner_kernel
-def _reflected(at: int, size: int) -> int:
-    """About the first and the last cell."""
-    return max(size - 1 - abs(size - 1 - abs(at)), 0)
