@@ -73,6 +73,14 @@ def test_a_nan_in_any_layer_reaches_the_outputs(name):
     assert np.isnan(network.outputs(pixels, ALONE)[-1]).all()
 
 
+@pytest.mark.parametrize("name", u_net.weight_shapes(0))
+def test_weights_of_another_shape_are_refused(name):
+    network, pixels = random_case((40, 40))
+    network.weights[name] = network.weights[name][..., :-1]
+    with pytest.raises(ValueError, match="do not fit"):
+        network.outputs(pixels, ALONE)
+
+
 @pytest.mark.parametrize("shape", [(6, 5), (31, 70), (40, 33)])
 @pytest.mark.parametrize("side", [2, 8])
 def test_pooled_means(shape, side):

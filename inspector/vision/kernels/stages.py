@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 from inspector.runtime.arrays import Floats
 from inspector.runtime.compiling import inner_kernel
 from inspector.vision.kernels.unrolling import LANES
-from inspector.vision.kernels.winograd import CHANNEL_FLOATS, TILE, point_weights
+from inspector.vision.kernels.winograd import (
+    CHANNEL_FLOATS,
+    INPUTS_AT_ONCE,
+    POINTS,
+    TILE,
+    point_weights,
+)
 
 GREYS, CONVOLVE, HALVE, ADD, HEAD = range(5)
 _FIELDS = (
@@ -70,6 +76,10 @@ class Plan:
         number, (_, level, channels, *_) = len(self._stages), self._stages[source]
         start = biases = sum(each.size for each in self._weights)
         if weights:
+            # The kernels check no bounds, and the weights come from a recipe's file.
+            wanted = (POINTS if kind == CONVOLVE else 1) * channels * weights[1].size
+            if weights[0].size != wanted or channels % INPUTS_AT_ONCE:
+                raise ValueError("the network's layers do not fit each other")
             channels, biases = len(weights[1]), start + weights[0].size
             self._weights += weights
         ring, step = source if kind == ADD else number, TILE >> halve if kind == CONVOLVE else 1
