@@ -39,7 +39,7 @@ class ScriptedLine:
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
 
-    def __enter__(self) -> "ScriptedLine":
+    def __enter__(self) -> ScriptedLine:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -21,7 +21,7 @@ class Rig(NamedTuple):
     encoder: bool = False  # the triggers count the belt's travel, and not the time
     first_camera: int = 0  # by which the triggers know the first of these devices
 
-    def station(self, face: Face, count: int) -> "Rig":
+    def station(self, face: Face, count: int) -> Rig:
         first = 0 if face == "top" else count
         return self._replace(devices=self.devices[first : first + count], first_camera=first)
 

@@ -85,7 +85,7 @@ def _answer(pipe: Connection, busy_s: float = 0.0) -> Any:
     """None from a process that hangs or has died."""
     try:
         return pipe.recv() if pipe.poll(busy_s + _PATIENCE_S) else None
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         return None
 
 

@@ -61,7 +61,7 @@ class _Watched:
         try:
             while self.connection.poll():
                 self._hear(self.connection.recv())
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._replace("its process ended")
             return
         grabbing = self.news.state is CameraState.GRABBING

@@ -17,6 +17,9 @@ from inspector.config import Settings
 from inspector.protocol.messages import Face
 from inspector.runtime.errors import InputError
 from inspector.runtime.images import printable
+lazy from inspector.simulation.rig.commissioning import Commissioning
+lazy from inspector.simulation.rig.optics import Optics
+lazy from inspector.simulation.rig.stations import simulated_station
 
 
 class _Sheet(BaseModel):
@@ -69,10 +72,6 @@ def _saved(folder: Path, settings: Settings) -> Iterator[tuple[ShotName, Shot]]:
 
 
 def _simulated(line: Settings, face: Face) -> Iterator[tuple[ShotName, Shot]]:
-    from inspector.simulation.rig.commissioning import Commissioning
-    from inspector.simulation.rig.optics import Optics
-    from inspector.simulation.rig.stations import simulated_station
-
     output.aside.print(
         "No cameras are configured (cameras.serials), so this calibrates the simulated rig."
     )

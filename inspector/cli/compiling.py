@@ -5,6 +5,8 @@ from inspector.runtime.compiling import compiled_mark
 from inspector.runtime.errors import LineError
 from inspector.runtime.files import locked
 from inspector.runtime.processes import end, spawn
+lazy from inspector.service.precompile import precompile
+lazy from inspector.simulation.precompile import precompile_simulator
 
 
 def compile_once(simulator: bool = False) -> None:
@@ -31,10 +33,6 @@ def compile_once(simulator: bool = False) -> None:
 
 
 def _precompile(simulator: bool) -> None:
-    from inspector.service.precompile import precompile
-
     precompile()
     if simulator:
-        from inspector.simulation.precompile import precompile_simulator
-
         precompile_simulator()

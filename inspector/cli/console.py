@@ -16,6 +16,8 @@ from inspector.console.listener import listen, url
 from inspector.protocol.addresses import is_loopback
 from inspector.runtime.errors import InputError
 from inspector.runtime.processes import SPAWN, end, spawn
+lazy from inspector.console.server import serve
+lazy from inspector.console.users import Users
 
 _EXTRA = ("argon2", "fastapi", "itsdangerous", "python_multipart", "uvicorn")
 _MOST_LOADING_S = 5.0
@@ -40,8 +42,6 @@ def _serve(
     training_steps: int | None = None,
     on_loaded: Callable[[], None] = lambda: None,
 ) -> None:
-    from inspector.console.server import serve
-
     serve(settings, listener, one_off, training_steps, on_loaded)
 
 
@@ -76,8 +76,6 @@ def demo_console(settings: Settings, address: str | None) -> Iterator[Callable[[
 
 def set_user(settings: Settings, name: str, remove: bool) -> None:
     need_extra()
-    from inspector.console.users import Users
-
     password = None
     if not remove:
         password = typer.prompt("Password", hide_input=True, confirmation_prompt=True)

@@ -17,12 +17,12 @@ class Pitch(NamedTuple):
     along: float = DEFAULT_MM_PER_PX
 
     @classmethod
-    def read(cls, given: "float | str | Sequence[float]") -> "Pitch":
+    def read(cls, given: float | str | Sequence[float]) -> Pitch:
         """One number for square pixels; or across and along, as a pair or as ACROSSxALONG."""
         try:
             parts = re.split("[xX\u00d7]", given) if isinstance(given, str) else given
             sides = [float(side) for side in (parts if isinstance(parts, Iterable) else [parts])]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             sides = []
         if len(sides) not in (1, 2) or not all(MIN_MM_PER_PX <= s <= MAX_MM_PER_PX for s in sides):
             raise InputError(
@@ -32,7 +32,7 @@ class Pitch(NamedTuple):
             )
         return cls(sides[0], sides[-1])
 
-    def is_like(self, other: "Pitch") -> bool:
+    def is_like(self, other: Pitch) -> bool:
         return all(abs(mine / its - 1) <= 0.02 for mine, its in zip(self, other, strict=True))
 
     @property

@@ -83,7 +83,7 @@ class PlantSettings(Section):
                 )
         try:
             ZoneInfo(self.time_zone or "UTC")
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError(
                 f'plant.time_zone = {self.time_zone!r} is unknown. Write it like "Europe/Prague".'
             ) from None

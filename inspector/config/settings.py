@@ -45,7 +45,7 @@ class Settings(Section):
     plant: PlantSettings = PlantSettings()
     simulation: SimulationSettings = SimulationSettings()
 
-    def changed(self, **sections: Mapping[str, object]) -> "Settings":
+    def changed(self, **sections: Mapping[str, object]) -> Settings:
         values = self.model_dump()
         return Settings.model_validate(
             values | {name: values[name] | dict(new) for name, new in sections.items()}
@@ -70,7 +70,7 @@ class Settings(Section):
         top, bottom = (*self.recipes.values(), self.line.recipe), self.bottom
         return list(filter(None, (*top, *bottom.recipes.values(), bottom.recipe)))
 
-    def station(self, face: Face) -> "Settings":
+    def station(self, face: Face) -> Settings:
         """As if this face's station were the only one."""
         bottom, alone = self.bottom, BottomSettings().model_dump()
         if face == "top":

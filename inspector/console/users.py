@@ -88,7 +88,7 @@ class Users:
                     _HASHER.hash(password)  # as slow as a check, so that names cannot be guessed
                     raise VerificationError
                 _HASHER.verify(stored, password)
-            except (VerificationError, InvalidHashError):
+            except VerificationError, InvalidHashError:
                 self._failures.append((visitor, now_s))
                 return None
             live = {key: each for key, each in self._sessions.items() if each[2] > now_s}

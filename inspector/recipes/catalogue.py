@@ -63,7 +63,7 @@ def decor_codes(folder: Path) -> list[str]:
     try:
         with (folder / CODES).open("rb") as file:
             raw = file.read(_MOST_CODES_BYTES + 1)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except OSError as error:
         raise InputError(f"{folder / CODES}: {error.strerror}. Check its permissions.") from error

@@ -57,5 +57,5 @@ def boards_to_join(new: list[Sample], folder: Path, pitch: Pitch, add: bool) -> 
 def _surface(sample: Sample) -> Surface | None:
     try:
         return sample.load()
-    except (InputError, NotInspectable):  # teaching will name it
+    except InputError, NotInspectable:  # teaching will name it
         return None

@@ -30,7 +30,7 @@ def is_unreviewed(folder: Path) -> bool:
     """A note that cannot be read vouches for nothing."""
     try:
         review = review_of(folder)
-    except (InputError, OSError):
+    except InputError, OSError:
         return True
     return review is not None and review.reviewed_by is None
 

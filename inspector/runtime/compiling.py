@@ -6,12 +6,10 @@ from collections.abc import Callable
 from functools import cache
 from inspect import ismodule
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -22,27 +20,27 @@ _TARGET = (_FEATURES if numba.config.CPU_FEATURES is None else numba.config.CPU_
 REGISTER_BYTES = 64 if "+avx512bw" in _TARGET else 32 if "+avx" in _TARGET else 16
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
     return _compiled(function)
 
 
-def exact_kernel(function: Function) -> Function:
+def exact_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose floating-point arithmetic is done just as it is written."""
     return _compiled(function, fastmath=False)
 
 
-def inner_kernel(function: Function) -> Function:
+def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that allocates nothing. Its slices then skip their atomic reference counts."""
     return _compiled(function, _nrt=False)
 
 
-def inlined_kernel(function: Function) -> Function:
+def inlined_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """For one that is called for each pixel: passing its arrays would cost more than its work."""
     return _compiled(function, _nrt=False, inline="always")
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(**_OPTIONS | options)(function)
     # Numba checks only a kernel's own file. After an upgrade it would go on using the old code
     # and constants of other files, which are compiled into that kernel.

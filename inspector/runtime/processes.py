@@ -12,16 +12,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any
 
 SPAWN = multiprocessing.get_context("spawn")  # a fork hangs pylon's real transports
 _PR_SET_PDEATHSIG = 1
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 _MOST_COPIES = 8  # each holds a board's working memory
 _copied_job: list[Callable[[int], Any]] = []
-
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 
 def spawn(name: str, target: Callable[..., None], *args: Any, leaf: bool = True) -> BaseProcess:
@@ -41,7 +38,9 @@ def spawn(name: str, target: Callable[..., None], *args: Any, leaf: bool = True)
     return process
 
 
-def in_parallel(job: Callable[[Item], Done], items: Sequence[Item], count: int) -> Iterator[Done]:
+def in_parallel[Item, Done](
+    job: Callable[[Item], Done], items: Sequence[Item], count: int
+) -> Iterator[Done]:
     """Results in order, from forked copies of this process, which unlike threads share no
     interpreter lock. For commands that have started no thread and opened no camera.
     """

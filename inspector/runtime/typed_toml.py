@@ -6,7 +6,7 @@ import re
 import reprlib
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
@@ -34,10 +34,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
 
 
-Model = TypeVar("Model", bound=Section)
-
-
-def read_toml(path: Path, model: type[Model]) -> Model:
+def read_toml[Model: Section](path: Path, model: type[Model]) -> Model:
     try:
         values = tomllib.loads(toml_text(path))
     except RecursionError:
@@ -75,7 +72,7 @@ def _refuse_excess(text: str, path: Path) -> None:
             raise InputError(f"{path}, line {line} has {excess}. Is it the right file?")
 
 
-def validate(values: dict[str, Any], model: type[Model], origin: str) -> Model:
+def validate[Model: Section](values: dict[str, Any], model: type[Model], origin: str) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:

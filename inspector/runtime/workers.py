@@ -4,10 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Workers:
@@ -22,7 +18,9 @@ class Workers:
         self.count = count or len(os.sched_getaffinity(0))
         self._pool = ThreadPoolExecutor(self.count, "worker")
 
-    def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, job: Callable[[Item], Result], items: Iterable[Item]
+    ) -> list[Result]:
         items = list(items)
         if self.count == 1 or len(items) == 1:
             return [job(item) for item in items]
@@ -51,11 +49,13 @@ class Workers:
             helper.result()
         return [results[at] for at in range(len(items))]
 
-    def each(self, job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def each[Item, Result](
+        self, job: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """As `map`, but yield each result as soon as those before it are in."""
         return self._pool.map(job, items)
 
-    def spans(self, job: Callable[[slice], Result], total: int, each: int) -> list[Result]:
+    def spans[Result](self, job: Callable[[slice], Result], total: int, each: int) -> list[Result]:
         """Call `job` on consecutive slices of `each` items, out of `total`."""
         return self.map(job, [slice(at, min(at + each, total)) for at in range(0, total, each)])
 

@@ -33,7 +33,7 @@ class RepeatedDefect:
     length_mm: float
     boards: int
 
-    def overlaps(self, other: "RepeatedDefect") -> bool:
+    def overlaps(self, other: RepeatedDefect) -> bool:
         boxes_mm = np.array([self.box_mm, other.box_mm])
         return bool((boxes_mm[:, :2].max(axis=0) <= boxes_mm[:, 2:].min(axis=0)).all())
 

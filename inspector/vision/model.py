@@ -44,7 +44,7 @@ class Model:
             thresholds = thresholds.for_area(evidence.surface.pixels.size)
         return thresholds.limits(evidence.channels)
 
-    def for_second_look(self) -> "Model":
+    def for_second_look(self) -> Model:
         needed = tuple(each for each in self.detectors if not each.sees_behind_defects)
         return replace(self, detectors=needed)
 

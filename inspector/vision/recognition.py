@@ -31,7 +31,7 @@ class SmallPrint:
     picture: Callable[[], Image]  # read only for a candidate
 
     @staticmethod
-    def of(template: Template) -> "SmallPrint":
+    def of(template: Template) -> SmallPrint:
         pyramid = pyramid_of(template.paper.long_picture)
         level = max(0, sum(each.shape[1] >= _LEAST_COLUMNS for each in pyramid) - 1)
         picture = pyramid[level]

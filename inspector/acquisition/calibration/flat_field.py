@@ -57,11 +57,11 @@ def fit_flat_field(shots: list[Floats], camera: int, count: int) -> FlatField:
         )
     nodes = lattice(*(np.linspace(-1, 1, n // _NODE_PX + 2) * (n - 1) / n for n in (width, height)))
     in_cells = ((nodes + 1) * (columns, rows) / 2 - 0.5).astype(np.float32)
-    ripple = cv2.remap(
+    at_nodes = cv2.remap(
         ripple, in_cells[..., 0], in_cells[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
     )
     return FlatField(
-        np.exp(_terms(nodes) @ weights + ripple),
+        np.exp(_terms(nodes) @ weights + at_nodes),
         _bad_pixels(shots, camera),
         float(np.sqrt(np.mean(left_over[:, on_board] ** 2))),
     )

@@ -7,6 +7,8 @@ import typer
 from typer import Option
 
 from inspector.cli.commands.options import BitDepth, Config, Json
+lazy from inspector.cli.calibrate import print_target, run_calibration
+lazy from inspector.config import load_settings
 
 _MOST_PRINT_ERROR = 0.1
 
@@ -45,9 +47,6 @@ def calibrate(
         raise typer.BadParameter("--target only writes the sheet. Calibrate in a second run.")
     if frames and keep:
         raise typer.BadParameter("the shots in --frames are saved already. Leave out --keep.")
-    from inspector.cli.calibrate import print_target, run_calibration
-    from inspector.config import load_settings
-
     settings = load_settings(config)
     if face not in settings.faces:
         raise typer.BadParameter("this line has no bottom station. Set bottom.distance_mm first.")

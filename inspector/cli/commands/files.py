@@ -21,6 +21,20 @@ from inspector.cli.commands.options import (
     TrainingSteps,
     finite,
 )
+lazy from inspector.cli.evaluate import evaluate_classes, evaluate_folder
+lazy from inspector.cli.inspect import classify_files, inspect_files
+lazy from inspector.cli.recipes import chosen_method, chosen_recipe, teaching_pitch
+lazy from inspector.cli.rules import use_rules
+lazy from inspector.cli.simulate import simulate_boards
+lazy from inspector.cli.teach import teach_recipe
+lazy from inspector.cli.train import train_model
+lazy from inspector.recipes.catalogue import recipes_in
+lazy from inspector.recipes.known_decors import KnownDecors
+lazy from inspector.runtime.workers import Workers
+lazy from inspector.teaching.classifier.train import PaperGrid
+lazy from inspector.teaching.labelled.sets import class_folders
+lazy from inspector.vision.kernels.circular_lbp import METHODS, Method
+lazy from inspector.vision.pipeline import Inspector
 
 
 def inspect(
@@ -35,13 +49,6 @@ def inspect(
     bit_depth: BitDepth = None,
 ) -> None:
     """Give one verdict for each image file."""
-    from inspector.cli.inspect import inspect_files
-    from inspector.cli.recipes import chosen_recipe
-    from inspector.recipes.catalogue import recipes_in
-    from inspector.recipes.known_decors import KnownDecors
-    from inspector.runtime.workers import Workers
-    from inspector.vision.pipeline import Inspector
-
     chosen, pitch = chosen_recipe(recipe, mm_per_px)
     beside = KnownDecors(lambda: recipes_in(recipe.absolute().parent) if recipe else {}, pitch)
     inspect_files(paths, Inspector(pitch, Workers(), chosen, beside.matching), maps, json)
@@ -62,9 +69,6 @@ def teach(
     bit_depth: BitDepth = None,
 ) -> None:
     """Make a recipe from good boards of one decor, and test what it can see."""
-    from inspector.cli.recipes import chosen_method, teaching_pitch
-    from inspector.cli.teach import teach_recipe
-
     how = chosen_method(model, scoring, labelled, training_steps)
     teach_recipe(paths, out, false_rejects, teaching_pitch(out, mm_per_px), how, add)
 
@@ -76,8 +80,6 @@ def rules(
     ] = None,
 ) -> None:
     """Print the shipped grading rules for panels or timber, or give them to a recipe."""
-    from inspector.cli.rules import use_rules
-
     use_rules(product, recipe)
 
 
@@ -98,10 +100,6 @@ def train(
     bit_depth: BitDepth = None,
 ) -> None:
     """Train a classifier from a folder for each class, or from boards with masks or boxes."""
-    from inspector.cli.train import train_model
-    from inspector.teaching.classifier.train import PaperGrid
-    from inspector.vision.kernels.circular_lbp import METHODS, Method
-
     if preset != "paper" and (method or points or radius):
         raise typer.BadParameter("--method, --points and --radius need --preset paper.")
     if not set(method or ()) <= set(METHODS):
@@ -118,8 +116,6 @@ def classify(
     bit_depth: BitDepth = None,
 ) -> None:
     """Name the best class for each crop."""
-    from inspector.cli.inspect import classify_files
-
     classify_files(paths, model, json)
 
 
@@ -139,11 +135,6 @@ def evaluate(
     bit_depth: BitDepth = None,
 ) -> None:
     """Teach or train on DIR/train, then score DIR/test or DIR/val against its labels."""
-    from inspector.cli.evaluate import evaluate_classes, evaluate_folder
-    from inspector.cli.recipes import chosen_method, chosen_recipe
-    from inspector.teaching.classifier.train import PaperGrid
-    from inspector.teaching.labelled.sets import class_folders
-
     if report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the --report file's name must end in .html.")
     if untaught + bool(recipe) + (scoring == "svm") > 1:
@@ -171,6 +162,4 @@ def simulate(
     seed: Seed = 0,
 ) -> None:
     """Write simulated boards as a labelled data set: of oak, or a folder for each --decor."""
-    from inspector.cli.simulate import simulate_boards
-
     simulate_boards(out, decors or ["oak"], (train, good, defective), seed)

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from inspector.cli.commands.options import (
     BitDepth,
@@ -17,6 +19,16 @@ from inspector.cli.commands.options import (
     Protocol,
     RecipePath,
 )
+lazy from inspector.cli import output
+lazy from inspector.cli.compiling import compile_once
+lazy from inspector.cli.demo import run_demo
+lazy from inspector.config import Pitch, load_settings
+lazy from inspector.runtime.files import scratch_folder
+lazy from inspector.service.monitoring.doctor import examine
+lazy from inspector.service.startup import line_inspector, run_on_cameras
+lazy from inspector.simulation.demo import demo_load
+lazy from inspector.simulation.demo_line import DemoWishes, demo_settings
+lazy from inspector.simulation.line import run_endless
 
 log = logging.getLogger(__name__)
 
@@ -89,13 +101,6 @@ def demo(
     bit_depth: BitDepth = None,
 ) -> None:
     """Run the real service on a simulated line."""
-    from inspector.cli import output
-    from inspector.cli.demo import run_demo
-    from inspector.config import Pitch
-    from inspector.runtime.files import scratch_folder
-    from inspector.simulation.demo import demo_load
-    from inspector.simulation.demo_line import DemoWishes, demo_settings
-
     options: dict[str, dict[str, Any]] = {
         "line": {"recipe": recipe and str(recipe), "mode": "shadow" if shadow else None},
         "belt": {"speed_m_s": speed},
@@ -124,11 +129,6 @@ def demo(
 
 def run(config: Config = None) -> None:
     """Run the service. With no cameras configured it runs on the emulator."""
-    from inspector.cli import output
-    from inspector.cli.compiling import compile_once
-    from inspector.config import load_settings
-    from inspector.service.startup import line_inspector, run_on_cameras
-
     output.start_logging(logging.INFO)
     settings = load_settings(config)
     inspector = line_inspector(settings)
@@ -136,8 +136,6 @@ def run(config: Config = None) -> None:
     if settings.cameras.serials:
         run_on_cameras(settings, inspector)
         return
-    from inspector.simulation.line import run_endless
-
     log.warning(
         "No cameras are configured (cameras.serials), so this runs on pylon's emulator with a "
         "simulated belt. Every verdict is marked simulated."
@@ -150,14 +148,6 @@ def doctor(config: Config = None, json: Json = False) -> None:
 
     Stop the service first. With an encoder on Line1, keep the belt moving.
     """
-    from rich.table import Table
-    from rich.text import Text
-
-    from inspector.cli import output
-    from inspector.cli.compiling import compile_once
-    from inspector.config import load_settings
-    from inspector.service.monitoring.doctor import examine
-
     output.start_logging()
     compile_once()
     checks = list(examine(load_settings(config)))

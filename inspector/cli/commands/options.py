@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
+lazy from inspector.runtime.images import assume_bit_depth
+
 
 def finite(value: float | None) -> float | None:
     if value is not None and math.isnan(value):  # the one value that passes any range
@@ -16,8 +18,6 @@ def finite(value: float | None) -> float | None:
 
 def _assume_bit_depth(bits: int | None) -> int | None:
     if bits:
-        from inspector.runtime.images import assume_bit_depth
-
         assume_bit_depth(bits)
     return bits
 

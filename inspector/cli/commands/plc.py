@@ -7,6 +7,11 @@ import typer
 from typer import Argument, Option
 
 from inspector.cli.commands.options import Protocol
+lazy from inspector.cli import output
+lazy from inspector.cli.plc import run_adapter, run_pattern
+lazy from inspector.plc.adapter import Adapter
+lazy from inspector.plc.transports.protocols import Target
+lazy from inspector.protocol.keys import make_keys
 
 
 def plc(
@@ -44,10 +49,6 @@ def plc(
     ] = False,
 ) -> None:
     """Carry a line's verdicts to a PLC."""
-    from inspector.cli.plc import run_adapter, run_pattern
-    from inspector.plc.adapter import Adapter
-    from inspector.plc.transports.protocols import Target
-
     if (listen is None) == (connect is None):
         raise typer.BadParameter("give either --listen or --connect.")
     target = Target(protocol, listen or connect or "", listen is not None, certificates, orders)
@@ -64,9 +65,6 @@ def keys(
     ] = None,
 ) -> None:
     """Make the keys that a line needs to publish off loopback."""
-    from inspector.cli import output
-    from inspector.protocol.keys import make_keys
-
     theirs = make_keys(folder, client or [])
     output.out.print(f'In the settings: [publish] keys = "{folder.absolute()}"', soft_wrap=True)
     for own in theirs:

@@ -1,16 +1,28 @@
 """Commands that work on a line's records."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
+lazy from rich.text import Text
 
 from inspector.cli.commands.options import Config, Json, Records, TrainingSteps
 from inspector.runtime.errors import InputError
-
-if TYPE_CHECKING:
-    from inspector.config import Settings
+lazy from inspector.cli import output
+lazy from inspector.cli.compiling import compile_once
+lazy from inspector.cli.console import run_console, set_user
+lazy from inspector.config import Settings, load_settings
+lazy from inspector.recipes.storage import load_line_recipe
+lazy from inspector.records.journal.reader import Reader
+lazy from inspector.records.journal.schema import FILE
+lazy from inspector.records.replay import replay as replay_boards
+lazy from inspector.records.replay import stored_boards
+lazy from inspector.records.reports.files import write_report
+lazy from inspector.records.reports.periods import Calendar
+lazy from inspector.records.reports.quality import period_for, quality
+lazy from inspector.runtime.workers import Workers
+lazy from inspector.vision.pipeline import Inspector
 
 
 def console(
@@ -20,9 +32,6 @@ def console(
     training_steps: TrainingSteps = None,
 ) -> None:
     """Serve the operator's pages."""
-    from inspector.cli.console import run_console
-    from inspector.config import load_settings
-
     run_console(load_settings(config, records), listen, training_steps)
 
 
@@ -33,9 +42,6 @@ def user(
     remove: Annotated[bool, Option("--remove", help="Take the login away.")] = False,
 ) -> None:
     """Give someone a login to the console, or a new password."""
-    from inspector.cli.console import set_user
-    from inspector.config import load_settings
-
     set_user(load_settings(config, records), name, remove)
 
 
@@ -56,12 +62,6 @@ def report(
     ] = Path("report.html"),
 ) -> None:
     """Write yield, orders and defects, for a shift, a range of dates or an order."""
-    from inspector.cli import output
-    from inspector.records.journal.reader import Reader
-    from inspector.records.reports.files import write_report
-    from inspector.records.reports.periods import Calendar
-    from inspector.records.reports.quality import period_for, quality
-
     if out.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the --out file's name must end in .html.")
     settings = _recorded_line(config, records)
@@ -98,15 +98,6 @@ def replay(
     json: Json = False,
 ) -> None:
     """Judge the stored boards again, and show which verdicts would flip."""
-    from rich.text import Text
-
-    from inspector.cli import output
-    from inspector.cli.compiling import compile_once
-    from inspector.recipes.storage import load_line_recipe
-    from inspector.records.replay import replay, stored_boards
-    from inspector.runtime.workers import Workers
-    from inspector.vision.pipeline import Inspector
-
     settings = _recorded_line(config, records)
     output.start_logging()
     compile_once()
@@ -115,7 +106,7 @@ def replay(
     records, replayed, flipped, errors = Path(settings.records.folder), 0, 0, 0
     other = Inspector(pitch, recipe=load_line_recipe(against, pitch)) if against else None
     board_ids = stored_boards(records, judged_by, last)
-    for board in replay(records, board_ids, inspector, other, judged_by):
+    for board in replay_boards(records, board_ids, inspector, other, judged_by):
         if isinstance(board, InputError):
             output.error(board)
             errors += 1
@@ -135,10 +126,7 @@ def replay(
     raise typer.Exit(2 if errors else 0)
 
 
-def _recorded_line(config: Path | None, records: Path | None) -> "Settings":
-    from inspector.config import load_settings
-    from inspector.records.journal.schema import FILE
-
+def _recorded_line(config: Path | None, records: Path | None) -> Settings:
     settings = load_settings(config, records)
     if not Path(settings.records.folder, FILE).is_file():
         raise InputError(

@@ -26,12 +26,12 @@ class Connections:
         """Wraps the library's handler of one new connection."""
         return _Connection(self, handler)
 
-    def add(self, newcomer: "_Connection") -> None:
+    def add(self, newcomer: _Connection) -> None:
         if len(self._open) >= MOST_CONNECTIONS:
             self._close_idlest(time.monotonic())
         self._open.add(newcomer)
 
-    def remove(self, connection: "_Connection") -> None:
+    def remove(self, connection: _Connection) -> None:
         self._open.discard(connection)
 
     def _close_idlest(self, now_s: float) -> None:

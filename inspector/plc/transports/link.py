@@ -18,7 +18,7 @@ class Block:
     guarded: slice  # those others
     order_words: tuple[str, ...]  # follow the rest, where the PLC gives orders
 
-    def sized(self, orders: bool) -> "Block":
+    def sized(self, orders: bool) -> Block:
         return replace(self, words=self.words + self.order_words) if orders else self
 
     @property

@@ -115,11 +115,13 @@ class OpcUaServer:
         def name(text: str) -> ua.QualifiedName:
             return ua.QualifiedName(text, root_id.NamespaceIndex)
 
-        root = await self._server.nodes.objects.add_object(root_id, name("Inspector"))
+        root = await self._server.nodes.objects.add_object_with_id(root_id, name("Inspector"))
         for block in (self._side.writes, self._side.reads):
-            parent = await root.add_object(node_id(self._prefix, block.name), name(block.name))
+            parent = await root.add_object_with_id(
+                node_id(self._prefix, block.name), name(block.name)
+            )
             for word, word_id in zip(block.words, word_ids(self._prefix, block), strict=True):
-                node = await parent.add_variable(word_id, name(word), variant(0))
+                node = await parent.add_variable_with_id(word_id, name(word), variant(0))
                 await node.set_writable(block == self._side.reads)
 
 

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import TypeVar
 
 from inspector.plc.transports.link import TIMEOUT_S, Link, LinkError, Words
 
@@ -13,8 +12,6 @@ log = logging.getLogger(__name__)
 
 _REOPEN_S = 0.25
 _REWRITE_S = 0.25  # a PLC that restarts may have cleared its memory
-
-T = TypeVar("T")
 
 
 class ReconnectingLink:
@@ -60,7 +57,7 @@ class ReconnectingLink:
             opening, self._opening = self._opening, None
             self._link = self._try(opening.result)
 
-    def _try(self, step: Callable[[], T]) -> T | None:
+    def _try[T](self, step: Callable[[], T]) -> T | None:
         try:
             return step()
         except LinkError as error:

@@ -18,7 +18,7 @@ class Side:
     writes: Block
     reads: Block
 
-    def sized(self, orders: bool) -> "Side":
+    def sized(self, orders: bool) -> Side:
         return Side(self.writes.sized(orders), self.reads.sized(orders))
 
 

@@ -71,6 +71,6 @@ class FileStamps:
     def _stamp(self, name: str) -> _Stamp:
         try:
             facts = (self._folder / name).stat()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return _Stamp(None, 0, 0)
         return _Stamp((facts.st_dev, facts.st_ino), facts.st_size, facts.st_mtime_ns)

@@ -53,7 +53,7 @@ def _readable(source: sqlite3.Connection, table: str, columns: str) -> Iterator[
                 if isinstance(row[0], int) and row[0] >= start:
                     start, step = row[0], 1
                     yield row
-        except (sqlite3.DatabaseError, UnicodeDecodeError):
+        except sqlite3.DatabaseError, UnicodeDecodeError:
             start += step
             step += step // 8 + 1
         else:

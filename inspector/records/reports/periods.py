@@ -28,7 +28,7 @@ class Calendar:
     shift_starts: tuple[time, ...]
 
     @classmethod
-    def of(cls, plant: PlantSettings) -> "Calendar":
+    def of(cls, plant: PlantSettings) -> Calendar:
         zone = ZoneInfo(plant.time_zone) if plant.time_zone else get_localzone()
         return cls(zone, tuple(sorted({time.fromisoformat(at.zfill(5)) for at in plant.shifts})))
 

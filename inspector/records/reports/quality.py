@@ -106,7 +106,7 @@ def quality(
         simulated=simulated,
         total=_yield(start, sums.sum(axis=0).tolist()),
         step=step,
-        yields=list(map(_yield, starts, sums.tolist())),
+        yields=list(map(_yield, starts, sums.tolist(), strict=True)),
         orders=_orders(reader, calendar, f"{within} AND simulated = ?", (*asked, simulated)),
         kinds=[Kind(kind=kind, boards=boards, defects=defects) for kind, boards, defects in kinds],
         places=places,

@@ -128,6 +128,6 @@ def judge(settings: Settings, workers: Workers, boards: list[KeptBoard]) -> list
 def _is_lone(board: KeptBoard) -> bool:
     try:
         reviews = [review_of(face.recipe) for face in board.faces.values()]
-    except (InputError, OSError):  # a note that cannot be read vouches for nothing
+    except InputError, OSError:  # a note that cannot be read vouches for nothing
         return True
     return any(review and board.board_id in review.lone_board_ids for review in reviews)

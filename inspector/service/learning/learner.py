@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from inspector.acquisition.assembly.strips import Seam
 from inspector.config import Settings
@@ -27,8 +27,6 @@ MOST_BOARDS = 20  # natural timber's ten, and as many bad ones
 _MOST_KEPT = 60  # new faces on the disk, of all decors together
 _MOST_UNWRITTEN = 4
 _JUDGED_AT_ONCE = 3  # so that the next decor's teaching never waits long
-
-Done = TypeVar("Done")
 
 
 @dataclass(eq=False)
@@ -171,7 +169,7 @@ class Learner:
     def _has_recipes(self, board: KeptBoard) -> bool:
         return self.unfinished.isdisjoint(face.recipe for face in board.faces.values())
 
-    def _submit(self, job: Callable[..., Done], *arguments: object) -> Future[Done]:
+    def _submit[Done](self, job: Callable[..., Done], *arguments: object) -> Future[Done]:
         written = self._writes[-1][2] if self._writes else None
         future = self._process.submit(job, *arguments, after=written)
         future.add_done_callback(lambda _: self._wake())

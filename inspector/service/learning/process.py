@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any
 
 from inspector.config import Settings
 from inspector.runtime.errors import LineError
@@ -21,8 +21,6 @@ _NICENESS = 10
 _IDLE_S = 120.0
 _LONGEST_JOB_S = 600.0
 _LOOK_S = 0.1
-
-Done = TypeVar("Done")
 
 
 class TeachingProcess:
@@ -42,7 +40,7 @@ class TeachingProcess:
         if self._last is None:
             self.submit(warm_up)
 
-    def submit(
+    def submit[Done](
         self, job: Callable[..., Done], *arguments: object, after: Future[None] | None = None
     ) -> Future[Done]:
         """`job` gets the settings, workers and these arguments. Any failure is a LineError."""
@@ -62,7 +60,7 @@ class TeachingProcess:
         self._thread.submit(self._end)
         self._thread.shutdown()
 
-    def _call(
+    def _call[Done](
         self, job: Callable[..., Any], arguments: tuple[object, ...], after: Future[None] | None
     ) -> Any:
         end_s = time.monotonic() + _LONGEST_JOB_S

@@ -83,7 +83,7 @@ class Drift:
         if self._first_greys is None:
             self._first_greys = greys
         # With the default, any other belt is held to the grey that it had at the start.
-        is_set = belt.grey != DEFAULT_BELT_GREY or self._first_greys.max() <= 2 * belt.grey
+        is_set = belt.grey != DEFAULT_BELT_GREY or bool(self._first_greys.max() <= 2 * belt.grey)
         is_set = is_set and not self._rollers
         usual = np.full(len(greys), belt.grey) if is_set else self._first_greys
         camera = int(np.abs(greys - usual).argmax())

@@ -27,7 +27,7 @@ class Stamp:
     fill: Floats | float = 0.0
     place: Literal["surface", "edge"] = "surface"  # an edge's stamp is centred on it
 
-    def over_belt(self, grey: int) -> "Stamp":
+    def over_belt(self, grey: int) -> Stamp:
         """A chip shows whichever belt the board lies on."""
         if self.place != "edge":
             return self

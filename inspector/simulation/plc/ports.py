@@ -6,18 +6,16 @@ from inspector.plc.transports.link import Link
 from inspector.plc.transports.protocols import PROTOCOLS, Target, resolve
 from inspector.plc.transports.roles import PLC
 from inspector.protocol.addresses import LOOPBACK
+lazy from inspector.simulation.plc.logix_server import LogixServer
+lazy from inspector.simulation.plc.s7_server import S7Server
 
 
 def open_plc_end(target: Target) -> Link:
     """The end opposite to an adapter with this target: it reads TO_PLC and writes FROM_PLC."""
     transport, endpoint = resolve(target)
     if target.protocol == "s7":
-        from inspector.simulation.plc.s7_server import S7Server
-
         return S7Server(endpoint)
     if target.protocol == "ethernetip":
-        from inspector.simulation.plc.logix_server import LogixServer
-
         return LogixServer(endpoint)
     return transport.open_end(endpoint, PLC.sized(target.orders), not target.listens)
 

@@ -59,10 +59,10 @@ class Truth:
     decor: str
     source: str | None
     defects: tuple[LaidDefect, ...]  # boxes count from the stretch's first row
-    bottom: "Truth | None" = None
+    bottom: Truth | None = None
 
     @property
-    def faces(self) -> dict[Face, "Truth"]:
+    def faces(self) -> dict[Face, Truth]:
         return {"top": self, "bottom": self.bottom} if self.bottom else {"top": self}
 
 

@@ -137,7 +137,7 @@ def add_up(trials: Sequence[Trial], source: str, taught: bool) -> Figures:
         unlabelled_images=sum(trial.unlabelled for trial in trials),
         faults=sum(trial.result.fault is not None for trial in trials),
         auroc=metrics.auc(false_rejects, recall),
-        recall_at_5_percent=recall[false_rejects <= 0.05].max(),
+        recall_at_5_percent=float(recall[false_rejects <= 0.05].max()),
         false_rejects_at_threshold=_mean(good > 1),
         recall_at_threshold=_mean(bad > 1),
         false_rejects_after_grading=_mean(rejected[False]),

@@ -5,7 +5,6 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -18,9 +17,6 @@ class Entry(BaseModel):
     model_config = ConfigDict(
         allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True
     )
-
-
-Model = TypeVar("Model", bound=Entry)
 
 
 def read_text(path: Path, most_mb: int, save_as: str = "UTF-8") -> str:
@@ -66,7 +62,7 @@ def read_table(
         raise InputError(f"{path}, line {rows.line_num}: {error}. Correct that line.") from error
 
 
-def read_json(path: Path, model: type[Model]) -> Model | None:
+def read_json[Model: Entry](path: Path, model: type[Model]) -> Model | None:
     """None for a file of another kind: one without the keys that `model` requires."""
     keys = [key for key, field in model.model_fields.items() if field.is_required()]
     text = read_text(path, 200)

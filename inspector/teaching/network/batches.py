@@ -78,15 +78,18 @@ class Batches:
 
     def _exaggerated(self) -> tuple[Floats, Flags, Floats, Image]:
         piece = self._any(self._good)
-        crop, _, at_px = self._crop(piece, self._random.choice(piece.striking[0]))
+        crop, _, at_px = self._crop(piece, self._striking(piece))
         return _with_drawing(crop, *exaggerate(crop, at_px, self._random))
 
     def _any(self, pieces: Sequence[Piece]) -> Piece:
         return pieces[int(self._random.integers(len(pieces)))]
 
+    def _striking(self, piece: Piece) -> Ints:
+        return np.asarray(self._random.choice(piece.striking[0]))
+
     def _anywhere(self, pieces: Sequence[Piece]) -> tuple[Floats, Image | None]:
         piece, striking = self._any(pieces), self._random.random() < _STRIKING_SHARE
-        return self._crop(piece, self._random.choice(piece.striking[0]) if striking else None)[:2]
+        return self._crop(piece, self._striking(piece) if striking else None)[:2]
 
     def _window(self, piece: Piece, near_px: Ints | None = None) -> tuple[slice, slice]:
         room = np.subtract(piece.pixels.shape, CROP_PX)

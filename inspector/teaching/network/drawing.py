@@ -34,7 +34,7 @@ def draw_defect(crop: Floats, other: Floats, random: Generator) -> tuple[Floats,
         changed = changed + step * mottle
         if random.random() < 0.4:  # it hides the surface
             changed = changed - random.uniform(0.4, 1) * detail
-    inside = cover > 0.4 * max(cover.max(), 0.5)
+    inside = cover > 0.4 * cover.max(initial=0.5)
     if not inside.any() or np.square(changed - crop)[inside].mean() < (_LEAST_CHANGE * own) ** 2:
         return crop, np.zeros_like(inside)
     return crop + cover * (changed - crop), inside

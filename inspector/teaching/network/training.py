@@ -22,6 +22,7 @@ from inspector.vision.evidence import Peaks
 from inspector.vision.geometry.silhouette import NotInspectable
 from inspector.vision.geometry.surface import find_surface
 from inspector.vision.model import Model
+lazy from inspector.teaching.network.fitting import fit_weights  # it takes a second to import
 
 Progress = Callable[[str, float | None], None]  # what is being done, and the share that is done
 
@@ -90,8 +91,6 @@ def _train(
     progress: Progress,
 ) -> Network:
     """Adds to `unreadable`."""
-    from inspector.teaching.network.fitting import fit_weights  # it takes a second to import
-
     images, workers = (
         training.labelled.images if training.labelled else [],
         boards.fitter.boards.workers,

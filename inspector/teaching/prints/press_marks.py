@@ -56,7 +56,7 @@ def _marks(laid: Copies, way: int, pitch: Pitch) -> Iterator[RepeatedDefect]:
         if marked.any() and edges[marked].mean() < edges[~marked].mean():  # a mark has a rim
             marked = ~marked
         # The boards fall into two groups, which no blur or misplacement of the print gives.
-        apart = np.diff(np.sort(offs)).max() > max(np.ptp(offs) / 3, 2 * _PRESS_MARK_GREY)
+        apart = np.diff(np.sort(offs)).max() > max(float(np.ptp(offs)) / 3, 2 * _PRESS_MARK_GREY)
         if shown.all() and apart and are_many(int(marked.sum()), len(copies)):
             box_px = np.array([[left, top], [left + width, top + height]]) - corners_px.mean(axis=0)
             box_px = np.sort(

@@ -86,8 +86,9 @@ def _pieced_together(first: Sample, samples: Sequence[Sample], workers: Workers)
         longest_px = max(len(copy.pixels) for copy in copies.copies)
         step_px = _repeat(register, paper, longest_px, likeness)
         if step_px is not None:
-            repeat_px = CELL_PX * round(np.linalg.norm(step_px) / CELL_PX)
-            to_old = rotation_by(-np.arctan2(*step_px)) * (1, np.linalg.norm(step_px) / repeat_px)
+            length_px = float(np.linalg.norm(step_px))
+            repeat_px = CELL_PX * round(length_px / CELL_PX)
+            to_old = rotation_by(-np.arctan2(*step_px)) * (1, length_px / repeat_px)
             upright = {each: _redrawn(at, to_old, np.zeros(2)) for each, at in placements.items()}
             return _laid(upright, repeat_px, workers)
         if not added:

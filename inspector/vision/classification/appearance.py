@@ -83,13 +83,13 @@ class Appearance:
         heights, widths = np.log([crop.shape for crop in crops]).T
         strength = np.abs(bands).mean(axis=2, keepdims=True) + 1e-4
         spreads = np.arcsinh(thumbnail.quantiles(bands, _SPREAD_SHARES) / strength)
-        slopes = np.log(slopes + 0.002).reshape(count, -1)
+        logarithms = np.log(slopes + 0.002).reshape(count, -1)
         groups = [
             np.stack([heights, widths, heights - widths, heights + widths], axis=1),
             *thumbnail.layout_groups(thumbnails - surroundings[:, None, None], surroundings),
             np.sqrt(patterns),
             np.concatenate([spreads, np.log(strength)], axis=2),
-            slopes - slopes.mean(axis=1, keepdims=True),  # their pattern, whatever the contrast
+            logarithms - logarithms.mean(axis=1, keepdims=True),  # whatever the contrast
             matches,
         ]
         return np.hstack([group.reshape(count, -1) for group in groups], dtype=np.float32)

@@ -16,14 +16,14 @@ class CutYield:
     value: float = 0.0
 
     @classmethod
-    def of(cls, result: Result) -> "CutYield":
+    def of(cls, result: Result) -> CutYield:
         if result.pieces is None or result.fault or not result.length_mm:
             return cls()
         piece_mm = sum(piece.to_mm - piece.from_mm for piece in result.pieces)
         value = sum(piece.value for piece in result.pieces)
         return cls(1, len(result.pieces), result.length_mm, piece_mm, value)
 
-    def __add__(self, other: "CutYield") -> "CutYield":
+    def __add__(self, other: CutYield) -> CutYield:
         return CutYield(*(mine + vars(other)[key] for key, mine in vars(self).items()))
 
     @property

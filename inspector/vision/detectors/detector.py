@@ -18,7 +18,7 @@ LEAST_USUAL = 0.002
 
 
 class ChannelId(NamedTuple):
-    detector: type["Detector"]
+    detector: type[Detector]
     sign: int = 0  # DARK or BRIGHT, where it tells them apart
     scale: int = 0
     variant: str = ""

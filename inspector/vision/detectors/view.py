@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -22,8 +22,6 @@ BLACK_GREY = 48  # added to both sides of a ratio, or noise in the dark would lo
 SAMPLE_CELLS = 2000  # enough for a quantile
 _QUIET_SHARE, _RANGE_PER_NOISE, _ROUNDING_GREY = 0.35, 1.7, 0.3
 
-Result = TypeVar("Result")
-
 
 @dataclass
 class _Shared:
@@ -31,7 +29,7 @@ class _Shared:
     _locks: dict[Hashable, Lock] = field(default_factory=dict, init=False)
     _results: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
-    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
+    def once[Result](self, key: Hashable, work: Callable[[], Result]) -> Result:
         with self._locks.setdefault(key, Lock()):
             if key not in self._results:
                 self._results[key] = work()

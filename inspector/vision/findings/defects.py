@@ -59,7 +59,7 @@ def list_defects(
 
     order = np.argsort(-scores, kind="stable")
     order = order[areas_px[order] > 0]
-    shapes = [parts(at) for at in order]
+    shapes = [parts(at) for at in order.tolist()]
     kinds = np.array([whole.shape for whole, *_ in shapes])
     lengths_mm = np.array([whole.length_mm for whole, *_ in shapes])
     figures = (each[order] for each in (scores, boxes_px, middles_px, areas_mm2))

@@ -67,7 +67,7 @@ def _mask_surface(evidence: Evidence, maps: dict[Channel, Limit], masks: Masks) 
     growing = [each for each in reached if each.growth]
 
     def outline() -> None:
-        strongest = np.max([_scores(each.response, maps[each]) for each in outlined], axis=0)
+        strongest = np.maximum.reduce([_scores(each.response, maps[each]) for each in outlined])
         mask_outlines(outlined[0], strongest, pixels, scores)
 
     def grow(seeds: list[Image], within: Flags) -> None:

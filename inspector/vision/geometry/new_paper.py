@@ -37,7 +37,7 @@ class PrintContrast:
     extremes: Floats  # its darkest and brightest grey, less its usual one
 
     @staticmethod
-    def of(picture: Image, tone: float) -> "PrintContrast":
+    def of(picture: Image, tone: float) -> PrintContrast:
         each = _TILE_PX // CELL_PX
         darkest, brightest, _ = cell_greys(picture)
         tile, tiles = np.ones((each, each), np.uint8), np.s_[each // 2 :: each, each // 2 :: each]

@@ -44,7 +44,7 @@ class Pose:
     size_px: tuple[float, float] | None = None  # recipes before format 3 do not know it
 
     @staticmethod
-    def of(surface: Surface, to_surface: Warp) -> "Pose":
+    def of(surface: Surface, to_surface: Warp) -> Pose:
         """Taken at the board's middle, so that paper which is only turned has not moved."""
         corners = surface.outline.corners_px - (surface.left_px, surface.top_px)
         middle = to_surface.inverse()(corners.mean(axis=0, keepdims=True))[0]
@@ -57,7 +57,7 @@ class Pose:
     def middle_px(self, size_px: Floats) -> Floats:
         return np.asarray(self.corner_px + rotation_by(self.turn) @ size_px / 2)
 
-    def shift_from(self, usual: "Pose", repeat_px: int | None) -> Floats:
+    def shift_from(self, usual: Pose, repeat_px: int | None) -> Floats:
         """In pixels (x, y). A sheet of another size may be lined up at either end or centred."""
         own_px = np.array(self.size_px)
         usual_px = np.array(usual.size_px or self.size_px)

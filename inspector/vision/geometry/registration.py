@@ -60,7 +60,7 @@ class _Landmarks:
     greys: Floats
     slopes: Floats  # grey per full-size pixel
 
-    def under(self, warp: Warp, guess: Guess, repeat_px: int | None) -> "_BoardMarks":
+    def under(self, warp: Warp, guess: Guess, repeat_px: int | None) -> _BoardMarks:
         """Those that a board covers, in each repeat, with their slopes as the board shows them."""
         first, last = (warp.middle_px[1] + np.array([-1, 1]) * warp.half_px[1]) // (repeat_px or 1)
         offsets = np.arange(first - 1, last + 1) * repeat_px if repeat_px else np.zeros(1)

@@ -168,7 +168,7 @@ def _standing_out(
     clear = max(tolerance, LEAST_STEP_GREY - 1)
     # A roller is mottled, and the dark between two is not.
     limits = np.maximum(
-        tolerance * np.clip(high / max(high.max(), 1), 1 / 3, 1), LEAST_STEP_GREY - 1
+        tolerance * np.clip(high / high.max(initial=1), 1 / 3, 1), LEAST_STEP_GREY - 1
     )
     limits = np.maximum(limits, surround.scuff_share * high)
     if (unlike := large_pieces(beyond > limits)).any():

@@ -29,7 +29,7 @@ class Warp:
     half_px: Floats
 
     @staticmethod
-    def like(function: Callable[[Floats], Floats], middle_px: Floats, half_px: Floats) -> "Warp":
+    def like(function: Callable[[Floats], Floats], middle_px: Floats, half_px: Floats) -> Warp:
         points = middle_px + _GRID * half_px
         return Warp(np.empty(0), middle_px, half_px)._fitted(points, function(points))
 
@@ -40,11 +40,11 @@ class Warp:
         given = points, self.middle_px, self.half_px
         return _terms(*(np.ascontiguousarray(each, np.float64) for each in given))
 
-    def inverse(self) -> "Warp":
+    def inverse(self) -> Warp:
         points = self.middle_px + _GRID * self.half_px
         return replace(self, middle_px=self.weights[0])._fitted(self(points), points)
 
-    def _fitted(self, points: Floats, targets: Floats) -> "Warp":
+    def _fitted(self, points: Floats, targets: Floats) -> Warp:
         return replace(self, weights=np.linalg.lstsq(self.terms(points), targets, rcond=None)[0])
 
     def blocks(self, shape: tuple[int, ...], side_px: int) -> Blocks:

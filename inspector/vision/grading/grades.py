@@ -36,7 +36,7 @@ class BoardSize(NamedTuple):
     out_of_square_degrees: float = 0.0
 
     @classmethod
-    def of(cls, outline: Outline, pitch: Pitch) -> "BoardSize":
+    def of(cls, outline: Outline, pitch: Pitch) -> BoardSize:
         whole = outline.whole_width, outline.whole_length
         return cls(*outline.size_mm(pitch), *whole, outline.out_of_square_degrees(pitch))
 

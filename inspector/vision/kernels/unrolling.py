@@ -25,21 +25,21 @@ class Value:
     build: Any
     code: Any
 
-    def _emit(self, name: str, other: "Value | int") -> "Value":
+    def _emit(self, name: str, other: Value | int) -> Value:
         code = other.code if isinstance(other, Value) else self.code.type(other)
         operation = getattr(self.build, name if self.code.type == _INDEX else "f" + name)
         return Value(self.build, operation(self.code, code))
 
-    def __add__(self, other: "Value | int") -> "Value":
+    def __add__(self, other: Value | int) -> Value:
         return self._emit("add", other)
 
-    def __sub__(self, other: "Value | int") -> "Value":
+    def __sub__(self, other: Value | int) -> Value:
         return self._emit("sub", other)
 
-    def __mul__(self, other: "Value | int") -> "Value":
+    def __mul__(self, other: Value | int) -> Value:
         return self._emit("mul", other)
 
-    def plus(self, factor: "Value | int", other: "Value") -> "Value":
+    def plus(self, factor: Value | int, other: Value) -> Value:
         """Adds `factor` times `other`, in one step where the processor has one."""
         kind = self.code.type
         name = f"llvm.fmuladd.v{kind.count}f32"
@@ -49,7 +49,7 @@ class Value:
         code = factor.code if isinstance(factor, Value) else kind(float(factor))
         return Value(self.build, self.build.call(fused, [code, other.code, self.code]))
 
-    def at_least(self, other: "Value | int") -> "Value":
+    def at_least(self, other: Value | int) -> Value:
         """Its own NaN is kept."""
         code = other.code if isinstance(other, Value) else self.code.type(float(other))
         less = self.build.fcmp_ordered("<", self.code, code)

@@ -40,7 +40,7 @@ class Norms:
     area_px: float = 0.0  # up to which that holds
     tail_sigmas: float = 0.0  # raising it by this much leaves 1/e of the false alarms
 
-    def for_area(self, area_px: float) -> "Norms":
+    def for_area(self, area_px: float) -> Norms:
         """A larger board has more chances of a false alarm, and must not be rejected more often."""
         if not 0 < self.area_px < area_px:
             return self
