@@ -4,7 +4,7 @@ import socket
 import subprocess
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import pytest
 
 from inspector.config import load_settings
@@ -63,7 +63,7 @@ def served(tmp_path_factory):
 
 @pytest.fixture
 def visitor(served):
-    with httpx.Client(base_url=served[0], trust_env=False) as client:
+    with httpx2.Client(base_url=served[0], trust_env=False) as client:
         yield client
 
 
@@ -114,7 +114,7 @@ def test_viewing_from_elsewhere_needs_a_login(visitor, headers):
 
 def test_a_visitor_from_another_address_cannot_pass_for_a_local_one(served):
     app = make_app(Backend(load_settings(served[1].parent / "line.toml", served[1])), 1)
-    client = httpx.AsyncClient(transport=httpx.ASGITransport(app, client=("192.0.2.7", 9)))
+    client = httpx2.AsyncClient(transport=httpx2.ASGITransport(app, client=("192.0.2.7", 9)))
     assert asyncio.run(client.get("http://localhost/")).status_code == 401
 
 
@@ -184,7 +184,7 @@ def test_the_demo_starts_the_console_with_a_one_off_password(tmp_path):
         try:
             url = until(lambda: re.search(r"http://\S+", demo.stderr.readline()))[0]
             password = demo.stderr.readline().split()[-1]
-            with httpx.Client(base_url=url, trust_env=False, timeout=30) as client:
+            with httpx2.Client(base_url=url, trust_env=False, timeout=30) as client:
                 assert log_in(client, "demo", password).is_success
                 until(lambda: "/boards/1/preview.jpg" in client.get("/").text)
         finally:

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 
-import httpx
+import httpx2
 from playwright.sync_api import expect
 
 from inspector.records.journal.reader import Reader, Search
@@ -49,7 +49,7 @@ def test_from_a_reject_to_a_recipe_and_back(tmp_path, page):
         page.photograph("stale")
 
         with zipfile.ZipFile(
-            io.BytesIO(httpx.get(f"{url}/corrections.zip", trust_env=False).content)
+            io.BytesIO(httpx2.get(f"{url}/corrections.zip", trust_env=False).content)
         ) as bundle:
             bundle.extractall(tmp_path / "set")
         (case,) = labelled_boards(tmp_path / "set")

@@ -6,7 +6,7 @@ import re
 import zipfile
 from datetime import UTC, datetime
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 
@@ -121,7 +121,7 @@ def test_a_board_that_was_found_by_its_minute_and_kind_shows_that_kind(page, pla
     result = Result(recipe=f"{LONG}@1", rules="", reason="too many", defects=defects)
     board = plant.publish(result, {"top": panel(3)}, order=ORDER)
     minute = Calendar.of(plant.settings.plant).text(board.time, "%Y-%m-%dT%H:%M")
-    assert httpx.get(f"{plant.url}/api/boards?from={minute}&to={minute}", trust_env=False).json()
+    assert httpx2.get(f"{plant.url}/api/boards?from={minute}&to={minute}", trust_env=False).json()
     visit(f"/history?from={minute}&to={minute}&kind=crack&order={ORDER.number}")
     expect(page.locator("tbody tr")).to_contain_text(["crack, spot"])
     page.follow(str(board.board_id))
@@ -315,7 +315,7 @@ def test_downloads_cover_the_period_that_was_shown_and_say_so(page, plant, visit
     link = page.get_by_role("link", name="Kinds as CSV")
     calendar = Calendar.of(plant.settings.plant)
     start, end = (at.astimezone(calendar.zone) for at in calendar.shift(now=datetime.now(UTC)))
-    asked = httpx.URL(link.get_attribute("href")).params
+    asked = httpx2.URL(link.get_attribute("href")).params
     assert (asked["from"], asked["to"]) == (start.isoformat(), end.isoformat())
     with page.expect_download() as download:
         link.click()
@@ -336,7 +336,7 @@ def test_every_correction_is_listed_and_the_export_is_as_large_as_it_says(page, 
     visit("/corrections")
     page.photograph("corrections")
     said = re.search(r"\d+", page.get_by_role("link", name="Export").inner_text())[0]
-    export = httpx.get(f"{plant.url}/corrections.zip", trust_env=False).content
+    export = httpx2.get(f"{plant.url}/corrections.zip", trust_env=False).content
     images = [name for name in zipfile.ZipFile(io.BytesIO(export)).namelist() if ".png" in name]
     assert len(images) == int(said) == len(corrections.board_ids()) - 1
     page.follow("Older boards")

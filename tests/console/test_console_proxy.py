@@ -1,6 +1,6 @@
 """A viewer in Chromium, behind a real nginx with HTTPS."""
 
-import httpx
+import httpx2
 from playwright.sync_api import expect
 
 from tests.support.consoles import NAME, PASSWORD, Plant, console, free_port, nginx
@@ -34,7 +34,7 @@ def test_a_viewer_recovers_from_a_restart_of_the_console(tmp_path, page):
                 def try_password(at, password):
                     login = {"name": NAME, "password": password}
                     options = {"json": login, "trust_env": False, "verify": False}
-                    return httpx.post(f"{at}/api/session", **options).status_code
+                    return httpx2.post(f"{at}/api/session", **options).status_code
 
                 assert [try_password(proxy, "wrong") for _ in range(11)] == [401] * 10 + [429]
                 assert try_password(url, PASSWORD) == 200

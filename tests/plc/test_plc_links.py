@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import pickle
 import signal
@@ -12,6 +13,7 @@ from dataclasses import replace
 
 import psutil
 import pytest
+from asyncua import Client as AsyncClient
 from asyncua import ua
 from asyncua.sync import Client
 from cryptography import x509
@@ -307,9 +309,21 @@ def test_a_session_cannot_move_to_an_unencrypted_channel(tmp_path):
     check_target(target)
     (tmp_path / "trusted/self.der").write_bytes((tmp_path / "own.der").read_bytes())
     with both_ends(target) as (adapter, plc):
-        sessions = adapter._server.iserver
-        (token,) = sessions._external_sessions
-        assert sessions.lookup_external_session(token) is None
+        (token,) = adapter._server.iserver._external_sessions
+
+        async def take_over():
+            client = AsyncClient(f"opc.tcp://{target.address}")
+            await client.connect_socket()
+            try:
+                await client.send_hello()
+                await client.open_secure_channel()
+                client.uaclient.session.restore_authentication_token(token)
+                await client.uaclient.activate_session(ua.ActivateSessionParameters())
+            finally:
+                client.disconnect_socket()
+
+        with pytest.raises(ua.uaerrors.BadSecurityPolicyRejected):
+            asyncio.run(take_over())
         assert_exchange(adapter, plc)
 
 
@@ -323,7 +337,7 @@ def test_opcua_clients_cannot_write_results_or_spoil_the_plcs_words(tmp_path):
     target = loopback_target("opcua")
     with both_ends(target) as (adapter, plc), Client(f"opc.tcp://{target.address}") as client:
         assert_exchange(adapter, plc)
-        verdict = client.nodes.objects.get_child(["2:Inspector", "2:ToPlc", "2:Verdict"])
+        verdict = client.nodes.objects.get_child_from_string("/2:Inspector/2:ToPlc/2:Verdict")
         with pytest.raises(ua.uaerrors.BadNotWritable):
             verdict.write_value(ua.Variant(1, ua.VariantType.UInt16))
         belt = client.get_node("ns=2;s=Inspector.FromPlc.BeltSpeed")

@@ -87,9 +87,13 @@ def numbered_server(target, other_namespaces=0):
         siemens = await server.register_namespace("http://www.siemens.com/simatic-s7-opcua")
         index = await server.register_namespace(INTERFACE_URI)
         interfaces = await server.nodes.objects.add_folder(siemens, "ServerInterfaces")
-        line = await interfaces.add_object(f"ns={index};i=1", f"{index}:Line")
+        line = await interfaces.add_object_with_id(
+            ua.NodeId(1, index), ua.QualifiedName("Line", index)
+        )
         await interfaces.add_object(siemens, "Twin"), await interfaces.add_object(index, "Twin")
-        structure = await line.add_object(f"ns={index};i=500", f"{index}:Inspector")
+        structure = await line.add_object_with_id(
+            ua.NodeId(500, index), ua.QualifiedName("Inspector", index)
+        )
         for block, values in (FROM_PLC, BACK), (TO_PLC, (0,) * 12):
             parent = await structure.add_object(index, block.name)
             for word, value in sorted(zip(block.words, values, strict=True)):

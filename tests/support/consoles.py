@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from functools import cache
 
-import httpx
+import httpx2
 import numpy as np
 
 from inspector.console.users import Users
@@ -35,8 +35,8 @@ def _wait_for(process, url):
     def answers():
         assert process.poll() is None
         try:
-            return httpx.get(f"{url}/login", trust_env=False, verify=False).is_success
-        except httpx.TransportError:
+            return httpx2.get(f"{url}/login", trust_env=False, verify=False).is_success
+        except httpx2.TransportError:
             return False
 
     until(answers)

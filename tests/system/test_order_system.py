@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import replace
 
-import httpx
+import httpx2
 import pytest
 
 from inspector.plc.codes import FromPlc, ToPlc
@@ -54,7 +54,7 @@ def test_a_plc_and_the_api_set_orders_that_verdicts_history_and_figures_carry(tm
         adapter(target, "--service", f"ipc://{tmp_path}/v"),
         ScriptedPlc(target, recipe=7, order=70_000, order_width_mm=420) as plc,
         console(tmp_path / "line.toml", tmp_path / "records") as (url, _),
-        httpx.Client(base_url=f"{url}/api", trust_env=False, timeout=20) as api,
+        httpx2.Client(base_url=f"{url}/api", trust_env=False, timeout=20) as api,
     ):
         first = first_of("70000")
         assert (first["recipe"], first["order"]["set_by"]) == ("0007@1", "PLC modbus")

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -51,7 +52,8 @@ def test_the_documented_subscriber_works(tmp_path):
         service(tmp_path),
         subprocess.Popen([sys.executable, "-uc", code], stdout=subprocess.PIPE) as listener,
     ):
-        line = listener.stdout.readline()
+        spoke = select.select([listener.stdout], [], [], 60)[0]
+        line = listener.stdout.readline() if spoke else b""
         listener.kill()
     assert re.match(rb"\d+ (accept|reject) ", line)
 

@@ -6,7 +6,7 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from inspector.records.corrections import Corrections
 from inspector.records.journal.reader import Reader, Search
@@ -53,7 +53,7 @@ def time_pages(records: Path, boards: int) -> None:
         subprocess.Popen(
             [*COMMAND, "console", *line, "--listen", address], stderr=subprocess.PIPE
         ) as console,
-        httpx.Client(base_url=f"http://{address}", trust_env=False, timeout=30) as client,
+        httpx2.Client(base_url=f"http://{address}", trust_env=False, timeout=30) as client,
     ):
         try:
             console.stderr.readline()

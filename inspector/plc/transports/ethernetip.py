@@ -99,11 +99,9 @@ class LogixClient(ClientLink):
         _value(self._plc.Write(self._written_tag, signed))
 
     def _disconnect(self) -> None:
-        connection = self._plc.conn
-        if connection.Socket.fileno() >= 0:
-            connection.Socket.settimeout(GOODBYE_S)
+        if (sock := self._plc.conn.Socket) and sock.fileno() >= 0:
+            sock.settimeout(GOODBYE_S)
         self._plc.Close()
-        connection.msg_socket.close()
 
 
 def _value(response: Any) -> Any:

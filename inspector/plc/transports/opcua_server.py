@@ -83,7 +83,7 @@ class OpcUaServer:
             self._written = step
 
     async def _listen(self, endpoint: Endpoint) -> None:
-        server = self._server = Server(_Sessions(_Admission(endpoint.certificates)))
+        server = self._server = Server(user_manager=_Admission(endpoint.certificates))
         server.iserver.max_pending_activation_seconds = SECURE_CONNECT_S
         await server.init()
         server.set_server_name("panel-inspector")
@@ -162,10 +162,3 @@ class _Admission(UserManager):
             self._last_refusal = refusal
             log.warning(refusal)
         return None
-
-
-class _Sessions(InternalServer):
-    def lookup_external_session(self, auth_token: ua.NodeId) -> None:
-        """No session moves to another channel: the library's tokens are consecutive numbers, and
-        it attaches the session before it has checked who asks. Clients open a new one instead.
-        """

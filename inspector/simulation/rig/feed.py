@@ -1,5 +1,6 @@
 """The files from which pylon's emulated cameras read their frames."""
 
+import ctypes
 import io
 import os
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from inspector.acquisition.basler.emulator import FEED_FRAMES
 from inspector.config import CameraSettings
 from inspector.runtime.arrays import Image
 from inspector.runtime.files import scratch_folder
+
+_CLOSE_ON_EXEC = 1
 
 
 @contextmanager
@@ -30,12 +33,20 @@ def feed_folders(cameras: CameraSettings, stations: int = 1) -> Iterator[list[Pa
         for folder in folders:
             folder.mkdir()
             for frame in range(FEED_FRAMES):
-                memory = stack.enter_context(os.fdopen(os.memfd_create("frame"), "wb", 0))
+                memory = stack.enter_context(os.fdopen(_nameless_memory(), "wb", 0))
                 memory.write(blank.getvalue())
                 (folder / f"{frame:02d}.bmp").symlink_to(
                     f"/proc/{os.getpid()}/fd/{memory.fileno()}"
                 )
         yield folders
+
+
+def _nameless_memory() -> int:
+    """Through the C library, since portable builds of Python lack `os.memfd_create`."""
+    descriptor = int(ctypes.CDLL(None, use_errno=True).memfd_create(b"frame", _CLOSE_ON_EXEC))
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def map_frames(folder: Path, cameras: CameraSettings) -> list[Image]:

@@ -213,7 +213,9 @@ def _finish(
 ) -> Training:
     guesses, least = vote(margins)
     # One made-up case of each outcome keeps the fit finite when nothing went wrong.
-    odds = LogisticRegression(C=10).fit(np.r_[least, 0, 0][:, None], np.r_[guesses == truths, 0, 1])
+    odds = LogisticRegression(alpha=0.1).fit(
+        np.r_[least, 0, 0][:, None], np.r_[guesses == truths, 0, 1]
+    )
     clear = [crop.pixels.size for crop in crops if is_clear(crop.kind)]
     classifier = Classifier(
         tuple(kinds),

@@ -10,6 +10,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from inspector.protocol.messages import MAP_CELL_PX
 from inspector.runtime.arrays import Floats, Image
 from inspector.runtime.compiling import inner_kernel, kernel
 from inspector.vision.geometry.paper import Paper
@@ -64,17 +65,19 @@ class _Landmarks:
         """Those that a board covers, in each repeat, with their slopes as the board shows them."""
         first, last = (warp.middle_px[1] + np.array([-1, 1]) * warp.half_px[1]) // (repeat_px or 1)
         offsets = np.arange(first - 1, last + 1) * repeat_px if repeat_px else np.zeros(1)
-        # Near its edges a surface is mirrored, and a knot there would pull the warp aside.
-        inner_px = warp.half_px - 2 * abs(guess.turn) * warp.half_px[::-1] - (3 << self.level)
         x, y = self.points[:, :1], self.points[:, 1:] + offsets
         across, along = (
-            np.abs(at - warp.middle_px[axis]) < inner_px[axis] for axis, at in enumerate((x, y))
+            np.abs(at - warp.middle_px[axis]) < warp.half_px[axis] for axis, at in enumerate((x, y))
         )
-        mark, repeat = (
-            each[: _LANDMARKS if self.level <= _BENT_LEVEL else _LANDMARKS // 3]
-            for each in np.nonzero(across & along)
-        )
-        terms = warp.terms(np.column_stack([x[mark], y[mark, repeat]]))
+        mark, repeat = np.nonzero(across & along)
+        most = _LANDMARKS if self.level <= _BENT_LEVEL else _LANDMARKS // 3
+        terms = warp.terms(np.column_stack([x[mark], y[mark, repeat]])[: 2 * most])
+        # Near its edges a surface is mirrored, and a knot there would pull the warp aside. The
+        # fit so far says which lie there, since the search may be out by more than that rim.
+        rim_px = 2 * abs(guess.turn) * warp.half_px[::-1] + MAP_CELL_PX + (3 << self.level)
+        inner = np.abs(terms @ warp.weights - warp.half_px) < warp.half_px - rim_px
+        kept = np.flatnonzero(inner[:, 0] & inner[:, 1])[:most]
+        mark, terms = mark[kept], terms.take(kept, 0)
         return _BoardMarks(self.level, terms, self.greys[mark], guess.way * self.slopes[mark])
 
 

@@ -126,10 +126,9 @@ def _warp_row(
     rows, stride = len(picture) - SPARE_ROWS, picture.shape[1]
     width = min(columns - left, BLOCK_PX)
     # In fixed point, or finding a run's end would take longer than the run.
-    first_x, first_y = (
-        _fixed(matrix[0, 1] * y + matrix[0, 2]),
-        _fixed(matrix[1, 1] * y + matrix[1, 2]),
-    )
+    # The addition outweighs the drifts' rounding, which could push a place off the picture.
+    first_x = _fixed(matrix[0, 1] * y + matrix[0, 2]) + BLOCK_PX
+    first_y = _fixed(matrix[1, 1] * y + matrix[1, 2]) + BLOCK_PX
     drift_x, drift_y = _fixed(matrix[0, 0] - 1), _fixed(matrix[1, 0])
     first_light = _fixed(corners[0] + y * (corners[2] - corners[0]) / BLOCK_PX)
     brighten = _fixed((corners[1] - corners[0]) / BLOCK_PX)
