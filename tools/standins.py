@@ -1,6 +1,7 @@
 """Simulated materials that no default was made for: thin cracks on coarse, mottled surfaces."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -11,12 +12,21 @@ from inspector.runtime.arrays import Floats
 from inspector.runtime.images import write_image
 
 SHAPE = (900, 500)
+_WIDE_BLUR_PX = 20  # from here on, a product of matrices is several times faster
 
 
 def _field(random: Generator, along_px: float, across_px: float, shape=SHAPE) -> Floats:
     white = random.standard_normal(shape, np.float32)
-    field = cv2.GaussianBlur(white, (0, 0), sigmaX=across_px, sigmaY=along_px)
+    if along_px < _WIDE_BLUR_PX:
+        field = cv2.GaussianBlur(white, (0, 0), sigmaX=across_px, sigmaY=along_px)
+    else:
+        field = _blur_matrix(shape[0], along_px) @ white @ _blur_matrix(shape[1], across_px).T
     return field / field.std()
+
+
+@cache
+def _blur_matrix(size_px: int, sigma_px: float) -> Floats:
+    return cv2.GaussianBlur(np.eye(size_px, dtype=np.float32), (1, 0), sigmaX=0, sigmaY=sigma_px)
 
 
 def mottled(random: Generator) -> Floats:
@@ -35,12 +45,12 @@ def mottled(random: Generator) -> Floats:
 def chipboard(random: Generator) -> Floats:
     """Flakes of different tones, with dark gaps between some of them."""
     canvas = np.full(SHAPE, 90, np.float32)
-    for _ in range(9000):
-        middle = random.integers(SHAPE[::-1]).tolist()
-        axes = int(random.integers(4, 14)), int(random.integers(2, 6))
-        cv2.ellipse(
-            canvas, middle, axes, random.uniform(0, 180), 0, 360, (random.normal(150, 16),), -1
-        )
+    count = 9000
+    middles = random.integers(SHAPE[::-1], size=(count, 2)).tolist()
+    sizes = random.integers((4, 2), (14, 6), (count, 2)).tolist()
+    turns, greys = random.uniform(0, 180, count).tolist(), random.normal(150, 16, count).tolist()
+    for middle, axes, turn, grey in zip(middles, sizes, turns, greys, strict=True):
+        cv2.ellipse(canvas, middle, axes, turn, 0, 360, (grey,), -1)
     grain = random.normal(0, 4, SHAPE)
     return (cv2.GaussianBlur(canvas, (0, 0), 0.9) + grain) * random.uniform(0.9, 1.1)
 

@@ -24,6 +24,7 @@ from inspector.vision.geometry.focus import checked_blur_px
 from inspector.vision.geometry.in_view import check_all_edges, check_not_blank, check_whole
 from inspector.vision.geometry.mending import mended
 from inspector.vision.geometry.new_paper import check_known_paper
+from inspector.vision.geometry.outline import Outline
 from inspector.vision.geometry.silhouette import NotInspectable
 from inspector.vision.geometry.surface import Surface, find_surface
 from inspector.vision.grading.grades import BoardSize, GradedFace, Grading
@@ -41,6 +42,7 @@ class Inspection:
     defect_map: Image
     tone_share: float = 0.0  # of the difference from the recipe's tone that rejects
     face: GradedFace | None = None  # none after a fault, or for a board of the wrong decor or tone
+    outline: Outline | None = None  # none after a fault
 
 
 @dataclass(frozen=True)
@@ -156,4 +158,4 @@ class Inspector:
             pieces=pieces,
         )
         tones = (each.score for each in evidence.mismatches if each.kind == "wrong_tone")
-        return Inspection(result, marked, next(tones, 0.0), face)
+        return Inspection(result, marked, next(tones, 0.0), face, outline)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from inspector.vision.detectors import mcd
 from inspector.vision.findings import closeness, defects, region_growing
-from inspector.vision.geometry import mending, new_paper, outline, registration, surface
+from inspector.vision.geometry import mending, new_paper, outline, registration, silhouette, surface
 from inspector.vision.kernels import openings, quantiles, subtraction
 from tests.support import naive_vision as naive
 
@@ -51,6 +51,15 @@ def test_first_board_pixel(image, random, above_grey):
     for_each = zip(image, starts, ends, strict=True)
     expected = [naive.first_board_pixel(*each, above_grey) for each in for_each]
     assert_array_equal(outline._first_board_pixel(image, starts, ends, above_grey), expected)
+
+
+@pytest.mark.parametrize("slope", [0, 0.02, -0.3])
+def test_outer_line_passes_outside_a_long_break(random, slope):
+    y = np.arange(300.0)
+    x = 20 + slope * y + random.uniform(-0.4, 0.4, 300) + 8 * (y >= 160)
+    side, support = silhouette.outer_line(np.stack([x, y], axis=1), np.array([1.0, 0.0]))
+    assert support == 160
+    assert_allclose(side.depth_px(np.array([(20, 0), (20 + 300 * slope, 300)])), 0, atol=0.3)
 
 
 def test_sample(image, random):

@@ -11,7 +11,7 @@ from inspector.runtime.images import read_grey
 from inspector.teaching.evaluation.paper import TileScores, score_tiles
 from inspector.teaching.labelled.sets import GOOD, Case
 from inspector.vision.classification.classifier import Box
-from inspector.vision.geometry.surface import find_surface
+from inspector.vision.geometry.surface import cut_surface
 from inspector.vision.pipeline import Inspector
 
 
@@ -54,12 +54,13 @@ def try_case(case: Case, inspector: Inspector) -> Trial:
         kinds.append(case.kind_at((x, y, x + width, y + height)))
     hits = detected & (cells > 0)
     under = [_commonest(labels, hits, defect.box_px) for defect in result.defects]
+    surface = cut_surface(image, inspection.outline) if inspection.outline else None
     return Trial(
         case,
         result,
         list(zip(kinds[1:], touched[1:].tolist(), strict=True)),
         [label > 0 for label in under],
-        None if result.fault else score_tiles(find_surface(image), truth, detected, labels, kinds),
+        score_tiles(surface, truth, detected, labels, kinds) if surface else None,
         [(kinds[at], each) for at, each in zip(under, result.defects, strict=True) if at],
         (int(hits.sum()), int((detected | (cells > 0)).sum())),
     )

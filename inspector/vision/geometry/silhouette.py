@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from inspector.protocol.messages import Fault
-from inspector.runtime.arrays import Floats, Image
+from inspector.runtime.arrays import Flags, Floats, Image
+from inspector.runtime.compiling import exact_kernel
 from inspector.vision.geometry.belt import LEAST_STEP_GREY, Belt, find_belt, may_be_belt
 
 LEFT, RIGHT, LEADING, TRAILING = range(4)
@@ -16,6 +17,7 @@ _MOST_LONE_BELT_SHARE = 0.25
 _MIN_EDGE_SHARE = 0.15  # of a side is in view where it counts as an edge
 _LEAST_VENEER_GREY, _LEAST_GRAIN_SHARE = 28, 0.02
 _FAR_DARKER_SHARE = 0.4
+_ON_LINE = 1.5  # in cells or pixels, as the points are
 _STEP_CELLS, _GRAIN_STEPS = 3, 2.0
 
 
@@ -176,16 +178,33 @@ def fit_sides(board: Image, cell_px: int) -> dict[int, Side]:
 def outer_line(points: Floats, inward: Floats) -> tuple[Side, int]:
     """The line through most points that leaves few outside it, and how many lie on it."""
     order = np.argsort(points @ np.array([inward[1], -inward[0]]), kind="stable")
+    points = np.ascontiguousarray(points, np.float64)
     anchors = points[order[np.linspace(0, len(points) - 1, 16).astype(int)]]
-    first, second = np.triu_indices(len(anchors), 2)
-    run = anchors[second] - anchors[first]
-    normals = np.stack([-run[:, 1], run[:, 0]], axis=1) + 1e-6 * inward
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    offsets = (normals * anchors[first]).sum(axis=1)
-    depths = normals @ points.T - offsets[:, None]
-    on_line = np.abs(depths) <= 1.5
-    best = np.argmax(on_line.sum(axis=1) - 3 * (depths < -3).sum(axis=1))
-    return line_through(points[on_line[best]], inward), int(on_line[best].sum())
+    on_line = _on_best_line(points.T.copy(), anchors, np.ascontiguousarray(inward, np.float64))
+    return line_through(points[on_line], inward), int(np.count_nonzero(on_line))
+
+
+@exact_kernel
+def _on_best_line(points: Floats, anchors: Floats, inward: Floats) -> Flags:
+    """Of the lines through two anchors that are no neighbours. `points` are a row of x and of y."""
+    xs, ys, most, best = points[0], points[1], -np.inf, (0.0, 0.0, 0.0)
+    for first in range(len(anchors)):
+        x, y = anchors[first, 0], anchors[first, 1]
+        for second in range(first + 2, len(anchors)):
+            across = y - anchors[second, 1] + 1e-6 * inward[0]
+            along = anchors[second, 0] - x + 1e-6 * inward[1]
+            length = np.sqrt(across * across + along * along)
+            across, along = across / length, along / length
+            offset, votes = across * x + along * y, 0
+            for at in range(len(xs)):
+                depth = across * xs[at] + along * ys[at] - offset
+                votes += (abs(depth) <= _ON_LINE) - 3 * (depth < -2 * _ON_LINE)
+            if votes > most:
+                most, best = votes, (across, along, offset)
+    on_line = np.empty(len(xs), np.bool_)
+    for at in range(len(xs)):
+        on_line[at] = abs(best[0] * xs[at] + best[1] * ys[at] - best[2]) <= _ON_LINE
+    return on_line
 
 
 def line_through(points: Floats, inward: Floats) -> Side:
