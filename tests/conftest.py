@@ -1,10 +1,13 @@
+import gc
 import os
 import signal
+from functools import cache
 
 import pytest
 
 from tests.support.needs import need
 from tests.support.paths import SHARED
+lazy from inspector.cli.compiling import compile_once
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Long trainings are for tools/quality. The tests of the learned detector ask for short ones.
@@ -21,9 +24,18 @@ WORKERS = {
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker computes while two others mostly wait for belts, PLCs and browsers."""
+    """One worker computes while two others mostly wait for belts, PLCs and browsers. The long
+    tests of quality have no group, so they go last, to whichever worker is free.
+    """
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(WORKERS.get(item.path.parent.name, "line")))
+        if item.path.name != "test_quality.py":
+            item.add_marker(pytest.mark.xdist_group(WORKERS.get(item.path.parent.name, "line")))
+    # These use the second core while the others wait for the kernels.
+    items.sort(key=lambda item: not item.get_closest_marker("compiles_its_own"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or a full collection through all these modules can outlast a link's timeout
 
 
 @pytest.fixture(scope="session")
@@ -45,9 +57,13 @@ def signal_handlers_restored():
         signal.signal(number, handler)
 
 
-@pytest.fixture(scope="session", autouse=True)
-def compiled():
-    """Fill the kernel cache once, so that no command under test has to."""
-    from inspector.cli.compiling import compile_once
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if not item.get_closest_marker("compiles_its_own"):
+        _compile()
 
+
+@cache
+def _compile():
+    """Fill the kernel cache once, so that no command under test has to."""
     compile_once(simulator=True)

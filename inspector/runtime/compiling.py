@@ -13,7 +13,13 @@ from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
 # Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-_OPTIONS = {"cache": True, "nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+_OPTIONS = {
+    "cache": True,
+    "nogil": True,
+    "fastmath": _FAST_MATH,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,  # nothing calls a kernel through a C pointer
+}
 _FEATURES = get_host_cpu_features().flatten()
 _TARGET = (_FEATURES if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES).split(",")
 # Of a vector register of the processor that is compiled for.

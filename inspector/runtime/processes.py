@@ -1,5 +1,6 @@
 """Our processes: how each is set up, and children that never outlive their parent."""
 
+import atexit
 import ctypes
 import faulthandler
 import gc
@@ -101,6 +102,7 @@ def lower_thread_priority() -> None:
 def tune_process() -> None:
     # The worker pool owns the cores; BLAS's idle threads would only spin on them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # a last look through all of Numba takes a fifth of a short command
     # Every board needs the same large arrays; fetching them from the kernel anew costs a tenth.
     if sys.platform == "linux":
         trim_threshold, mmap_threshold, arena_max = -1, -3, -8

@@ -150,6 +150,7 @@ def test_the_demo_lays_files_in_name_order(tmp_path):
     assert "shrunk" in demo.stderr
 
 
+@pytest.mark.compiles_its_own
 def test_the_demo_works_from_a_wheel_outside_the_checkout(tmp_path):
     pip = [
         sys.executable,

@@ -160,7 +160,9 @@ def root(tmp_path_factory):
     # A checkout or an interpreter may be where the units see nothing.
     for folder in str(ROOT), sys.prefix, sys.base_prefix:
         if folder.startswith(("/home/", "/root/", "/tmp/")):
-            changes += f"ProtectHome=tmpfs\nBindReadOnlyPaths={folder}\n"
+            # systemd cannot bind a link, such as pyenv's to an interpreter elsewhere.
+            shown = Path(folder).parent if Path(folder).is_symlink() else folder
+            changes += f"ProtectHome=tmpfs\nBindReadOnlyPaths={shown}\n"
     (root / "etc/systemd/system/service.d").mkdir()
     (root / "etc/systemd/system/service.d/test.conf").write_text(changes)
     return root
