@@ -228,10 +228,11 @@ for _symbol, _step in (
 
 @_operation
 def bits_of_less(_: Any, lanes: Any, other: Any) -> Any:
-    """Bit i says whether signed lane i, of 64, is less than the other's."""
+    """Bit i says whether lane i, of 64, is less than the other's."""
 
-    def combine(build: Any, _: _Lanes, one: Any, other: Any) -> Any:
-        return build.bitcast(build.icmp_signed("<", one, other), ir.IntType(64))
+    def combine(build: Any, lanes: _Lanes, one: Any, other: Any) -> Any:
+        compare = build.icmp_signed if lanes.item.signed else build.icmp_unsigned
+        return build.bitcast(compare("<", one, other), ir.IntType(64))
 
     return types.uint64(lanes, other), _of_two(combine)
 

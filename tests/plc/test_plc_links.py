@@ -340,7 +340,7 @@ def test_opcua_clients_cannot_write_results_or_spoil_the_plcs_words(tmp_path):
         verdict = client.nodes.objects.get_child_from_string("/2:Inspector/2:ToPlc/2:Verdict")
         with pytest.raises(ua.uaerrors.BadNotWritable):
             verdict.write_value(1, ua.VariantType.UInt16)
-        belt = client.get_node("ns=2;s=Inspector.FromPlc.BeltSpeed")
+        belt = client.get_node(ua.NodeId("Inspector.FromPlc.BeltSpeed", 2))
         belt.write_data_value(ua.DataValue(None, ua.StatusCode(ua.StatusCodes.BadSensorFailure)))
         assert (plc.read(), adapter.read()) == (OUT, BACK)
         with pytest.raises(LinkError, match="does not offer Basic256Sha256"):

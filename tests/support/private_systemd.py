@@ -38,7 +38,8 @@ mount -t tmpfs none /dev/shm
 mount -t tmpfs none /sys/fs/cgroup
 mount -t cgroup2 none /sys/fs/cgroup
 mount -t overlay -o "lowerdir=$1/etc:/etc" none /etc
-for folder in /etc/systemd/system /var/lib /var/cache /opt; do
+mount -t overlay -o "lowerdir=$1/opt:/opt" none /opt # the interpreter may be there
+for folder in /etc/systemd/system /var/lib /var/cache; do
     mount --bind "$1$folder" $folder
 done
 ip link set lo up

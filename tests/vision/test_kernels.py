@@ -11,6 +11,7 @@ from tests.support.helpers import board, surface
 
 SURFACES = {
     "flat": lambda: np.full((130, 150), 200, np.uint8),
+    "stripes": lambda: np.resize(np.uint8([90, 160]).repeat(150), (130, 150)),
     "saturated": lambda: surface(255, (130, 150)),
     "grain": lambda: board("timber").stretch[300:430, 300:450].copy(),
     "noise": lambda: np.random.default_rng(1).integers(0, 256, (130, 150), np.uint8),

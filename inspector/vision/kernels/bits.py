@@ -14,7 +14,7 @@ from inspector.runtime.compiling import REGISTER_BYTES, inner_kernel, kernel
 from inspector.runtime.lanes import Lanes
 
 WORD = 64  # bits in a mask, and bytes in a cache line
-WORDS = REGISTER_BYTES // 8  # masks in a register
+WORDS = max(REGISTER_BYTES // 8, 4)  # masks in a vector; with fewer, a byte could not count them
 
 
 def _prefetch(_: Any, array: Any, at: Any) -> Any:

@@ -12,7 +12,17 @@ import numpy as np
 
 from inspector.runtime.arrays import Floats, Ints
 from inspector.runtime.compiling import inner_kernel, kernel
-from inspector.runtime.lanes import bits_of_less, load, store
+from inspector.runtime.lanes import (
+    Lanes,
+    bits_of_less,
+    bits_set,
+    load,
+    repeated,
+    store,
+    sum_of_pairs,
+    total,
+    viewed,
+)
 from inspector.vision.kernels.bits import (
     WORD,
     WORDS,
@@ -41,6 +51,7 @@ FEATURES = (
     "information_correlation",
 )
 FEATURE_COUNT = len(FEATURES)
+_FEW_ROWS = 64 // WORDS  # up to which counting them one by one is faster than all in vectors
 _TWOS, _FOURS, _EIGHTS = (np.uint64(digit * WORD) for digit in (1, 2, 3))
 
 
@@ -105,15 +116,17 @@ def _keep_own(mask: Ints, lower: Ints, taken: np.uint64, side: int) -> tuple[np.
     """Take the lower levels' pixels out of the mask, in the columns that are `taken`. Return the
     rows that are left, and how many neighbours their pixels have within the tile.
     """
-    ends, rows = np.uint64(1) | np.uint64(1) << np.uint64(side - 1), np.uint64(0)
-    pixels = at_ends = 0
-    for row in range(side, 0, -1):
-        word = mask[np.uint64(row)] & first_bits(side) & ~(lower[np.uint64(row)] & taken)
-        mask[np.uint64(row)], rows = word, rows + rows + np.uint64(word != 0)
-        pixels, at_ends = pixels + count_bits(word), at_ends + count_bits(word & ends)
+    ends = np.uint64(1) | np.uint64(1) << np.uint64(side - 1)
+    pixels = ending = repeated(np.uint64(0), WORDS)
+    for row in range(1, side + 1, WORDS):
+        words = load(mask, row, WORDS) & first_bits(side) & ((load(lower, row, WORDS) & taken) ^ -1)
+        store(mask, row, words)
+        pixels, ending = pixels + bits_set(words), ending + (words & 1) + (words >> side - 1)
+    rows = bits_of_less(repeated(np.uint64(0), WORD), load(mask, 1, WORD))
+    at_ends = np.int64(total(ending))
     at_ends += count_bits(mask[1]) + count_bits(mask[side])
     corners = count_bits(mask[1] & ends) + count_bits(mask[side] & ends)
-    return rows, 8 * pixels - 3 * at_ends + corners
+    return rows, 8 * np.int64(total(pixels)) - 3 * at_ends + corners
 
 
 @inner_kernel
@@ -130,6 +143,16 @@ def _count_neighbours(mask: Ints, side: int, digits: Ints) -> None:
 
 @inner_kernel
 def _shared_bits(mask: Ints, digits: Ints, rows: np.uint64) -> int:
+    if count_bits(rows) > _FEW_ROWS:
+        ones = twos = fours = eights = viewed(repeated(np.uint64(0), WORDS), np.uint8)
+        for first in range(0, WORD, WORDS):  # bytes are counted, of which none can overflow
+            words = load(mask, first, WORDS)
+            ones = ones + _byte_counts(words, digits, first)
+            twos = twos + _byte_counts(words, digits, first + WORD)
+            fours = fours + _byte_counts(words, digits, first + 2 * WORD)
+            eights = eights + _byte_counts(words, digits, first + 3 * WORD)
+        low = sum_of_pairs(ones) + (sum_of_pairs(twos) << 1)
+        return int(total(low + (sum_of_pairs(fours) << 2) + (sum_of_pairs(eights) << 3)))
     count = 0
     while rows:
         row, rows = lowest_bit(rows), rows & (rows - np.uint64(1))
@@ -142,11 +165,16 @@ def _shared_bits(mask: Ints, digits: Ints, rows: np.uint64) -> int:
     return count
 
 
+@inner_kernel
+def _byte_counts(words: Lanes, digits: Ints, at: int) -> Lanes:
+    return bits_set(viewed(words & load(digits, at, WORDS), np.uint8))
+
+
 @cache
 def entropy_table(side: int) -> Floats:
     """-p log p for every count that a tile's matrix can hold."""
-    total = 4 * (side - 1) * (2 * side - 1)
-    share = np.arange(1, total + 1) / total
+    pairs = 4 * (side - 1) * (2 * side - 1)
+    share = np.arange(1, pairs + 1) / pairs
     return np.concatenate(([0.0], -share * np.log(share))).astype(np.float32)
 
 
@@ -182,12 +210,12 @@ def describe(counts: Ints, entropy_of: Floats, scratch: Scratch, out: Floats) ->
         homogeneity += p / (1 + difference * difference)
         difference_entropy += entropy_of[by_difference[difference]]
     sum_mean = sum_entropy = sum_variance = shade = prominence = 0.0
-    for total in range(2 * LEVELS):
-        sum_mean += by_sum[total] * share * total
-        sum_entropy += entropy_of[by_sum[total]]
-    for total in range(2 * LEVELS):
-        off = total - sum_mean
-        moment = by_sum[total] * share * off * off
+    for both in range(2 * LEVELS):
+        sum_mean += by_sum[both] * share * both
+        sum_entropy += entropy_of[by_sum[both]]
+    for both in range(2 * LEVELS):
+        off = both - sum_mean
+        moment = by_sum[both] * share * off * off
         sum_variance += moment
         shade += moment * off
         prominence += moment * off * off
