@@ -126,7 +126,7 @@ def _keep_own(mask: Ints, lower: Ints, taken: np.uint64, side: int) -> tuple[np.
     at_ends = np.int64(total(ending))
     at_ends += count_bits(mask[1]) + count_bits(mask[side])
     corners = count_bits(mask[1] & ends) + count_bits(mask[side] & ends)
-    return rows, 8 * np.int64(total(pixels)) - 3 * at_ends + corners
+    return rows, int(8 * np.int64(total(pixels)) - 3 * at_ends + corners)
 
 
 @inner_kernel
