@@ -15,7 +15,7 @@ def compile_once(simulator: bool = False) -> None:
     marks = [base, base.with_suffix(".simulator")] if simulator else [base]
     if marks[-1].exists():
         return
-    output.aside.print("Compiling for this processor. This is done once, in about a minute.")
+    output.aside.print("Compiling for this processor. This is done once, in a minute or two.")
     with locked(base.parent.resolve(), wait=True):  # another command may be at it already
         if not marks[-1].exists():
             # In a process of its own, or a service would hold the compiler's memory for ever.
